@@ -1,0 +1,1 @@
+"""The demo: generated samples, and all that goes with them."""
