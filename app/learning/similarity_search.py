@@ -80,14 +80,13 @@ def _sort_into_leaves(apart: Points, order: Ints) -> None:
             continue
         axis, widest, step = 0, -1.0, (stop - start) // 32
         for i in range(apart.shape[1]):
-            total, squares, count = 0.0, 0.0, 0
-            for j in range(start, stop, step):
-                total, squares, count = (
-                    total + apart[order[j], i],
-                    squares + apart[order[j], i] ** 2,
-                    count + 1,
-                )
-            if (spread := squares - total * total / count) > widest:
+            total, squares = 0.0, 0.0
+            for j in range(32):
+                value = apart[order[start + j * step], i]
+                total += value
+                squares += value * value
+            spread = squares - total * total / 32
+            if spread > widest:
                 axis, widest = i, spread
         middle = start + ((stop - start + BLOCK - 1) // BLOCK // 2) * BLOCK
         low, high = start, stop - 1
