@@ -19,6 +19,8 @@ GROWTH = 1.05
 """θ and F are frozen until the store has grown by this factor, so that an import is not quadratic."""
 OUTCOME_TOLERANCE = 0.1
 """Numeric outcomes count as the same within this many standard deviations."""
+# F / sd may rise by 0.05 over 0.1% of a value, or by 3 over one standard deviation, whichever is more.
+_RISE_PER_SHARE, _RISE_PER_DEVIATION = 50.0, 3.0
 _FARTHEST = 20.0
 _GAP = -2 * _FARTHEST
 
@@ -63,9 +65,21 @@ def _standard_ranks(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
         return np.array([centre - reach, centre + reach]), np.array([-_FARTHEST, _FARTHEST])
     ranks = (counts.cumsum() - counts / 2) / counts.sum() - 0.5
     ranks = (ranks / np.sqrt(np.average(ranks**2, weights=counts))).clip(1 - _FARTHEST, _FARTHEST - 1)
+    ranks = _without_cliffs(values, ranks, counts)
     run = (values[-1] - values[0]) / (ranks[-1] - ranks[0])
     low, high = values[0] - (_FARTHEST + ranks[0]) * run, values[-1] + (_FARTHEST - ranks[-1]) * run
     return np.concatenate([[low], values, [high]]), np.concatenate([[-_FARTHEST], ranks, [_FARTHEST]])
+
+
+def _without_cliffs(values: Floats, ranks: Floats, counts: Ints) -> Floats:
+    """Limit the slope: once 3.003 is stored beside many 3s, their ranks would be far apart."""
+    spread = np.sqrt(np.average((values - np.average(values, weights=counts)) ** 2, weights=counts))
+    gaps, size = np.diff(values), np.maximum(np.abs(values[1:]), np.abs(values[:-1]))
+    steepest = np.maximum(_RISE_PER_SHARE * gaps / size, _RISE_PER_DEVIATION * gaps / (spread or 1.0))
+    climb = np.concatenate([[0], steepest.clip(max=2 * _FARTHEST).cumsum()])
+    lagging = np.minimum.accumulate(ranks - climb)
+    leading = np.maximum.accumulate((ranks - climb)[::-1])[::-1]
+    return np.asarray(climb + (lagging + leading) / 2)
 
 
 @dataclass(frozen=True)
