@@ -1,0 +1,46 @@
+"""Alarm thresholds and interval widths with a finite-sample promise, from held-out scores."""
+
+import numpy as np
+
+from app.learning.cases import Floats, Ints
+
+COVERAGE = 0.9
+HIGHEST_THRESHOLD = 0.5
+ROWS_A_KNOT = 100
+MOST_KNOTS = 5
+
+
+def upper_bound(scores: Floats, weight: Floats, risk: float) -> float:
+    """What a new score exceeds with probability `risk` at most; the highest score if there are too few.
+
+    With equal weights it is the ⌈(n + 1)(1 - risk)⌉-th smallest. With others, n is the effective count.
+    """
+    order = np.argsort(scores)
+    count = weight.sum() ** 2 / np.sum(weight**2)
+    reached = weight[order].cumsum() / weight.sum() * count
+    return float(
+        scores[order[min(np.searchsorted(reached, (count + 1) * (1 - risk) - 1e-9), len(order) - 1)]]
+    )
+
+
+def alarm_threshold(hazards: Floats, weight: Floats, groups: Ints, miss_rate: float) -> float:
+    """From the scores of hazard cases. It holds for all of them, and for each group of twins counted once."""
+    if not len(hazards):
+        return 0.0
+    _, group, size = np.unique(groups, return_inverse=True, return_counts=True)
+    lowest = -max(upper_bound(-hazards, votes, miss_rate) for votes in (weight, 1 / size[group]))
+    return min(lowest * (1 - 1e-9), HIGHEST_THRESHOLD)  # rounding must not let an equal score through
+
+
+def promised_miss_rate(hazard_groups: int, miss_rate: float) -> float:
+    return max(miss_rate, 1 / (hazard_groups + 1))
+
+
+def interval_widths(values: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Knots of the predicted value and the half width at each: errors often grow with the value."""
+    errors = np.abs(y - values)
+    bands = np.array_split(np.argsort(values), max(1, min(len(y) // ROWS_A_KNOT, MOST_KNOTS)))
+    knots, first = np.unique([np.median(values[band]) for band in bands], return_index=True)
+    typical = np.array([errors[band].mean() for band in bands])[first]
+    typical = np.maximum(typical, max(errors.mean() / 4, 1e-300))
+    return knots, typical * upper_bound(errors / np.interp(values, knots, typical), weight, 1 - COVERAGE)

@@ -1,0 +1,82 @@
+"""Calibrates each method, blends the best, and picks the one that serves."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.definition import Definition, Target
+from app.learning.calibration import fit_head
+from app.learning.cases import Floats, Ints
+from app.learning.conformal import alarm_threshold, interval_widths
+from app.learning.heads import Head, LevelHead, NumberHead
+from app.learning.measures import Answers, losses
+from app.learning.methods import KINDS
+from app.learning.trial import Trial
+
+TIE = 0.005
+"""A paper's method wins if its score is within this share of the best."""
+LEAST_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Contender:
+    members: tuple[str, ...]
+    head: Head
+    """Learned from every held-out case: this one serves."""
+    answers: Answers
+    """Each fold's come from a head, threshold and interval that were learned on the other folds."""
+    loss: Floats
+
+
+def enter(definition: Definition, trial: Trial, names: list[str], most_members: int = 1) -> Contender:
+    """One method, or the blend of at most `most_members` of several."""
+    target, raw = definition.target, np.stack([trial.raw[name] for name in names])
+    held = [trial.fold == fold for fold in np.unique(trial.fold)]
+    estimate = np.empty(raw.shape[1:])
+    for rows in held:
+        kept, head = _fit_few(target, raw[:, ~rows], trial.y[~rows], trial.weight[~rows], most_members)
+        estimate[rows] = head(np.ascontiguousarray(raw[kept][:, rows]))[0].reshape(rows.sum(), -1)
+    kept, head = _fit_few(target, raw, trial.y, trial.weight, most_members)
+    answers = Answers(estimate)
+    if isinstance(head, NumberHead):
+        value, width = estimate[:, 0], np.empty(len(estimate))
+        for rows in held:
+            width[rows] = np.interp(
+                value[rows], *interval_widths(value[~rows], trial.y[~rows], trial.weight[~rows])
+            )
+        knots, widths = interval_widths(value, trial.y, trial.weight)
+        head, answers = replace(head, knots=knots, widths=widths), Answers(estimate, width=width)
+    elif head.has_safe:
+        hazard, passed = 1 - estimate[:, 0], np.empty(len(estimate), dtype=bool)
+
+        def threshold(rows: Ints) -> float:
+            return alarm_threshold(hazard[rows], trial.weight[rows], trial.groups[rows], definition.miss_rate)
+
+        for rows in held:
+            passed[rows] = hazard[rows] >= threshold(np.flatnonzero(~rows & (trial.y > 0)))
+        head, answers = (
+            replace(head, threshold=threshold(np.flatnonzero(trial.y > 0))),
+            Answers(estimate, passed),
+        )
+    return Contender(tuple(names[m] for m in kept), head, answers, losses(estimate, trial.y))
+
+
+def shares(head: Head) -> Floats:
+    """How much of a blend each member is."""
+    amounts = head.slopes.sum(axis=0) if isinstance(head, LevelHead) else head.weights
+    return np.asarray(amounts / amounts.sum())
+
+
+def _fit_few(target: Target, raw: Floats, y: Floats, weight: Floats, most: int) -> tuple[Ints, Head]:
+    """Every member costs time on each request, so the slight ones are dropped and the rest fitted again."""
+    head = fit_head(target, raw, y, weight)
+    share = shares(head)
+    kept = np.sort(np.argsort(-share, kind="stable")[: min(most, int(np.sum(share >= LEAST_SHARE)))])
+    return kept, head if len(kept) == len(raw) else fit_head(target, raw[kept], y, weight)
+
+
+def winners(names: list[str], scores: Floats) -> Ints:
+    """For each row of [draw, contender] scores, the contender that would serve."""
+    paper = np.array([KINDS[name].paper is not None for name in names])
+    tied = paper & (scores <= scores.min(axis=1, keepdims=True) * (1 + TIE))
+    return np.asarray(np.where(tied | ~tied.any(axis=1, keepdims=True), scores, np.inf).argmin(axis=1))

@@ -1,0 +1,21 @@
+"""What learning refuses, and why."""
+
+
+class CannotLearn(Exception):
+    """The samples allow no sound model. The reason is written for a mine engineer."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+class UnsuitableMethod(Exception):
+    """Entry `index` of a definition's methods is unknown, has a bad parameter or does not suit the target."""
+
+    def __init__(self, index: int, reason: str) -> None:
+        super().__init__(index, reason)
+        self.index = index
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return self.reason

@@ -1,0 +1,95 @@
+"""How good the winner is, corrected for the luck that picking a winner selects.
+
+The correction is the bootstrap of Tsamardinos, Greasidou and Borboudakis (2018): draw the held-out cases
+again, pick a winner on those drawn, and measure it on the rest.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv
+
+from app.learning.cases import Floats
+from app.learning.conformal import COVERAGE
+from app.learning.contest import Contender, winners
+from app.learning.measures import HIGHER_IS_BETTER, Answers, losses, mean, measure, no_skill
+from app.learning.preparation import Bools
+from app.learning.trial import Trial
+
+DRAWS = 200
+TAILS = (0.025, 0.975)
+LIMITS = {"log_loss": (0, np.inf), "mae": (0, np.inf), "mse": (0, np.inf), "r2": (-np.inf, 1)}
+
+
+def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: int) -> dict[str, Any]:
+    y, weight, best = trial.y, trial.weight, contenders[winner]
+    group = np.unique(trial.groups, return_inverse=True)[1]
+    count = group.max() + 1
+    times = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), DRAWS)[:, group]
+    drawn, rest = times * weight, (times == 0) * weight
+    own = {name: float(value[0]) for name, value in measure(weight[None], best.answers, y).items()}
+    luck = _luck(contenders, winner, y, drawn, rest)
+    guess = no_skill(y, weight, best.answers.estimate.shape[1])
+    baseline = {name: float(value[0]) for name, value in measure(weight[None], Answers(guess), y).items()}
+    rates: dict[str, Bools] = {
+        "accuracy": np.ones(len(y), dtype=bool),
+        "coverage": np.ones(len(y), dtype=bool),
+    }
+    if best.answers.passed is not None:  # no skill: alarms at random, and misses as many
+        missed = own["missed"] + luck["missed"]
+        baseline |= {"missed": missed, "false_alarms": 1 - missed, "sauc": 0.5}
+        rates |= {"missed": y > 0, "false_alarms": y == 0}
+    if best.answers.width is not None:
+        baseline |= {"mse": float(np.cov(y, aweights=weight, ddof=0)), "r2": 0.0, "coverage": COVERAGE}
+    measures = {}
+    for name, values in measure(drawn, best.answers, y).items():
+        value = own[name] + luck[name]
+        if name in rates:
+            low, high = _clopper_pearson(min(value, 1), np.bincount(group, weight * rates[name]))
+        else:
+            low, high = _spread(values) + luck[name]
+        value, low, high = np.clip([value, min(low, value), max(high, value)], *LIMITS.get(name, (0, 1)))
+        measures[name] = {
+            "value": value,
+            "low": low,
+            "high": high,
+            "baseline": baseline[name],
+            "uncorrected": own[name],
+        }
+    score = "mae" if "mae" in own else "log_loss"
+    gain = _spread(mean(drawn, losses(guess, y) - best.loss))[0] - luck[score]
+    return {"score": score, "skill": bool(gain > 0), "measures": measures}
+
+
+def _luck(
+    contenders: dict[str, Contender], winner: str, y: Floats, drawn: Floats, rest: Floats
+) -> dict[str, float]:
+    """What to add to each of the winner's measures. It never makes one look better."""
+    names = list(contenders)
+    picks = winners(
+        names, np.stack([mean(drawn, contender.loss) for contender in contenders.values()], axis=1)
+    )
+    own = measure(rest, contenders[winner].answers, y)
+    gaps = {name: np.zeros(len(rest)) for name in own}
+    for pick in set(picks) - {names.index(winner)}:
+        draws = picks == pick
+        for name, values in measure(rest[draws], contenders[names[pick]].answers, y).items():
+            gaps[name][draws] = values - own[name][draws]
+    luck = {name: float(np.nansum(gap) / max(np.isfinite(own[name]).sum(), 1)) for name, gap in gaps.items()}
+    return {
+        name: min(value, 0) if name in {*HIGHER_IS_BETTER, "coverage"} else max(value, 0)
+        for name, value in luck.items()
+    }
+
+
+def _spread(values: Floats) -> Floats:
+    known = values[np.isfinite(values)]
+    return np.quantile(known, TAILS) if len(known) else np.full(2, np.nan)
+
+
+def _clopper_pearson(rate: float, group_weights: Floats) -> tuple[float, float]:
+    """Exact even when nothing was missed, where a bootstrap would claim certainty."""
+    n = group_weights.sum() ** 2 / np.sum(group_weights**2)
+    k = max(rate, 0) * n
+    low = betaincinv(k, n - k + 1, TAILS[0]) if k > 0 else 0.0
+    return float(low), float(betaincinv(k + 1, n - k, TAILS[1]) if k < n else 1.0)

@@ -1,0 +1,85 @@
+"""Measures of held-out answers. Each takes [draw, case] weights, so that a whole bootstrap is one call."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.learning.cases import Floats, Ints
+from app.learning.preparation import Bools
+
+HIGHER_IS_BETTER = {"auc", "sauc", "accuracy", "r2"}
+
+
+@dataclass(frozen=True)
+class Answers:
+    estimate: Floats
+    """[case, level] probabilities, or [case, 1] values."""
+    passed: Bools | None = None
+    """Whether the alarm threshold is passed."""
+    width: Floats | None = None
+    """Half the interval."""
+
+    @property
+    def labels(self) -> Ints:
+        likeliest = self.estimate.argmax(axis=1)
+        if self.passed is None:
+            return likeliest
+        return np.where(self.passed, 1 + self.estimate[:, 1:].argmax(axis=1), likeliest)
+
+
+def losses(estimate: Floats, y: Floats) -> Floats:
+    """The score that methods are compared by, case by case: log loss, or absolute error."""
+    if estimate.shape[1] == 1:
+        return np.abs(estimate[:, 0] - y)
+    return np.asarray(-np.log(estimate[np.arange(len(y)), y.astype(np.int64)].clip(min=1e-15)))
+
+
+def no_skill(y: Floats, weight: Floats, width: int) -> Floats:
+    """The best estimate that ignores the features: each level's share, or the median."""
+    if width == 1:
+        return np.full((len(y), 1), np.quantile(y, 0.5, weights=weight, method="inverted_cdf"))
+    return np.tile(np.bincount(y.astype(np.int64), weight, width) / weight.sum(), (len(y), 1))
+
+
+def mean(weights: Floats, values: Floats | Bools, among: Bools | None = None) -> Floats:
+    """NaN for a draw that has none of the cases asked about."""
+    counted = np.ones(len(values)) if among is None else among.astype(np.float64)
+    return _ratio(weights @ (values * counted), weights @ counted)
+
+
+def auc(weights: Floats, score: Floats, positive: Bools) -> Floats:
+    order = np.argsort(score)
+    starts = np.unique(score[order], return_index=True)[1]
+    ranked = weights[:, order]
+    up, down = (np.add.reduceat(ranked * side[order], starts, axis=1) for side in (positive, ~positive))
+    return _ratio((up * (down.cumsum(axis=1) - down / 2)).sum(axis=1), up.sum(axis=1) * down.sum(axis=1))
+
+
+def measure(weights: Floats, answers: Answers, y: Floats) -> dict[str, Floats]:
+    estimate, loss = answers.estimate, mean(weights, losses(answers.estimate, y))
+    if estimate.shape[1] == 1:
+        error, centred = estimate[:, 0] - y, y - y.mean()
+        mse, variance = mean(weights, error**2), mean(weights, centred**2) - mean(weights, centred) ** 2
+        found = {
+            "mae": loss,
+            "mse": mse,
+            "r2": 1 - _ratio(mse, np.where(variance > 1e-12 * y.var(), variance, 0)),
+        }
+        if answers.width is not None:
+            found["coverage"] = mean(weights, np.abs(error) <= answers.width)
+        return found
+    found = {"log_loss": loss, "accuracy": mean(weights, estimate.argmax(axis=1) == y)}
+    if answers.passed is None:
+        each = np.array([auc(weights, estimate[:, int(level)], y == level) for level in np.unique(y)])
+        return found | {"auc": _ratio(np.nansum(each, axis=0), np.isfinite(each).sum(axis=0))}
+    missed, false_alarms = mean(weights, ~answers.passed, y > 0), mean(weights, answers.passed, y == 0)
+    return found | {
+        "auc": auc(weights, 1 - estimate[:, 0], y > 0),
+        "sauc": 1 - (missed + false_alarms) / 2,
+        "missed": missed,
+        "false_alarms": false_alarms,
+    }
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.asarray(np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0))

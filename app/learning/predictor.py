@@ -1,0 +1,137 @@
+"""A fitted version, ready to answer. Running it needs numpy and numba only."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.definition import Definition
+from app.learning.cases import Cases, Floats, Ints
+from app.learning.drift import measure_drift
+from app.learning.heads import Head, NumberHead
+from app.learning.preparation import USED, Bools, Preparation, Prepared
+from app.learning.shapley import shapley
+from app.learning.similarity import Scale
+from app.methods.compiled import Program
+
+BACKGROUND_ROWS = 64
+SIMILAR_CASES = 5
+
+
+class Forecast(NamedTuple):
+    """One entry a row; None where it does not apply to the target."""
+
+    probabilities: Floats | None
+    label: Ints | None
+    hazard: Floats | None
+    threshold: float | None
+    passed: Bools | None
+    value: Floats | None
+    interval: Floats | None
+    outside: Bools
+    strange: Bools
+    """Outside other than on a factor's benign side."""
+    imputed: Bools
+
+
+@dataclass(frozen=True)
+class Explanation:
+    contributions: dict[str, float]
+    """They sum to the answer minus the baseline."""
+    baseline: float
+    explains: str
+    similar: list[tuple[int, float]]
+    """Sample id and similarity, most similar first."""
+
+
+class Member(NamedTuple):
+    """A fitted method."""
+
+    program: Program
+    tamed: bool = False
+    """Which of the two forms of the prepared columns it reads."""
+
+
+def run_members(members: Sequence[Member], rows: Prepared, levels: Ints, width: int) -> Floats:
+    """Raw outputs as [member, row, level]. The members know only `levels` of the target's `width`."""
+    raw = np.empty((len(members), len(rows.plain), len(levels)))
+    for m, (program, tamed) in enumerate(members):
+        raw[m] = program.run(rows.tamed if tamed else rows.plain)
+    if len(levels) == width:
+        return raw
+    spread = np.zeros((*raw.shape[:2], width))
+    spread[:, :, levels] = raw
+    return spread
+
+
+@dataclass(frozen=True)
+class Predictor:
+    definition: Definition
+    cases: Cases
+    preparation: Preparation
+    levels: Ints
+    """The levels that occur in the cases; [0] for a numeric target."""
+    served: dict[str, tuple[tuple[Member, ...], Head]]
+    method: str
+    few_samples: bool
+
+    @property
+    def methods(self) -> list[str]:
+        return list(self.served)
+
+    def predict(self, X: Floats, method: str | None = None) -> Forecast:
+        members, head = self.served[method or self.method]
+        rows = self.preparation(X)
+        flags = rows[2:]
+        if isinstance(head, NumberHead):
+            value, interval = head(run_members(members, rows, self.levels, 1))
+            return Forecast(None, None, None, None, None, value, interval, *flags)
+        probabilities, label, hazard, passed = head(run_members(members, rows, self.levels, len(head.biases)))
+        if head.has_safe:
+            return Forecast(probabilities, label, hazard, head.threshold, passed, None, None, *flags)
+        return Forecast(probabilities, label, None, None, None, None, None, *flags)
+
+    def explain(self, x: Floats, method: str | None = None) -> Explanation:
+        x = np.ravel(x)
+        target, label = self.definition.target, self.predict(x[None], method).label
+        if label is None:
+            explains = f"the predicted {target.name}"
+        elif target.safe is None:
+            explains = f"the probability of {target.levels[label[0]]}"
+        else:
+            explains = f"the probability of any level but {target.safe}"
+
+        def answer(X: Floats) -> Floats:
+            forecast = self.predict(X, method)
+            if label is None or forecast.probabilities is None:
+                return np.asarray(forecast.value)
+            return forecast.probabilities[:, label[0]] if forecast.hazard is None else forecast.hazard
+
+        used = np.flatnonzero(self.preparation.features[:, USED])
+        contributions = np.zeros(len(x))
+        contributions[used], baseline = shapley(answer, x, self._background, used)
+        similarity = self._scale.similarities(x, self.cases.X)
+        nearest = np.argsort(-similarity, kind="stable")[:SIMILAR_CASES]
+        return Explanation(
+            {f.name: float(c) for f, c in zip(self.definition.features, contributions, strict=True)},
+            baseline,
+            explains,
+            [(int(self.cases.ids[row]), float(similarity[row])) for row in nearest],
+        )
+
+    def drift(self, X: Floats) -> dict[str, Any]:
+        return measure_drift(self.definition, self.cases.X, self.cases.weight, X)
+
+    @cached_property
+    def _scale(self) -> Scale:
+        return Scale(self.definition, self.cases.X)
+
+    @cached_property
+    def _background(self) -> Floats:
+        """Cases at even steps of weight through the outcomes, so that each has its share."""
+        order = np.argsort(self.cases.y, kind="stable")
+        reached = self.cases.weight[order].cumsum()
+        marks = (np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS * reached[-1]
+        return self.cases.X[order[np.searchsorted(reached, marks)]]

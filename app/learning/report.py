@@ -1,0 +1,93 @@
+"""The parts of a version's report, as plain JSON whose size does not grow with the cases."""
+
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from app.definition import Definition
+from app.learning.cases import Cases
+from app.learning.conformal import alarm_threshold
+from app.learning.contest import Contender, shares
+from app.learning.measures import mean, measure
+from app.learning.methods import BLEND, KINDS
+from app.learning.preparation import Preparation
+from app.learning.trial import Trial
+
+CURVE_MISS_RATES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+PLOTTED_CASES = 500
+
+
+def leaderboard(
+    trial: Trial, contenders: dict[str, Contender], failures: dict[str, str], winner: str
+) -> list[dict[str, Any]]:
+    def entry(name: str) -> dict[str, Any]:
+        return {"method": name, "paper": KINDS[name].paper is not None, "winner": name == winner}
+
+    entries = []
+    for name, contender in contenders.items():
+        measures = {
+            key: value[0] for key, value in measure(trial.weight[None], contender.answers, trial.y).items()
+        }
+        score = np.average(contender.loss, weights=trial.weight)
+        members = dict(zip(contender.members, shares(contender.head), strict=True)) if name == BLEND else None
+        entries.append(
+            entry(name) | {"score": score, "measures": measures, "members": members, "failure": None}
+        )
+    entries.sort(key=lambda row: (not row["winner"], row["score"]))
+    blank = {"score": None, "measures": {}, "members": None}
+    return entries + [entry(name) | blank | {"failure": reason} for name, reason in failures.items()]
+
+
+def confusion(definition: Definition, trial: Trial, contender: Contender) -> dict[str, Any]:
+    levels = definition.target.levels
+    counts = np.zeros((len(levels), len(levels)))
+    np.add.at(counts, (trial.y.astype(np.int64), contender.answers.labels), trial.weight)
+    return {"levels": levels, "counts": counts.round().astype(np.int64)}
+
+
+def trade_off(definition: Definition, trial: Trial, contender: Contender) -> list[dict[str, float]]:
+    """What other miss rates would cost on the held-out cases."""
+    hazard, hazards, weights = 1 - contender.answers.estimate[:, 0], trial.y > 0, trial.weight[None]
+    curve = []
+    for rate in sorted({*CURVE_MISS_RATES, definition.miss_rate}):
+        threshold = alarm_threshold(hazard[hazards], trial.weight[hazards], trial.groups[hazards], rate)
+        curve.append(
+            {
+                "miss_rate": rate,
+                "threshold": threshold,
+                "missed": mean(weights, hazard < threshold, hazards)[0],
+                "false_alarms": mean(weights, hazard >= threshold, ~hazards)[0],
+            }
+        )
+    return curve
+
+
+def predicted_against_actual(
+    definition: Definition, trial: Trial, contender: Contender
+) -> list[dict[str, Any]]:
+    order = np.argsort(trial.y, kind="stable")
+    rows = order[np.linspace(0, len(order) - 1, min(len(order), PLOTTED_CASES)).round().astype(np.int64)]
+    value, width = contender.answers.estimate[:, 0], np.asarray(contender.answers.width)
+    low, high = np.clip([value - width, value + width], *definition.target.bounds)
+    return [
+        {"sample": trial.ids[i], "actual": trial.y[i], "predicted": value[i], "low": low[i], "high": high[i]}
+        for i in rows
+    ]
+
+
+def features(definition: Definition, cases: Cases, preparation: Preparation) -> dict[str, Any]:
+    gaps = {f.name: np.isnan(column).sum() for f, column in zip(definition.features, cases.X.T, strict=True)}
+    used = [name for name in gaps if name not in preparation.left_out]
+    return {"used": used, "left_out": preparation.left_out, "imputed": {n: gaps[n] for n in used if gaps[n]}}
+
+
+def plain_json(value: Any) -> Any:
+    """Without numpy's types, and with null for a figure that is undefined."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_json(item) for item in value]
+    return None if isinstance(value, float) and not isfinite(value) else value
