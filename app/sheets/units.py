@@ -58,6 +58,8 @@ def _plain(unit: str) -> str:
 def _measure(unit: str) -> tuple[Fraction, dict[str, int]] | None:
     """All that follows a slash divides, so L/s·m is L/(s·m), as its writers mean it."""
     size, powers = Fraction(1), Counter[str]()
+    if unit == "1":
+        return size, {}
     if len(unit) > 40:
         return None
     for position, part in enumerate(_plain(unit).split("/")):

@@ -1,0 +1,47 @@
+"""Rows below the header that are no records: blanks, totals, section titles and signatures."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from app.sheets.cells import fold, is_figure, narrow, text_of
+from app.sheets.grid import Cell
+
+Reason = Literal["title", "header", "blank", "total", "signature"]
+
+_TOTAL = re.compile(
+    r"(.{0,8}(合计|总计|小计|累计)|汇总|总和|(.{0,4}平均|均)[值数]?|最[大小]值?|标准差"
+    r"|(grand|sub)?totals?|sum|average|avg|mean|max(imum)?|min(imum)?)(\(.*\))?"
+)
+_SIGNATURE = re.compile(
+    r"制表|填表|填报|审核|审批|批准|复核|校核|编制|签字|签名|记录人|负责人|矿长|总工|科长|备注|说明|注\d*\s*:|(数据|资料)来源"
+    r"|(prepared|checked|approved|reviewed|signed|exported|generated|printed|signature|notes?|source|page)\b|#\s",
+    re.IGNORECASE,
+)
+_DATE = re.compile(r"\d+[-/.年]\d+[-/.月]\d+|\d+:\d+(:\d+)?")
+
+
+def is_total_label(cell: Cell) -> bool:
+    return isinstance(cell, str) and not cell[-1:].isdigit() and _TOTAL.fullmatch(fold(cell)) is not None
+
+
+def aside(
+    row: Sequence[Cell], values: Collection[int], serial: int | None, header: Sequence[Sequence[Cell]]
+) -> Reason | None:
+    """Why a row is no record; None if it may be one. `values` are the columns where it holds a value."""
+    texts = {column: text for column, cell in enumerate(row) if (text := narrow(cell))}
+    if all(not fold(text) or (column == serial and text.isdigit()) for column, text in texts.items()):
+        return "blank"
+    if any(map(is_total_label, row[: min(values, default=len(row))])):
+        return "total"
+    if any(list(map(text_of, row)) == list(map(text_of, line)) for line in header):
+        return "header"
+    if values:
+        return None
+    column, text = next(iter(texts.items()))
+    if _SIGNATURE.match(text) or _SIGNATURE.match(fold(text)):
+        return "signature"
+    # A lone text with several figures may be a record that lost its delimiters.
+    figures = len(re.findall(r"\d+(?:\.\d+)?", _DATE.sub("", text)))
+    worded = not is_figure(row[column]) or re.search(r"[^\x00-\x7f]|[A-Za-z]{4}", text)
+    return "title" if len(texts) == 1 and len(row) > 2 and worded and figures < 3 else None

@@ -1,0 +1,246 @@
+"""One cell as a number, a flag or a choice. A gap is None, and whatever is in doubt is Unreadable."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+
+from app.definition import Column, Feature, Target, Value
+from app.sheets.errors import Unreadable
+from app.sheets.grid import Cell
+from app.sheets.units import is_unit, ratio
+
+Parser = Callable[[Cell], Value | None]
+
+_GAPS = {"", "/", "\\", "?", "n/a", "na", "nan", "null", "none", "missing", "unknown", "notmeasured"}
+_GAPS |= {"未测", "未测定", "未检测", "缺", "缺失", "缺测", "不详", "未知", "无数据", "暂无", "待测", "空"}
+_FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y", "是", "有", "真", "√", "✓", "✔", "存在"], True)
+_FLAGS |= dict.fromkeys(
+    ["0", "false", "f", "no", "n", "否", "无", "假", "×", "✗", "✘", "没有", "不存在"], False
+)
+_ROMAN = {numeral: n for n, numeral in enumerate(["i", "ii", "iii", "iv", "v", "vi", "vii", "viii"], 1)}
+
+_INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060, 0xFEFF])
+# Not NFKC, which would read 10³ as 103.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | _INVISIBLE
+_NARROW |= {ord("−"): ord("-"), ord("–"): ord("-"), ord("。"): ord(".")}
+_FILLER = re.compile(r"[\s_\-–—―−.…:*]+")
+_FIGURE = re.compile(r"'?([+-]?[.,]?\d(?:[\d.,]|[\s'’](?=\d{3}\b))*)([eE][+-]?\d+)?\s*(.*)", re.DOTALL)
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group}\s'’]\d{{3}})+(?:[{mark}]\d*)?")
+    for mark, group in (".,", ",.")
+}
+_PLAIN = {mark: re.compile(rf"[+-]?\d*(?:[{mark}]\d*)?") for mark in ".,"}
+# A mark that cannot be separating thousands.
+_DECIMAL = {
+    mark: re.compile(rf"\d[{mark}](?:\d{{1,2}}|\d{{4,}})(?![\d.,])|(?<![\d.,])(?:0|\d{{4,}})[{mark}]\d")
+    for mark in ".,"
+}
+
+
+def text_of(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return str(cell).strip()
+
+
+def narrow(cell: Cell) -> str:
+    return text_of(cell).translate(_NARROW).strip()
+
+
+def fold(text: str) -> str:
+    """Without the differences of case, width, spacing and punctuation that writers do not mean."""
+    return _FILLER.sub("", unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold())
+
+
+def is_gap(cell: Cell) -> bool:
+    return isinstance(cell, str) and fold(cell) in _GAPS
+
+
+def is_figure(cell: Cell) -> bool:
+    """A number, a date, or text that starts like one."""
+    return not isinstance(cell, str) or _FIGURE.match(narrow(cell)) is not None
+
+
+def quoted(cell: Cell) -> str:
+    text = text_of(cell)
+    return f"“{text[:40]}…”" if len(text) > 40 else f"“{text}”"
+
+
+def decimal_marks(columns: Iterable[Iterable[Cell]]) -> str:
+    """The marks that may be this file's decimal mark: ".", ",", or both if it does not show which."""
+    text = "\n".join(cell for column in columns for cell in column if isinstance(cell, str))
+    if "," not in text and "，" not in text:
+        return "."
+    text = text.translate(_NARROW)
+    return "".join(mark for mark in ".," if _DECIMAL[mark].search(text)) or ".,"
+
+
+def unit_of(column: Column) -> str | None:
+    """A share has no unit, but may still be given in per cent."""
+    return column.unit or ("1" if (column.min, column.max) == (0, 1) else None)
+
+
+def _scaled(value: float, scale: Fraction) -> float:
+    # Rounded, so that 740 kPa is exactly the 0.74 MPa of a clean file.
+    return value if scale == 1 else float(f"{value * scale:.15g}")
+
+
+def _figure(digits: str, marks: str) -> str | None:
+    """With a decimal point and no separators."""
+    readings = {
+        mark: re.sub(rf"[^\d+\-{mark}]", "", digits).replace(",", ".")
+        for mark in ".,"
+        if _PLAIN[mark].fullmatch(digits) or _GROUPED[mark].fullmatch(digits)
+    }
+    if len(set(readings.values())) < 2:
+        return readings.popitem()[1] if readings else None
+    if marks == "." or (marks == "," and "," in digits):
+        return readings[marks]
+    raise Unreadable(
+        f"“{digits}” could be {readings['.']} or {readings[',']}: write it without a thousands separator",
+        f"“{digits}”可能是 {readings['.']}，也可能是 {readings[',']}：请去掉千位分隔符",
+    )
+
+
+def _written_number(cell: Cell, unit: str | None, scale: Fraction, marks: str) -> float | None:
+    if is_gap(cell):
+        return None
+    text = narrow(cell)
+    if unit is None and (grade := _ROMAN.get(fold(text).rstrip("类级型"))):
+        return float(grade)
+    match = _FIGURE.fullmatch(text) if isinstance(cell, str) else None
+    if match and (digits := _figure(match[1], marks)):
+        value, suffix = float(digits + (match[2] or "")), match[3]
+        if not suffix or (unit is None and suffix in ("类", "级")):
+            return _scaled(value, scale)
+        if unit and (own_scale := ratio(suffix, unit)):
+            return _scaled(value, own_scale)
+        if is_unit(suffix):
+            raise Unreadable(
+                f"{quoted(cell)} is in {suffix}, which is not this column's unit",
+                f"{quoted(cell)}的单位是 {suffix}，与本列的单位不符",
+            )
+    if re.search(r"^[<>≤≥≈~约]|\d\s*[~\-—至到±]\s*\d", text) and isinstance(cell, str):
+        raise Unreadable(
+            f"{quoted(cell)} is a bound or a range: write the one number that should count",
+            f"{quoted(cell)}是界限或范围：请填写一个确定的数值",
+        )
+    if text.startswith("#"):
+        raise Unreadable(
+            f"{quoted(cell)} is a formula without a result: mend it in Excel and save again",
+            f"{quoted(cell)}是没有结果的公式：请在 Excel 中修正后重新保存",
+        )
+    raise Unreadable(f"{quoted(cell)} is not a number", f"{quoted(cell)}不是数值")
+
+
+def _number_parser(column: Column, scale: Fraction, marks: str) -> Parser:
+    low, high = column.bounds
+    unit = unit_of(column)
+    plain, unscaled = marks == ".", scale == 1
+    span = f"{low:g} – {high:g} {column.unit or ''}".strip()
+
+    def parse(cell: Cell) -> float | None:
+        value: float | None = None
+        if isinstance(cell, float | int) or (plain and isinstance(cell, str) and "_" not in cell):
+            try:
+                value = float(cell) if unscaled else _scaled(float(cell), scale)
+                if low <= value <= high:
+                    return value
+            except ValueError:
+                pass
+        if isinstance(cell, str) or value is None:
+            value = _written_number(cell, unit, scale, marks)
+        if value is None or low <= value <= high:
+            return value
+        raise Unreadable(
+            f"{quoted(cell)} is outside the possible range, {span}: check the figure and its unit",
+            f"{quoted(cell)}超出可能的范围 {span}：请核对数值和单位",
+        )
+
+    return parse
+
+
+def _key(text: str) -> str:
+    """Like `fold`, but a figure keeps its sign and point, and 1.0 is 1."""
+    text = narrow(text)
+    return re.sub(r"[.,]0+$", "", text) if _FIGURE.match(text) else fold(text)
+
+
+def as_flag(cell: Cell) -> bool | None:
+    return _FLAGS.get(_key(text_of(cell)))
+
+
+def _parse_flag(cell: Cell) -> bool | None:
+    flag = as_flag(cell)
+    if flag is None and not is_gap(cell):
+        raise Unreadable(
+            f"{quoted(cell)} is neither yes nor no: write yes/no, 1/0, 是/否, 有/无 or √/×",
+            f"{quoted(cell)}无法判断是或否：请填写 是/否、有/无、√/× 或 1/0",
+        )
+    return flag
+
+
+def _choice_parser(column: Column) -> Parser:
+    """Whole words only: 不突出 contains 突出."""
+    exact = {
+        word: choice for choice in column.choices for word in [choice, *column.value_aliases.get(choice, [])]
+    }
+    loose: dict[str, set[str]] = {}
+    for word, choice in exact.items():
+        loose.setdefault(_key(word) or word, set()).add(choice)
+    by_flag = {as_flag(choice): choice for choice in column.choices}
+    yes_or_no = len(column.choices) == 2 and by_flag.keys() == {True, False}
+    listed = ", ".join(column.choices[:20])
+    listed_zh = "、".join(title_zh(column, choice) for choice in column.choices[:20])
+
+    def parse(cell: Cell) -> str | None:
+        text = text_of(cell)
+        if choice := exact.get(str(cell)) or exact.get(text):
+            return choice
+        if len(near := loose.get(_key(text), set())) == 1:
+            return min(near)
+        if yes_or_no and (flag := as_flag(cell)) is not None:
+            return by_flag[flag]
+        if is_gap(cell):
+            return None
+        raise Unreadable(
+            f"{quoted(cell)} is not one of: {listed}", f"{quoted(cell)}不是以下之一：{listed_zh}"
+        )
+
+    return parse
+
+
+def title_zh(column: Column, choice: str) -> str:
+    return (column.value_aliases.get(choice) or [choice])[0]
+
+
+def parser(column: Feature | Target, scale: Fraction = Fraction(1), marks: str = ".") -> Parser:
+    """`scale` converts from the header's unit, and `marks` comes from `decimal_marks`."""
+    if column.type == "number":
+        return _number_parser(column, scale, marks)
+    return _parse_flag if column.type == "flag" else _choice_parser(column)
+
+
+def holds_value(parse: Parser, cell: Cell) -> bool:
+    try:
+        return parse(cell) is not None
+    except Unreadable:
+        return False
+
+
+def _needs_quotes(external_id: str) -> bool:
+    inner = external_id.strip('"')
+    return inner != inner.strip() or is_gap(inner)
+
+
+def write_id(external_id: str) -> str:
+    """In quotes, if it would otherwise be trimmed or read as a gap."""
+    return f'"{external_id}"' if _needs_quotes(external_id) else external_id
+
+
+def parse_id(cell: Cell) -> str | None:
+    text = text_of(cell)
+    if len(text) > 2 and text[0] == text[-1] == '"' and _needs_quotes(text):
+        return text[1:-1]
+    return None if is_gap(text) else text

@@ -1,0 +1,163 @@
+"""A file's bytes as grids of cells, one for each sheet."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import date, time, timedelta
+from io import BytesIO, StringIO
+from itertools import islice
+
+from charset_normalizer import from_bytes
+from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from xlsxwriter.utility import xl_col_to_name
+
+from app.sheets.errors import MAX_BYTES, SheetError, check_extent, check_limit, refusal
+from app.sheets.formulas import unescape
+from app.sheets.xlsx import Package, Survey
+
+Cell = str | float | date | time | timedelta
+
+_ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DELIMITERS = "\t;|,，"
+_FIGURE = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
+_NOT_A_TABLE = (
+    "this is not a readable CSV, TSV, .xlsx or .xls file: open it in Excel and save it as .xlsx",
+    "无法按 CSV、TSV、.xlsx 或 .xls 读取此文件：请用 Excel 打开后另存为 .xlsx",
+)
+
+
+@dataclass
+class Grid:
+    sheet: str | None
+    """None for a text file."""
+    rows: list[list[Cell]]
+    """From row 1 and column A, all of one length. An empty cell is ""."""
+    lengths: list[int] = field(default_factory=list)
+    """How many cells each line of a text file really had."""
+
+
+def letter(column: int) -> str:
+    return str(xl_col_to_name(column))
+
+
+class Book:
+    """The format comes from the bytes: monitoring systems often name a text file .xls."""
+
+    def __init__(self, data: bytes) -> None:
+        check_limit(len(data), MAX_BYTES, "bytes", "字节")
+        self._data = data
+        self._workbook = None
+        self.sheets: list[str] = []
+        if data.startswith((_ZIP, _OLE)):
+            with _damage_refused():
+                self._package = Package(data) if data.startswith(_ZIP) else None
+                self._workbook = CalamineWorkbook.from_filelike(BytesIO(data))
+            found = [s for s in self._workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+            self.sheets = [sheet.name for sheet in found]
+            self._visible = [sheet.name for sheet in found if sheet.visible == SheetVisibleEnum.Visible]
+
+    def grids(self, sheet: str | None) -> Iterator[Grid]:
+        """The named sheet, or else every visible one."""
+        if self._workbook is None:
+            yield _text_grid(self._data)
+            return
+        if sheet and sheet not in self.sheets:
+            names = ", ".join(self.sheets)
+            raise refusal(
+                f"no sheet is named {sheet!r}; there are: {names}", f"没有工作表“{sheet}”，现有：{names}"
+            )
+        for name in [sheet] if sheet else self._visible:
+            with _damage_refused():
+                survey = self._package.survey(name) if self._package else Survey()
+                grid = _sheet_grid(self._workbook, name, survey)
+            yield grid
+
+
+@contextmanager
+def _damage_refused() -> Iterator[None]:
+    try:
+        yield
+    except (SheetError, KeyboardInterrupt, SystemExit):
+        raise
+    except PasswordError:
+        raise refusal(
+            "the workbook has a password: save a copy without it", "工作簿有密码：请另存无密码的副本"
+        ) from None
+    except BaseException as error:  # A damaged file can make calamine panic, which is no Exception.
+        raise refusal(*_NOT_A_TABLE) from error
+
+
+def _sheet_grid(workbook: CalamineWorkbook, name: str, survey: Survey) -> Grid:
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    if sheet.end is None:
+        return Grid(name, [])
+    check_extent(sheet.end[0] + 1, sheet.end[1] + 1, name)
+    # As text, an error cannot pass for a gap, nor TRUE for 1.
+    rows: list[list[Cell]] = [
+        [
+            cell.value if isinstance(cell, CellError) else str(cell).upper() if type(cell) is bool else cell
+            for cell in row
+        ]
+        if not {bool, CellError}.isdisjoint(map(type, row))
+        else row  # type: ignore[misc]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    for row, column in survey.percentages:
+        with suppress(IndexError):
+            if isinstance(share := rows[row][column], float | int):
+                rows[row][column] = f"{share * 100:.15g}%"
+    for row, column in survey.uncalculated:
+        with suppress(IndexError):
+            rows[row][column] = "#UNCALCULATED!"
+    # A cell merged down several rows holds for each of them.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        if left == right < len(rows[0]):
+            for cells in rows[top + 1 : bottom + 1]:
+                cells[left] = rows[top][left]
+    return Grid(name, rows)
+
+
+def _delimiter(text: str) -> str:
+    """The one that sets the most figures free, and then splits the most lines."""
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        lines = list(islice(csv.reader(StringIO(text[:100_000], newline=""), delimiter=delimiter), 200))
+        split = [line for line in lines if len(line) > 1]
+        return sum(bool(_FIGURE.fullmatch(cell)) for line in split for cell in line), len(split)
+
+    return max(_DELIMITERS, key=merit)
+
+
+def _text_grid(data: bytes) -> Grid:
+    # A table of figures and symbols looks like noise to the default threshold.
+    decoded = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16", "cp1252"], threshold=10).best()
+    text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
+    if decoded is None or "\0" in text or re.match(r"\s*(<[?!]|<html|<table|%PDF)", text, re.IGNORECASE):
+        raise refusal(*_NOT_A_TABLE)
+    lines: list[list[Cell]] = []
+    width = 0
+    reader = csv.reader(
+        StringIO(text, newline=""), delimiter=_delimiter(text), skipinitialspace=True, strict=True
+    )
+    try:
+        for line in reader:
+            lines.append(line)  # type: ignore[arg-type]
+            if len(line) > width or len(lines) % 1000 == 0:
+                width = max(width, len(line))
+                check_extent(len(lines), width, None)
+    except csv.Error:
+        raise refusal(
+            'a quotation mark (") is unmatched or misplaced, or a cell is far too long',
+            '引号（"）不成对或位置不对，或单元格过长',
+            row=len(lines) + 1,
+        ) from None
+    check_extent(len(lines), width, None)
+    lengths = list(map(len, lines))
+    if "'" in text:
+        lines = [[unescape(str(cell)) for cell in line] for line in lines]
+    for cells in lines:
+        if len(cells) < width:
+            cells += [""] * (width - len(cells))
+    return Grid(None, lines, lengths)

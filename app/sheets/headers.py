@@ -1,0 +1,178 @@
+"""Which field a header names, and in which unit."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from app.definition import Feature, Target
+from app.sheets.cells import fold, is_gap, narrow, unit_of
+from app.sheets.errors import Unreadable
+from app.sheets.units import is_unit, ratio
+
+
+@dataclass(frozen=True)
+class Detail:
+    """A column that describes the record and not the mine."""
+
+    name: str
+    spellings: tuple[str, ...]
+
+
+def _detail(name: str, spellings: str) -> Detail:
+    return Detail(name, (name, *spellings.split("|")))
+
+
+OBSERVED_AT = _detail(
+    "observed_at",
+    "观测时间|观测日期|日期|时间|日期时间|测定日期|测定时间|记录日期|记录时间|发生日期|发生时间|采样日期|采样时间"
+    "|突出时间|突出日期|突水时间|突水日期|date|time|datetime|timestamp|observation date|observation time",
+)
+EXTERNAL_ID = _detail("external_id", "外部编号|外部ID")
+SERIAL = _detail(
+    "serial", "序号|编号|样本|样本号|样本编号|样本序号|No.|#|id|sample|sample no|sample id|serial no"
+)
+DETAILS = (OBSERVED_AT, EXTERNAL_ID, SERIAL)
+
+Field = Feature | Target | Detail
+
+_LONGEST = 200
+_BRACKETS = re.compile(r"[(\[【]((?:[^()\[\]【】]|\([^()]*\))*)[)\]】]")
+_SYMBOL = re.compile(r"[Δ△]?[A-Za-zα-ω]\d{0,2}")
+_UNIT_LEAD = re.compile(r"^(?:[\s/,:_-]|in\b|units?\b|单位)+", re.IGNORECASE)
+_MULTIPLIER = re.compile(r"10\s*[\^⁰¹²³⁴⁵⁶⁻-]|[×x*]\s*10|\b10+\s*[a-zA-Z]|[万千百]")
+_HARMLESS = {"值", "实测", "实测值", "测定值", "数值", "原始", "平均", "选填", "必填", "无量纲"}
+_HARMLESS |= {"value", "measured", "optional", "required"}
+
+
+@dataclass(frozen=True)
+class Heading:
+    field: Field
+    remarks: tuple[str, ...] = ()
+    """What the header says besides the name. One of them may be a unit."""
+    implied: tuple[str, ...] = ()
+    """Possible units that count only if they fit: from a group header, or inside the name itself."""
+
+
+def remarks_in(text: str) -> tuple[str, ...]:
+    """Whatever stands in brackets, and the rest as a whole: "P/(m3·t-1)" gives "P" and "m3·t-1"."""
+    text = _UNIT_LEAD.sub("", text).strip()
+    if is_unit(text) and not re.match(r"[(\[]|[HLMd]\W", text):
+        return (text,)
+    rest = _BRACKETS.sub(" ", text).strip(" /,:*")
+    symbol, slash, unit = rest.partition("/")
+    outside = [symbol, unit] if slash and _SYMBOL.fullmatch(symbol.strip()) and not is_unit(rest) else [rest]
+    inside = [piece for group in _BRACKETS.findall(text) for piece in re.split("[,;]", group)]
+    return tuple(remark for piece in outside + inside if (remark := _UNIT_LEAD.sub("", piece).strip()))
+
+
+def split_unit(header: str) -> tuple[str, str | None]:
+    """A header that names no known field, as its name and the known unit that it ends with."""
+    text = narrow(header)[:_LONGEST]
+    for mark in re.finditer(r"(?<=.)[(\[【/,]", text):
+        if unit := next(
+            filter(is_unit, sorted(remarks_in(text[mark.start() :]), key=lambda r: r in "HLMd")), None
+        ):
+            return text[: mark.start()].strip(), unit
+    return text, None
+
+
+def trailing_units(header: str) -> tuple[str, ...]:
+    """Every ending of a header that is a unit, longest first: also the kpa of "p_kpa" and "压力kPa"."""
+    text = narrow(header)[-_LONGEST:]
+    starts = [mark.end() for mark in re.finditer(r"^|[\s_/,(\[]|[^\x00-\x7f](?=[A-Za-z%])", text)]
+    return tuple(filter(is_unit, (text[start:].replace("_", "/").rstrip(")]") for start in starts)))
+
+
+class Vocabulary:
+    """The spellings of some fields. Earlier groups win, and within one: names, aliases, then titles."""
+
+    def __init__(self, *groups: Sequence[Field], also: Iterable[tuple[str, Field]] = ()) -> None:
+        self._exact: dict[str, Field | None] = {}
+        self._folded: dict[str, Field | None] = {}
+        for group in groups:
+            columns = [field for field in group if not isinstance(field, Detail)]
+            self._learn((field.name, field) for field in group)
+            self._learn((s, field) for field in group if isinstance(field, Detail) for s in field.spellings)
+            self._learn((alias, column) for column in columns for alias in column.aliases)
+            self._learn((title, c) for c in columns for title in (c.title, c.title_zh) if title)
+        self._learn(also)
+
+    def _learn(self, spellings: Iterable[tuple[str, Field]]) -> None:
+        """A spelling that two fields share names neither."""
+        exact: dict[str, Field | None] = {}
+        folded: dict[str, Field | None] = {}
+        for spelling, field in spellings:
+            for table, key in ((exact, spelling), (folded, fold(spelling) or spelling)):
+                table[key] = field if table.get(key, field) is field else None
+        self._exact = {key: f for key, f in exact.items() if fold(key) not in self._folded} | self._exact
+        self._folded = folded | self._folded
+
+    def named(self, text: str) -> Field | None:
+        return self._exact.get(text) or self._folded.get(fold(text))
+
+    def read(self, header: str) -> Heading | None:
+        if field := self.named(header):
+            return Heading(field, implied=tuple(filter(None, [split_unit(header)[1]])))
+        text = narrow(header)
+        if len(text) > _LONGEST:
+            return None
+        for end in range(len(text) - 1, 0, -1):
+            if re.fullmatch(r"[A-Za-z0-9]{2}|[\s_].", text[end - 1 : end + 1]):
+                continue
+            if (field := self.named(text[:end])) and (heading := self._with_tail(field, text[end:])):
+                return heading
+        return None
+
+    def _with_tail(self, field: Field, tail: str) -> Heading | None:
+        """A name may be followed by remarks, but not by more name: 瓦斯压力测点 is no pressure."""
+        bare = re.split(r"[(\[【/,]", tail)[0].strip(" _*:")
+        if bare and (self.named(bare) is field or fold(bare) in _HARMLESS):
+            tail, bare = tail.replace(bare, "", 1), ""
+        if not bare:
+            return Heading(field, remarks_in(tail))
+        if isinstance(field, Detail) or field.type != "number":
+            return None
+        unit = _UNIT_LEAD.sub("", tail).replace("_", "/")
+        wanted = unit_of(field)
+        if ratio(unit, wanted) if wanted else is_unit(unit) and len(unit) > 1 and unit != "min":
+            return Heading(field, (unit,))
+        if _SYMBOL.fullmatch(bare) and not tail.startswith("_"):
+            return Heading(field, remarks_in(tail.replace(bare, "", 1)))
+        return Heading(field, (unit,)) if wanted and is_unit(unit) and unit != "min" else None
+
+    def conversion(self, heading: Heading, header: str, mapped: bool) -> tuple[str | None, Fraction]:
+        """The header's unit, and what to multiply by. A caller's mapping vouches for unknown remarks."""
+        field = heading.field
+        if isinstance(field, Detail) or field.type != "number":
+            return None, Fraction(1)
+        wanted = unit_of(field)
+        if wanted is None:
+            return next(filter(is_unit, heading.remarks), None), Fraction(1)
+        daily = re.search("日|daily", header, re.IGNORECASE)
+        found: dict[Fraction, str] = {}
+        for remark in heading.remarks:
+            # 日产量(t) is in tonnes a day.
+            if scale := ratio(remark, wanted) or (daily and ratio(f"{remark}/d", wanted)):
+                found[scale] = remark
+            elif not self._is_harmless(remark, field, wanted, mapped):
+                raise Unreadable(
+                    f"“{remark}” is not a unit that converts to {wanted}: give the column in {wanted}",
+                    f"“{remark}”不是可以换算为 {wanted} 的单位：请按 {wanted} 填写此列",
+                )
+        if len(found) > 1:
+            units = ", ".join(found.values())
+            raise Unreadable(f"the header gives several units: {units}", f"表头给出了多个单位：{units}")
+        for unit in heading.implied:
+            if not found and (scale := ratio(unit, wanted)):
+                found[scale] = unit
+        return next(((unit, scale) for scale, unit in found.items()), (None, Fraction(1)))
+
+    def _is_harmless(self, remark: str, field: Field, wanted: str, mapped: bool) -> bool:
+        if is_gap(remark) or fold(remark) in _HARMLESS or self.named(remark) is field:
+            return True
+        if is_unit(remark):
+            return remark in ("H", "L")  # The usual symbols of depth and length.
+        if mapped and not _MULTIPLIER.search(remark):
+            return all(ratio(word, wanted) in (None, 1) for word in remark.split())
+        return _SYMBOL.fullmatch(remark) is not None

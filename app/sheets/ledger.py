@@ -1,0 +1,255 @@
+"""The one reader of engineers' ledgers, for import and for file prediction."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from app.definition import Definition, Factors, Feature, Target, Value
+from app.sheets.asides import aside, is_total_label
+from app.sheets.cells import decimal_marks, is_gap, parse_id, parser, quoted, text_of
+from app.sheets.columns import Plan, Reading, missing_columns, plan_columns
+from app.sheets.errors import MAX_PROBLEMS, MAX_ROWS, SheetError, Unreadable, check_limit, refusal
+from app.sheets.grid import Book, Cell, Grid, letter
+from app.sheets.headers import EXTERNAL_ID, OBSERVED_AT, SERIAL, Detail
+from app.sheets.layout import HeaderSearch, Layout
+from app.sheets.times import clock, time_parser
+
+_EMPTY = Unreadable("a value is required here", "此处必须填写")
+_SHIFTED = Unreadable(
+    "this row has more cells than the header: look for a stray delimiter or a decimal comma",
+    "此行的单元格多于表头：请检查多余的分隔符或逗号",
+)
+
+
+class Row(NamedTuple):
+    number: int
+    """As Excel numbers it."""
+    features: Factors
+    outcome: Value | None
+    observed_at: datetime | None
+    external_id: str | None
+    serial: str | None
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    sheet: str | None
+    sheets: list[str]
+    columns: list[dict[str, Any]]
+    """How each was read: letter, header, read_as, unit, conversion and note."""
+    headers: list[str]
+    rows: list[Row]
+    skipped: list[dict[str, Any]]
+    """Every row that is neither the header nor a record: its `row` and the `reason`."""
+
+
+def read_ledger(
+    data: bytes,
+    definition: Definition,
+    *,
+    outcomes: bool,
+    sheet: str | None = None,
+    mapping: dict[str, str] | None = None,
+    zone: ZoneInfo,
+    extra: Sequence[Feature] = (),
+) -> Ledger:
+    """Every record in the file, each obeying the definition, or a SheetError that lists what is wrong.
+
+    `mapping` takes a header or a column letter to a field's name, or to "" to ignore the column.
+    `extra` are further factors to read where the file has them.
+    """
+    book = Book(data)
+    search = HeaderSearch(definition, outcomes, extra, mapping or {})
+    grid, layout = _choose_sheet(book.grids(sheet), search)
+    plan = plan_columns(search, grid, layout)
+    body = _Body(grid, layout, plan, zone, outcomes)
+    rows = body.records()
+    check_limit(len(rows), MAX_ROWS, "rows", "行", grid.sheet)
+    if not rows:
+        raise refusal("there is no record below the header", "表头下面没有数据", grid.sheet, layout.body)
+    above = [
+        {"row": number, "reason": "title" if any(map(text_of, row)) else "blank"}
+        for number, row in enumerate(grid.rows[: layout.top], 1)
+    ]
+    below = [{"row": layout.body + index + 1, "reason": why} for index, why in sorted(body.asides.items())]
+    return Ledger(grid.sheet, book.sheets, plan.report, layout.headers, rows, above + below)
+
+
+def _choose_sheet(grids: Iterable[Grid], search: HeaderSearch) -> tuple[Grid, Layout]:
+    """The one sheet with this model's columns, or else the nearest, whose faults are then told."""
+    best: tuple[Grid, Layout | None] | None = None
+    most = (False, False, -1)
+    for grid in grids:
+        layout = search.best(grid)
+        complete = layout is not None and not missing_columns(search, grid, layout)
+        filled = any(text_of(cell) for row in grid.rows[layout.body if layout else 0 :] for cell in row)
+        if best and complete and filled and most[:2] == (True, True):
+            names = f"{best[0].sheet}, {grid.sheet}"
+            raise refusal(
+                f"more than one sheet has this model's columns ({names}): choose the sheet to read",
+                f"多个工作表含有此模型的列（{names}）：请指定要读取的工作表",
+            )
+        if (merit := (complete, filled, len(layout.names) if layout else 0)) > most:
+            best, most = (grid, layout), merit
+    if best is None or (best[1] is None and not most[1]):
+        raise refusal("the file is empty", "文件是空的")
+    grid, layout = best
+    if layout is None:
+        problems = missing_columns(search, grid, None)
+        raise SheetError(problems) if problems else refusal("no header was found", "找不到表头", grid.sheet)
+    return grid, layout
+
+
+class _Body:
+    """The rows below the header, read a column at a time and each distinct cell once."""
+
+    def __init__(self, grid: Grid, layout: Layout, plan: Plan, zone: ZoneInfo, outcomes: bool) -> None:
+        self._grid, self._layout = grid, layout
+        self._rows = grid.rows[layout.body :]
+        self._cells = [[row[index] for row in self._rows] for index in range(len(layout.headers))]
+        self._faults: dict[int, list[tuple[int, str | None, Unreadable]]] = {}
+        self._details: dict[Detail, list[Any]] = {}
+        self._values: dict[int, list[Any]] = {}
+        self._fields = {r.index: r.field for r in plan.readings if not isinstance(r.field, Detail)}
+        marks = decimal_marks(self._cells[i] for i, field in self._fields.items() if field.type == "number")
+        for reading in plan.readings:
+            field = reading.field
+            if isinstance(field, Detail):
+                self._details[field] = self._detail(reading, plan.clock, zone, outcomes)
+            else:
+                required = isinstance(field, Target) or not field.optional
+                parse = parser(field, reading.scale, marks)
+                self._values[reading.index] = self._parse(reading.index, field.name, parse, required)
+        self._find_shifted_rows()
+        self.asides = self._find_asides(
+            {r.field: r.index for r in plan.readings if isinstance(r.field, Detail)}
+        )
+
+    def _parse(
+        self, index: int, name: str, parse: Callable[[Cell], Any], required: bool = False
+    ) -> list[Any]:
+        cells = self._cells[index]
+        values: dict[Cell, Any] = {}
+        faults: dict[Cell, Unreadable] = {}
+        for cell in set(cells):
+            try:
+                if (value := parse(cell)) is not None:
+                    values[cell] = value
+                elif required:
+                    faults[cell] = _EMPTY
+            except Unreadable as why:
+                faults[cell] = Unreadable(*why.args)  # Without its traceback, which is heavy.
+        if faults:
+            for row, cell in enumerate(cells):
+                if cell in faults:
+                    self._faults.setdefault(row, []).append((index, name, faults[cell]))
+        return list(map(values.get, cells))
+
+    def _detail(self, reading: Reading, clock_index: int | None, zone: ZoneInfo, strict: bool) -> list[Any]:
+        index, name = reading.index, reading.field.name
+        if reading.field is SERIAL:
+            return [text_of(cell) or None for cell in self._cells[index]]
+        if reading.field is EXTERNAL_ID:
+            return self._parse(index, name, parse_id)
+        dates = self._parse(index, name, _tolerant(time_parser(set(self._cells[index]), zone), strict))
+        if clock_index is None:
+            return dates
+        clocks = self._parse(clock_index, name, _tolerant(_parse_clock, strict))
+        return [
+            day.replace(hour=0, minute=0, second=0) + time if day and time else day
+            for day, time in zip(dates, clocks, strict=True)
+        ]
+
+    def _find_shifted_rows(self) -> None:
+        width = max(self._grid.lengths[self._layout.top : self._layout.body], default=len(self._cells))
+        for index in range(width, len(self._cells)):
+            for row, cell in enumerate(self._cells[index]):
+                if text_of(cell):
+                    self._faults[row] = [(index, None, _SHIFTED)]
+
+    def _find_asides(self, details: dict[Detail, int]) -> dict[int, str]:
+        """Only a row with a fault, with no value, or with a total's label can be one."""
+        suspects = set(self._faults)
+        if all(None in values for values in self._values.values()):
+            filled = zip(*self._values.values(), strict=True)
+            suspects.update(row for row, values in enumerate(filled) if values.count(None) == len(values))
+        for index, cells in enumerate(self._cells[: min(self._values)]):
+            if index != details.get(EXTERNAL_ID) and (labels := set(filter(is_total_label, set(cells)))):
+                suspects.update(row for row, cell in enumerate(cells) if cell in labels)
+        header = self._grid.rows[self._layout.top : self._layout.body]
+        levels = [
+            self._values[i]
+            for i, f in self._fields.items()
+            if f.type == "levels" and not f.choices[0].isdigit()
+        ]
+        asides: dict[int, str] = {}
+        for row in suspects:
+            held = [index for index, values in self._values.items() if values[row] is not None]
+            # Totals have no level, so a row that has one is a record, whatever it is called.
+            if not (levels and levels[0][row]) and (
+                why := aside(self._rows[row], held, details.get(SERIAL), header)
+            ):
+                asides[row] = why
+        return asides
+
+    def records(self) -> list[Row]:
+        nothing = [None] * len(self._rows)
+        features = {f.name: self._values[i] for i, f in self._fields.items() if isinstance(f, Feature)}
+        outcomes = next((self._values[i] for i, f in self._fields.items() if isinstance(f, Target)), nothing)
+        factors = [
+            {name: value for name, value in zip(features, values, strict=True) if value is not None}
+            if None in values
+            else dict(zip(features, values, strict=True))
+            for values in (zip(*features.values(), strict=True) if features else [()] * len(nothing))
+        ]
+        details = [self._details.get(detail, nothing) for detail in (OBSERVED_AT, EXTERNAL_ID, SERIAL)]
+        first = self._layout.body + 1
+        numbers = range(first, first + len(nothing))
+        rows = map(Row._make, zip(numbers, factors, outcomes, *details, self._rows, strict=True))
+        records = [row for index, row in enumerate(rows) if index not in self.asides]
+        self._refuse_faults(records)
+        return records
+
+    def _refuse_faults(self, records: list[Row]) -> None:
+        first = self._layout.body + 1
+        if EXTERNAL_ID in self._details:
+            index = next(i for i, heading in self._layout.headings.items() if heading.field is EXTERNAL_ID)
+            seen: dict[str, Row] = {}
+            for row in records:
+                twin = seen.setdefault(row.external_id, row) if row.external_id else row
+                if (twin.features, twin.outcome) != (row.features, row.outcome):
+                    why = Unreadable(
+                        f"row {twin.number} has the same external id, but other values",
+                        f"第 {twin.number} 行的外部编号与此相同，但数据不同",
+                    )
+                    self._faults.setdefault(row.number - first, []).append((index, EXTERNAL_ID.name, why))
+        faulty = sorted(self._faults.keys() - self.asides.keys())
+        problems = (
+            why.at(self._grid.sheet, first + row, letter(index), name)
+            for row in faulty
+            for index, name, why in sorted(self._faults[row], key=lambda fault: fault[0])
+        )
+        if faulty:
+            raise SheetError(list(islice(problems, MAX_PROBLEMS)), sum(len(self._faults[r]) for r in faulty))
+
+
+def _parse_clock(cell: Cell) -> timedelta | None:
+    if (time := clock(cell)) is None and not is_gap(cell):
+        raise Unreadable(f"{quoted(cell)} is not a time of day", f"{quoted(cell)}不是时刻")
+    return time
+
+
+def _tolerant(parse: Callable[[Cell], Any], strict: bool) -> Callable[[Cell], Any]:
+    """A prediction does not depend on the date, so a bad one need not hold it up."""
+
+    def lenient(cell: Cell) -> Any:
+        try:
+            return parse(cell)
+        except Unreadable:
+            return None
+
+    return parse if strict else lenient

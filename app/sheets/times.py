@@ -1,0 +1,91 @@
+"""Dates and times as ledgers give them. One without a zone is in the site's."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta, tzinfo
+
+from app.sheets.cells import is_gap, narrow, quoted
+from app.sheets.errors import Unreadable
+from app.sheets.grid import Cell
+
+_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d) ?[日号]?[T\s]*(.*)")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}),?\s*(.*)")
+_MONTH_ONLY = re.compile(r"(\d{4})[-/年](\d\d?)月?")
+_NAMED_MONTH = re.compile(
+    r"(?:(\d\d?)[ -]([a-z]{3})[a-z]*|([a-z]{3})[a-z]*\.? (\d\d?)),?[ -](\d{4}),?\s*(.*)"
+)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_CLOCK = re.compile(r"(上午|下午)?\s*(\d\d?)[:时点](?:(\d\d?)[:分]?(?:(\d\d?(?:\.\d+)?)秒?)?)?\s*(am|pm)?")
+_EXCEL_EPOCH = datetime(1899, 12, 30)
+# Day numbers for 1954 to 2064, so that a year or a count is not taken for one.
+_EXCEL_DAYS = re.compile(r"[2-5]\d{4}(\.\d+)?")
+
+
+def clock(cell: Cell) -> timedelta | None:
+    """The time of day, if that is all that the cell holds."""
+    match = _CLOCK.fullmatch(narrow(cell).lower())
+    if not match:
+        return None
+    hour, minute, second = int(match[2]), int(match[3] or 0), float(match[4] or 0)
+    if half := match[1] or match[5]:
+        hour = hour % 12 + 12 * (half in ("下午", "pm"))
+    offset = timedelta(hours=hour, minutes=minute, seconds=second)
+    return offset if minute < 60 and second < 60 and offset <= timedelta(days=1) else None
+
+
+def _day_first(cells: Iterable[Cell]) -> bool | None:
+    """Whether 01/02/2024 is in February, if other dates in the column settle it."""
+    dates = [match for cell in cells if isinstance(cell, str) and (match := _YEAR_LAST.match(narrow(cell)))]
+    day_first, month_first = (any(int(match[part]) > 12 for match in dates) for part in (1, 2))
+    return None if day_first == month_first else day_first
+
+
+def _written(text: str, day_first: bool | None) -> datetime:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.replace(" UTC", "Z"))
+    if _EXCEL_DAYS.fullmatch(text):
+        return _EXCEL_EPOCH + timedelta(seconds=round(float(text) * 86400))
+    if match := _YEAR_FIRST.fullmatch(text):
+        year, month, day, rest = match.groups()
+    elif match := _MONTH_ONLY.fullmatch(text):
+        year, month, day, rest = match[1], match[2], "1", ""
+    elif match := _NAMED_MONTH.fullmatch(text.lower()):
+        year, day, rest = match[5], match[1] or match[4], match[6]
+        month = str(_MONTHS.index(match[2] or match[3]) + 1)
+    elif match := _YEAR_LAST.fullmatch(text):
+        month, day, year, rest = match.groups()
+        if day_first is None and int(month) != int(day) and max(int(month), int(day)) <= 12:
+            raise Unreadable(
+                f"{quoted(text)} does not show which is the day and which the month: write the year first",
+                f"{quoted(text)}分不清月和日：请按 年-月-日 填写",
+            )
+        if day_first or int(month) > 12:
+            month, day = day, month
+    else:
+        raise ValueError(text)
+    offset = clock(rest) if rest else timedelta()
+    if offset is None:
+        raise ValueError(text)
+    return datetime(int(year), int(month), int(day)) + offset
+
+
+def time_parser(cells: Iterable[Cell], zone: tzinfo) -> Callable[[Cell], datetime | None]:
+    day_first = _day_first(cells)
+
+    def parse(cell: Cell) -> datetime | None:
+        with suppress(ValueError, OverflowError):
+            if isinstance(cell, date):
+                moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+            elif is_gap(cell):
+                return None
+            else:
+                moment = _written(narrow(cell), day_first)
+            if 1900 <= moment.year < 3000:
+                return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+        raise Unreadable(
+            f"{quoted(cell)} is not a date: write it as 2024-03-15 or 2024-03-15 08:30",
+            f"{quoted(cell)}不是日期：请写成 2024-03-15 或 2024-03-15 08:30",
+        )
+
+    return parse

@@ -1,0 +1,187 @@
+"""Tables out: exports and templates that open in Chinese Excel and read back unchanged."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime, time
+from io import BytesIO, StringIO
+from math import isfinite
+from typing import Any, Literal
+from unicodedata import east_asian_width
+from zoneinfo import ZoneInfo
+
+from xlsxwriter import Workbook
+
+from app.definition import Definition, Feature, Target, Value
+from app.sheets.cells import title_zh, write_id
+from app.sheets.errors import Unreadable, check_limit
+from app.sheets.formulas import escape
+from app.sheets.headers import DETAILS, EXTERNAL_ID, OBSERVED_AT, Field, Vocabulary
+
+Kind = Literal["csv", "xlsx"]
+Language = Literal["en", "zh"]
+
+_EXCEL_ROWS = 1_048_575
+_FLAG_WORDS = {"en": ("no", "yes"), "zh": ("否", "是")}
+# Text is written with write_string, which makes no formula or link of it.
+_OPTIONS = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+
+
+class _Exact(float):
+    """XlsxWriter formats a number to 16 digits, and some need 17."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(float(self))
+
+
+def write_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], kind: Kind) -> bytes:
+    """Cells are text, numbers, booleans, dates or None."""
+    if kind == "csv":
+        text = StringIO()
+        writer = csv.writer(text)
+        writer.writerow(map(escape, headers))
+        writer.writerows(
+            [cell if cell is None or isinstance(cell, float | int) else escape(str(cell)) for cell in row]
+            for row in rows
+        )
+        # Without the byte-order mark, Chinese Excel reads the file as GBK.
+        return text.getvalue().encode("utf-8-sig", "replace")
+    file = BytesIO()
+    with Workbook(file, _OPTIONS) as book:
+        _add_sheet(book, None, headers, rows)
+    return file.getvalue()
+
+
+def _add_sheet(book: Any, name: str | None, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
+    sheet = book.add_worksheet(name)
+    sheet.freeze_panes(1, 0)
+    sheet.set_row(0, None, book.add_format({"bold": True}))
+    clock = book.add_format({"num_format": "hh:mm:ss"})
+    widths = [10] * len(headers)
+    for number, row in enumerate([headers, *rows]):
+        check_limit(number, _EXCEL_ROWS, "rows in a workbook", "行（工作簿上限）")
+        for column, cell in enumerate(row):
+            if cell is None or cell == "":
+                continue
+            if isinstance(cell, bool):
+                sheet.write_boolean(number, column, cell)
+            elif isinstance(cell, float | int) and isfinite(cell):
+                sheet.write_number(number, column, _Exact(cell))
+            elif isinstance(cell, date | time) and getattr(cell, "tzinfo", None) is None:
+                sheet.write_datetime(number, column, cell, clock if isinstance(cell, time) else None)
+            elif (text := str(cell)).startswith("<r>"):
+                # XlsxWriter would take this for its own markup, and write it unescaped.
+                sheet.write_rich_string(number, column, text[:1], text[1:2], text[2:])
+            else:
+                sheet.write_string(number, column, text)
+            if number < 20 and column < len(widths) and not isinstance(cell, float):
+                shown = "0000-00-00 00:00:00" if isinstance(cell, date) else str(cell)[:60]
+                widths[column] = max(widths[column], sum(1 + (east_asian_width(c) in "WF") for c in shown))
+    for column, width in enumerate(widths):
+        sheet.set_column(column, column, width + 2)
+    return sheet
+
+
+class _Headers:
+    """For each column, the first of several headers that the reader takes for that very column."""
+
+    def __init__(self, definition: Definition, language: Language) -> None:
+        self.columns: list[Feature | Target] = [*definition.features, definition.target]
+        self._vocabulary = Vocabulary(self.columns, DETAILS)
+        self._chinese = language == "zh"
+        self.own = [self._own(column) for column in self.columns]
+
+    def _reads_as(self, header: str, field: Field | None) -> bool:
+        heading = self._vocabulary.read(header.strip())
+        if heading is None or heading.field is not field:
+            return heading is None and field is None
+        try:
+            return self._vocabulary.conversion(heading, header, mapped=False)[1] == 1
+        except Unreadable:
+            return False
+
+    def _own(self, column: Feature | Target) -> str:
+        names = filter(None, [column.title_zh if self._chinese else column.title, column.name])
+        headers = (f"{name} ({column.unit})" if column.unit else name for name in names)
+        return next((header for header in headers if self._reads_as(header, column)), column.name)
+
+    def other(self, field: Field | None, english: str, chinese: str) -> str:
+        """A mine's own feature may bear either name."""
+        headers = [chinese, english] if self._chinese else [english, chinese]
+        return next((header for header in headers if self._reads_as(header, field)), "")
+
+    def details(self) -> list[str]:
+        return [self.other(detail, *detail.spellings[:2]) for detail in (OBSERVED_AT, EXTERNAL_ID)]
+
+
+def _shown(column: Feature | Target, value: Value | None, language: Language) -> Value | None:
+    if isinstance(value, bool):
+        return _FLAG_WORDS[language][value]
+    return title_zh(column, value) if isinstance(value, str) and language == "zh" else value
+
+
+def sample_table(
+    definition: Definition, samples: Iterable[Mapping[str, Any]], language: Language, zone: ZoneInfo
+) -> tuple[list[str], list[list[Any]]]:
+    """Samples as headers and rows. Their times are aware datetimes or ISO text."""
+    headers = _Headers(definition, language)
+    rows = []
+    for sample in samples:
+        values = {**sample["features"], definition.target.name: sample["outcome"]}
+        moment, external_id = sample.get("observed_at"), sample.get("external_id")
+        if isinstance(moment, str):
+            moment = datetime.fromisoformat(moment)
+        rows.append(
+            [
+                *(_shown(column, values.get(column.name), language) for column in headers.columns),
+                moment and moment.astimezone(zone).isoformat(" "),
+                external_id and write_id(external_id),
+                sample["id"],
+                sample["status"],
+            ]
+        )
+    records = [headers.other(None, "stored_id", "系统编号"), headers.other(None, "status", "状态")]
+    return [*headers.own, *headers.details(), *records], rows
+
+
+def template(definition: Definition, kind: Kind, language: Language) -> bytes:
+    """An empty ledger. A workbook also has drop-down lists, and a second sheet that explains the columns."""
+    headers = _Headers(definition, language)
+    titles = [*headers.own, *headers.details()]
+    if kind == "csv":
+        return write_table(titles, [], kind)
+
+    def say(english: str, chinese: str) -> str:
+        return chinese if language == "zh" else english
+
+    file = BytesIO()
+    with Workbook(file, _OPTIONS) as book:
+        sheet = _add_sheet(book, say("Samples", "样本"), titles, [])
+        guide = []
+        for index, (column, header) in enumerate(zip(headers.columns, headers.own, strict=True)):
+            choices: Sequence[Value] = [True, False] if column.type == "flag" else column.choices
+            words = [str(_shown(column, choice, language)) for choice in choices]
+            # Excel holds a list as one text of up to 255 characters, split at commas.
+            if (
+                words
+                and len(",".join(words)) < 255
+                and all(word.replace("_", "").isalnum() for word in words)
+            ):
+                sheet.data_validation(1, index, _EXCEL_ROWS, index, {"validate": "list", "source": words})
+            limits = [f"{sign} {n:g}" for sign, n in (("≥", column.min), ("≤", column.max)) if n is not None]
+            optional = isinstance(column, Feature) and column.optional
+            guide.append(
+                [
+                    f"{index + 1}. {header}",
+                    say("optional", "选填") if optional else say("required", "必填"),
+                    ", ".join(words or limits),
+                    _shown(column, column.example, language),
+                ]
+            )
+        legend = [
+            say("Column", "列"),
+            say("Needed", "是否必填"),
+            say("Values", "取值"),
+            say("Example", "示例"),
+        ]
+        _add_sheet(book, say("Guide", "填写说明"), legend, guide)
+    return file.getvalue()
