@@ -1,0 +1,23 @@
+"""Prediction from a few primitives, on numpy and numba alone.
+
+Importing this package compiles its kernels, or loads them from numba's cache, so no request waits for that.
+"""
+
+from app.methods.compiled.dense import Affine, Distances, Link, Scale, Softmax
+from app.methods.compiled.program import Chain, Program, Stack, Sum, Switch
+from app.methods.compiled.trees import Forest, Tree
+
+__all__ = [
+    "Affine",
+    "Chain",
+    "Distances",
+    "Forest",
+    "Link",
+    "Program",
+    "Scale",
+    "Softmax",
+    "Stack",
+    "Sum",
+    "Switch",
+    "Tree",
+]

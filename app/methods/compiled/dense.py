@@ -1,0 +1,161 @@
+"""Scaling, affine maps, distances and links.
+
+These are plain loops rather than BLAS calls, whose rounding depends on how many rows come together.
+"""
+
+from collections.abc import Callable
+from math import exp, inf
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.methods.compiled.jit import FLOAT, MATRIX, VECTOR, kernel
+from app.methods.compiled.program import Floats, Program, floats
+
+WRONG_WIDTH = "the rows do not have the number of columns that the program was compiled for"
+
+
+@kernel(MATRIX, VECTOR, VECTOR, FLOAT)
+def _scale(X: Floats, shift: Floats, scale: Floats, limit: float) -> Floats:
+    if X.shape[1] != len(shift):
+        raise ValueError(WRONG_WIDTH)
+    out = np.empty(X.shape)
+    for row in range(len(X)):
+        for i in range(len(shift)):
+            value = (X[row, i] - shift[i]) / scale[i]
+            out[row, i] = limit if value > limit else -limit if value < -limit else value
+    return out
+
+
+class Scale(Program):
+    """(x − shift) / scale, held within ±limit."""
+
+    def __init__(self, shift: ArrayLike, scale: ArrayLike, limit: float = inf) -> None:
+        self.shift, self.scale = map(floats, np.broadcast_arrays(shift, scale))
+        self.limit = float(limit)
+
+    def run(self, X: Floats) -> Floats:
+        return _scale(X, self.shift, self.scale, self.limit)
+
+
+@kernel(MATRIX, MATRIX, VECTOR, reorder_sums=True)
+def _affine(X: Floats, weights: Floats, bias: Floats) -> Floats:
+    inputs, outputs = weights.shape
+    if X.shape[1] != inputs:
+        raise ValueError(WRONG_WIDTH)
+    out = np.empty((len(X), outputs))
+    flat = weights.reshape(weights.size)
+    for row in range(len(X)):
+        if outputs == 1:  # the long loop goes innermost, where it is vectorised
+            total = 0.0
+            for i in range(inputs):
+                total += X[row, i] * flat[i]
+            out[row, 0] = total + bias[0]
+            continue
+        for j in range(outputs):
+            out[row, j] = bias[j]
+        for i in range(inputs):
+            value = X[row, i]
+            for j in range(outputs):
+                out[row, j] += value * weights[i, j]
+    return out
+
+
+class Affine(Program):
+    """x @ weights + bias, for weights [d, k]."""
+
+    def __init__(self, weights: ArrayLike, bias: ArrayLike = 0.0) -> None:
+        self.weights = floats(weights)
+        self.bias = floats(np.broadcast_to(bias, self.weights.shape[1]))
+
+    def run(self, X: Floats) -> Floats:
+        return _affine(X, self.weights, self.bias)
+
+
+@kernel(MATRIX, MATRIX, MATRIX)
+def _distances(X: Floats, centres: Floats, weights: Floats) -> Floats:
+    inputs, count = centres.shape
+    if X.shape[1] != inputs:
+        raise ValueError(WRONG_WIDTH)
+    out = np.zeros((len(X), count))
+    for row in range(len(X)):
+        for i in range(inputs):
+            value = X[row, i]
+            if weights.shape[1] == 1:
+                weight = weights[i, 0]
+                for j in range(count):
+                    out[row, j] += weight * (value - centres[i, j]) ** 2
+            else:
+                for j in range(count):
+                    out[row, j] += weights[i, j] * (value - centres[i, j]) ** 2
+    return out
+
+
+class Distances(Program):
+    """Σ weight · (x − centre)² to each of the centres [m, d]. `weights` is a number, [d] or [m, d]."""
+
+    def __init__(self, centres: ArrayLike, weights: ArrayLike = 1.0) -> None:
+        self.centres = floats(np.transpose(centres))
+        shape = self.centres.T.shape if np.ndim(weights) == 2 else (1, len(self.centres))
+        self.weights = floats(np.broadcast_to(weights, shape).T)
+
+    def run(self, X: Floats) -> Floats:
+        return _distances(X, self.centres, self.weights)
+
+
+@kernel(MATRIX)
+def _softmax(X: Floats) -> Floats:
+    out = np.empty(X.shape)
+    for row in range(len(X)):
+        top, total = -inf, 0.0
+        for j in range(X.shape[1]):
+            top = max(top, X[row, j])
+        for j in range(X.shape[1]):
+            out[row, j] = exp(X[row, j] - top)
+            total += out[row, j]
+        for j in range(X.shape[1]):
+            out[row, j] /= total
+    return out
+
+
+class Softmax(Program):
+    """Scores to probabilities."""
+
+    def run(self, X: Floats) -> Floats:
+        return _softmax(X)
+
+
+def _matern_15(squared: Floats) -> Floats:
+    reach = np.sqrt(3 * squared)
+    return np.asarray((1 + reach) * np.exp(-reach))
+
+
+def _matern_25(squared: Floats) -> Floats:
+    reach = np.sqrt(5 * squared)
+    return np.asarray((1 + reach + squared * (5 / 3)) * np.exp(-reach))
+
+
+LINKS: dict[str, Callable[[Floats], Floats]] = {
+    "exp": np.exp,
+    "tanh": np.tanh,
+    "logistic": lambda X: 0.5 + 0.5 * np.tanh(0.5 * X),
+    "relu": lambda X: np.maximum(X, 0.0),
+    "step": lambda X: (X >= 0.0).astype(np.float64),
+    "share": lambda X: X / X.sum(axis=1, keepdims=True),
+    # Matérn kernels, of squared distances.
+    "matern 0.5": lambda X: np.exp(-np.sqrt(X)),
+    "matern 1.5": _matern_15,
+    "matern 2.5": _matern_25,
+}
+
+
+class Link(Program):
+    """One of `LINKS`. `Distances`, a link and an `Affine` make a kernel machine."""
+
+    def __init__(self, name: str) -> None:
+        if name not in LINKS:
+            raise ValueError(f"there is no compiled link {name!r}")
+        self.name = name
+
+    def run(self, X: Floats) -> Floats:
+        return LINKS[self.name](X)
