@@ -56,15 +56,15 @@ def _outburst_seam(factors: Mapping[str, Any], pressure: float) -> Check | None:
             if firmness <= firmest:
                 proven = limit
                 break
-        destruction = factors.get("destruction_type")
-        diffusion = factors.get("diffusion_velocity")
+        destruction = factors.get("destruction_type", _UNKNOWN)
+        diffusion = factors.get("diffusion_velocity", _UNKNOWN)
         if (
             firmness > law.INDEX_FIRMNESS
-            or (destruction is not None and 0 < destruction < law.INDEX_DESTRUCTION_TYPE * _UNDER)
-            or (diffusion is not None and 0 <= diffusion < law.INDEX_DIFFUSION_VELOCITY * _UNDER)
+            or 0 <= destruction < law.INDEX_DESTRUCTION_TYPE * _UNDER
+            or 0 <= diffusion < law.INDEX_DIFFUSION_VELOCITY * _UNDER
         ):
             possible = proven
-        elif destruction is not None and diffusion is not None:
+        elif destruction >= 0 and diffusion >= 0:
             proven = possible
     if pressure >= proven * _UNDER:
         return _check("outburst_seam", pressure, proven, True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from app.sheets.cells import fold, is_figure, narrow, text_of
+from app.sheets.cells import fold, is_gap, narrow, text_of
 from app.sheets.grid import Cell
 
 Reason = Literal["title", "header", "blank", "total", "signature"]
@@ -38,10 +38,11 @@ def aside(
         return "header"
     if values:
         return None
-    column, text = next(iter(texts.items()))
+    text = next(iter(texts.values()))
     if _SIGNATURE.match(text) or _SIGNATURE.match(fold(text)):
         return "signature"
-    # A lone text with several figures may be a record that lost its delimiters.
-    figures = len(re.findall(r"\d+(?:\.\d+)?", _DATE.sub("", text)))
-    worded = not is_figure(row[column]) or re.search(r"[^\x00-\x7f]|[A-Za-z]{4}", text)
-    return "title" if len(texts) == 1 and len(row) > 2 and worded and figures < 3 else None
+    # A lone text with a measurement or several figures may be a record that lost its delimiters.
+    undated = _DATE.sub("", text)
+    measured = re.search(r"\d\.\d", undated) or len(re.findall(r"\d+", undated)) > 2
+    worded = re.search(r"[\u4e00-\u9fff]|[A-Za-z]{4}", text) and not is_gap(text)
+    return "title" if len(texts) == 1 and len(row) > 2 and worded and not measured else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from app.sheets.cells import is_gap, narrow, unit_of
+from app.sheets.cells import holds_value, is_gap, narrow, parser, unit_of
 from app.sheets.errors import Problem, SheetError, Unreadable
 from app.sheets.grid import Grid, letter
 from app.sheets.headers import OBSERVED_AT, SERIAL, Detail, Field
@@ -66,8 +66,23 @@ def _check_sheet_unit(grid: Grid, layout: Layout, field: Field) -> None:
                 )
 
 
+def _records_without_header(grid: Grid, layout: Layout) -> list[Problem]:
+    """A record must not be passed over as a title, or as the header of columns mapped by letter."""
+    parsers = {i: parser(h.field) for i, h in layout.headings.items() if not isinstance(h.field, Detail)}
+    by_letter = any(key != layout.headers[index] for index, key in layout.mapped.items())
+    why = Unreadable(
+        "this row looks like a record, but no header with all the columns stands above it",
+        "此行像是数据，但上方没有完整的表头",
+    )
+    return [
+        why.at(grid.sheet, number, None, None)
+        for number, row in enumerate(grid.rows[: layout.top + by_letter], 1)
+        if sum(holds_value(parse, row[index]) for index, parse in parsers.items()) > max(1, len(parsers) / 2)
+    ]
+
+
 def plan_columns(search: HeaderSearch, grid: Grid, layout: Layout) -> Plan:
-    problems = missing_columns(search, grid, layout)
+    problems = missing_columns(search, grid, layout) or _records_without_header(grid, layout)
     for key in sorted(search.mapping.keys() - set(layout.mapped.values())):
         why = Unreadable(
             f"the mapping names a column {key!r}, which is not there", f"列映射中的“{key}”列不存在"

@@ -22,6 +22,7 @@ from app.sheets.units import is_unit
 _KNOWN = Vocabulary(list(CHECK_FACTORS.values()), DETAILS)
 _ANY_NUMBER = Feature(name="any")
 _MOST_CATEGORIES = 50
+_REMARKS = re.compile(r"备注|说明|(remark|note|comment)s?")
 # From safe to worst. "No" is not among them: it is safe under "Inrush?" and not under "Stable?".
 _SEVERITY = [
     re.compile(words)
@@ -99,7 +100,9 @@ def _feature(header: str, cells: list[Cell], marks: str) -> dict[str, Any] | Non
     filled = [cell for cell in cells if not is_gap(cell) or fold(str(cell)) == "none"]
     distinct = set(filled)
     heading = _KNOWN.read(header)
-    if not filled or isinstance(filled[0], date) or (heading and isinstance(heading.field, Detail)):
+    if not filled or isinstance(filled[0], date) or _REMARKS.fullmatch(fold(header)):
+        return None
+    if heading and isinstance(heading.field, Detail):
         return None
     if heading and isinstance(factor := heading.field, Feature):
         # Under the name that the statutory checks know it by, so that they run for this model too.

@@ -95,7 +95,7 @@ class HeaderSearch:
                 if layout.names and not longer and merit > most and not self._is_title(grid, layout):
                     best, most = layout, merit
                 layout = longer
-            if best and best.names >= {field.name for field in self.own}:
+            if best and best.names >= {field.name for field in self.own} and most[1] == len(best.headings):
                 break
         return best
 

@@ -55,6 +55,8 @@ def _written(text: str, day_first: bool | None) -> datetime:
         month = str(_MONTHS.index(match[2] or match[3]) + 1)
     elif match := _YEAR_LAST.fullmatch(text):
         month, day, year, rest = match.groups()
+        if day_first is None and text[len(month)] == ".":
+            day_first = True  # Nobody who writes points puts the month first.
         if day_first is None and int(month) != int(day) and max(int(month), int(day)) <= 12:
             raise Unreadable(
                 f"{quoted(text)} does not show which is the day and which the month: write the year first",

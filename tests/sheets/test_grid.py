@@ -1,0 +1,145 @@
+import pickle
+import re
+from contextlib import suppress
+from datetime import datetime
+from io import BytesIO
+from random import Random
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import openpyxl
+import pytest
+
+from app.sheets import xlsx
+from app.sheets.errors import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SheetError, SheetTooLarge
+from tests.sheets.ledgers import BODY, CLEAN, HEADER, ZONE, cases, one_column, problems, read, workbook
+
+TABLE = f"{HEADER}\n{BODY}"
+
+
+def rewritten(data, change):
+    """The workbook with its sheet's XML as another program would write it."""
+    file = BytesIO()
+    with ZipFile(BytesIO(data)) as source, ZipFile(file, "w", ZIP_DEFLATED) as copy:
+        for name in source.namelist():
+            copy.writestr(name, change(source.read(name)) if "sheet1" in name else source.read(name))
+    return file.getvalue()
+
+
+WRITERS = {
+    "excel": lambda xml: xml,
+    "prefixed": lambda xml: re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x="),
+    "reordered": lambda xml: xml.replace(b"<c r=", b'<c cm="0" r='),
+    "placeless": lambda xml: re.sub(rb'<c r="\w+"', b"<c", xml),
+}
+
+
+def test_the_sheet_with_the_models_columns_is_found():
+    ledger = read(workbook(封面="某矿台账", 空表=HEADER, 数据=TABLE))
+    assert (ledger.sheet, ledger.sheets, len(ledger.rows)) == ("数据", ["封面", "空表", "数据"], 2)
+
+
+def test_a_sheet_a_month_needs_a_choice():
+    data = workbook(一月=TABLE, 二月=TABLE.rsplit("\n", 1)[0])
+    assert "一月, 二月" in problems(data)[0].message
+    assert cases(data, sheet="二月") == CLEAN[:1]
+    assert "一月, 二月" in problems(data, sheet="三月")[0].message
+
+
+def test_merged_cells():
+    def merge(book, sheet):
+        sheet.merge_range("A1:C1", "台账")
+        sheet.merge_range("A2:A3", "x")
+        sheet.merge_range("C4:C5", "", book.add_format({"num_format": "yyyy-mm-dd"}))
+        sheet.write_datetime("C4", datetime(2024, 3, 5), book.add_format({"num_format": "yyyy-mm-dd"}))
+
+    rows = read(workbook(merge, s="\n,y,日期\n\n1,2\n3,4"), one_column()).rows
+    assert [(row.number, row.observed_at) for row in rows] == [
+        (number, datetime(2024, 3, 5, tzinfo=ZONE)) for number in (4, 5)
+    ]
+
+
+def test_a_cell_shown_in_per_cent_reads_as_shown():
+    data = workbook(
+        lambda b, s: s.write("A2", 0.0046, b.add_format({"num_format": "0.0%"})), s="x,y\n,1\n0.5,1"
+    )
+    assert cases(data, one_column(unit="%")) == [({"x": 0.46}, 1), ({"x": 0.5}, 1)]
+
+
+def test_errors_booleans_and_unsaved_results_pass_for_neither_gap_nor_number():
+    book, file = openpyxl.Workbook(), BytesIO()
+    for row in (["x", "y"], [1, 1], [True, 1], ["#DIV/0!", 1], ["=A2*2", 1]):
+        book.active.append(row)
+    book.save(file)
+    assert [problem.row for problem in problems(file.getvalue(), one_column(optional=True))] == [3, 4, 5]
+
+
+@pytest.mark.parametrize("change", WRITERS.values(), ids=WRITERS)
+def test_a_far_away_cell_is_refused_whoever_wrote_it(change):
+    assert cases(rewritten(workbook(s=TABLE), change)) == CLEAN
+    with pytest.raises(SheetTooLarge) as refusal:
+        read(rewritten(workbook(lambda _, sheet: sheet.write("XFD1048576", 1), s=TABLE), change))
+    assert type(pickle.loads(pickle.dumps(refusal.value))) is SheetTooLarge
+
+
+def test_far_away_formatting_is_harmless():
+    data = workbook(
+        lambda b, sheet: sheet.write_blank("XFD1048576", None, b.add_format({"bold": 1})), s=TABLE
+    )
+    assert cases(data) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda: bytes(MAX_BYTES + 1), "bytes"),
+        (lambda: "x,y" + "\n1,1" * (MAX_ROWS + 1), "rows"),
+        (lambda: "x,y" + ",z" * MAX_COLUMNS, "columns"),
+        (lambda: "x,y" + ",z" * 400 + "\n1" * 50_000, "cells"),
+        (lambda: workbook(lambda _, sheet: sheet.write("OJ150000", 1), s="x,y"), "cells"),
+    ],
+)
+def test_limits(make, limit):
+    with pytest.raises(SheetTooLarge, match=rf"more than [\d,]+ {limit}"):
+        read(make(), one_column())
+
+
+def test_the_decompressed_size_is_limited(monkeypatch):
+    monkeypatch.setattr(xlsx, "MAX_UNPACKED_BYTES", 100_000)
+    with pytest.raises(SheetTooLarge, match="decompressed"):
+        read(rewritten(workbook(s=TABLE), lambda xml: xml + b" " * 100_000))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (HEADER, "no record"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a readable"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "not a readable"),
+        ("<html><table>", "not a readable"),
+        (workbook(s=TABLE)[:900], "not a readable"),
+        (f'{HEADER},备注\n0.3,4,0,1.1,380,无,"open\n0.3,4,0,1.1,380,无,', "quotation"),
+    ],
+    ids=range(7),
+)
+def test_what_is_no_ledger_gets_a_reason(data, cause):
+    assert cause in problems(data)[0].message
+
+
+def test_damage_never_crashes():
+    random = Random(1)
+
+    def damage(data):
+        at = random.randrange(len(data))
+        return (
+            data[:at]
+            + random.choice([b"", b'"', b"9", b"\xff", b"\n", b","])
+            + data[at + random.randrange(4) :]
+        )
+
+    book, read_anyway = workbook(s=TABLE), 0
+    for _ in range(100):
+        for data in (damage(TABLE.encode()), damage(book), rewritten(book, damage)):
+            with suppress(SheetError):
+                read_anyway += bool(read(data).rows)
+    assert 0 < read_anyway < 300
