@@ -47,25 +47,23 @@ def choose_folds(definition: Definition, cases: Cases, groups: Ints, seed: int) 
 
 
 def shuffled_splits(definition: Definition, cases: Cases, groups: Ints, seed: int) -> list[tuple[Ints, Ints]]:
+    return deal(cases.y, groups, not definition.target.levels, FOLDS, seed)
+
+
+def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> list[tuple[Ints, Ints]]:
     """Deal whole groups, largest first, each to the fold that has least of its outcomes."""
-    strata = _strata(definition, cases.y)
-    holds = np.zeros((groups.max() + 1, strata.max() + 1))
-    np.add.at(holds, (groups, strata), 1)
+    outcome = np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y) if numeric else y
+    strata, group = (np.unique(values, return_inverse=True)[1] for values in (outcome, groups))
+    holds = np.zeros((group.max() + 1, strata.max() + 1))
+    np.add.at(holds, (group, strata), 1)
     shares = holds / holds.sum(axis=0)
+    keen = shares + 1e-9  # between folds that have equally many of its outcomes, the smallest
     order = np.random.default_rng(seed).permutation(len(holds))
-    filled = np.zeros((min(FOLDS, len(holds)), holds.shape[1]))
-    sizes, fold = np.zeros(len(filled)), np.empty(len(holds), dtype=np.int64)
-    for group in order[np.argsort(-shares.sum(axis=1)[order], kind="stable")]:
-        fold[group] = chosen = (filled @ shares[group] + 1e-9 * sizes).argmin()
-        filled[chosen] += holds[group]
-        sizes[chosen] += holds[group].sum()
-    return [(np.flatnonzero(fold[groups] != k), np.flatnonzero(fold[groups] == k)) for k in np.unique(fold)]
-
-
-def _strata(definition: Definition, y: Floats) -> Ints:
-    if not definition.target.levels:
-        y = np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y).astype(np.float64)
-    return np.unique(y, return_inverse=True)[1]
+    filled, fold = np.zeros((folds, holds.shape[1])), np.empty(len(holds), dtype=np.int64)
+    for dealt in order[np.argsort(-shares.sum(axis=1)[order], kind="stable")]:
+        fold[dealt] = chosen = (filled @ keen[dealt]).argmin()
+        filled[chosen] += holds[dealt]
+    return [(np.flatnonzero(fold[group] != k), np.flatnonzero(fold[group] == k)) for k in np.unique(fold)]
 
 
 def _forward(definition: Definition, cases: Cases, groups: Ints) -> list[tuple[Ints, Ints]]:

@@ -23,7 +23,7 @@ class ForestParams(Strict):
 class BoostingParams(Strict):
     learning_rate: Share = 0.1
     max_iter: int = Field(400, strict=True, ge=1, le=2000)
-    max_leaf_nodes: int = Field(16, strict=True, ge=2, le=256)
+    max_leaf_nodes: int | None = Field(None, strict=True, ge=2, le=256)
 
 
 class LinearParams(Strict):

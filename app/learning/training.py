@@ -6,6 +6,10 @@ from typing import Self
 import numpy as np
 
 from app.learning.cases import Floats, Ints
+from app.learning.folds import deal
+
+INNER_FOLDS = 4
+TUNABLE_CASES = 250
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,26 @@ class Training:
     """The feature that each column comes from."""
     numeric: bool
     seed: int
+
+    def columns(self, tamed: bool) -> Floats:
+        return self.tamed if tamed else self.plain
+
+    @property
+    def uneven_weight(self) -> Floats | None:
+        """None if all weights are equal, which some estimators fit much faster."""
+        return self.weight if np.ptp(self.weight) else None
+
+    def inner_splits(self) -> list[tuple[Self, Self]]:
+        """Parts to tune on and to judge the tuning by. None where that would choose by noise."""
+        splits = (
+            deal(self.y, self.groups, self.numeric, INNER_FOLDS, self.seed)
+            if len(self.y) >= TUNABLE_CASES
+            else []
+        )
+        levels = set() if self.numeric else set(self.y)
+        if len(splits) < 2 or any(levels - set(self.y[part]) for split in splits for part in split):
+            return []
+        return [(self.take(train), self.take(test)) for train, test in splits]
 
     def take(self, rows: Ints) -> Self:
         return replace(
