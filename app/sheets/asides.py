@@ -29,7 +29,7 @@ def aside(
     row: Sequence[Cell], values: Collection[int], serial: int | None, header: Sequence[Sequence[Cell]]
 ) -> Reason | None:
     """Why a row is no record; None if it may be one. `values` are the columns where it holds a value."""
-    texts = {column: text for column, cell in enumerate(row) if (text := narrow(cell))}
+    texts = {column: text for column, cell in enumerate(row) if cell != "" and (text := narrow(cell))}
     if all(not fold(text) or (column == serial and text.isdigit()) for column, text in texts.items()):
         return "blank"
     if any(map(is_total_label, row[: min(values, default=len(row))])):

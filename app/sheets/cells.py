@@ -11,6 +11,7 @@ from app.sheets.grid import Cell
 from app.sheets.units import is_unit, ratio
 
 Parser = Callable[[Cell], Value | None]
+LONGEST_ID = 100
 
 _GAPS = {"", "/", "\\", "?", "n/a", "na", "nan", "null", "none", "missing", "unknown", "notmeasured"}
 _GAPS |= {"未测", "未测定", "未检测", "缺", "缺失", "缺测", "不详", "未知", "无数据", "暂无", "待测", "空"}
@@ -242,5 +243,12 @@ def write_id(external_id: str) -> str:
 def parse_id(cell: Cell) -> str | None:
     text = text_of(cell)
     if len(text) > 2 and text[0] == text[-1] == '"' and _needs_quotes(text):
-        return text[1:-1]
-    return None if is_gap(text) else text
+        text = text[1:-1]
+    elif is_gap(text):
+        return None
+    if len(text) > LONGEST_ID or min(text) < " ":
+        raise Unreadable(
+            f"an external id is one line of up to {LONGEST_ID} characters",
+            f"外部编号须为一行，且不超过 {LONGEST_ID} 个字符",
+        )
+    return text

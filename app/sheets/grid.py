@@ -138,9 +138,10 @@ def _text_grid(data: bytes) -> Grid:
         raise refusal(*_NOT_A_TABLE)
     lines: list[list[Cell]] = []
     width = 0
-    reader = csv.reader(
-        StringIO(text, newline=""), delimiter=_delimiter(text), skipinitialspace=True, strict=True
-    )
+    delimiter = _delimiter(text)
+    # Excel saves every row that was ever formatted, at times a million of them.
+    text = text.rstrip(delimiter + "\r\n")
+    reader = csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for line in reader:
             lines.append(line)  # type: ignore[arg-type]

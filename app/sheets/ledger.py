@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from app.definition import Definition, Factors, Feature, Target, Value
 from app.sheets.asides import aside, is_total_label
-from app.sheets.cells import decimal_marks, is_gap, parse_id, parser, quoted, text_of
+from app.sheets.cells import LONGEST_ID, decimal_marks, is_figure, is_gap, parse_id, parser, quoted, text_of
 from app.sheets.columns import Plan, Reading, missing_columns, plan_columns
 from app.sheets.errors import MAX_PROBLEMS, MAX_ROWS, SheetError, Unreadable, check_limit, refusal
 from app.sheets.grid import Book, Cell, Grid, letter
@@ -152,7 +152,7 @@ class _Body:
     def _detail(self, reading: Reading, clock_index: int | None, zone: ZoneInfo, strict: bool) -> list[Any]:
         index, name = reading.index, reading.field.name
         if reading.field is SERIAL:
-            return [text_of(cell) or None for cell in self._cells[index]]
+            return [text_of(cell).replace("\0", "")[:LONGEST_ID] or None for cell in self._cells[index]]
         if reading.field is EXTERNAL_ID:
             return self._parse(index, name, parse_id)
         dates = self._parse(index, name, _tolerant(time_parser(set(self._cells[index]), zone), strict))
@@ -181,22 +181,20 @@ class _Body:
             if index != details.get(EXTERNAL_ID) and (labels := set(filter(is_total_label, set(cells)))):
                 suspects.update(row for row, cell in enumerate(cells) if cell in labels)
         header = self._grid.rows[self._layout.top : self._layout.body]
-        levels = [
-            self._values[i]
-            for i, f in self._fields.items()
-            if f.type == "levels" and not f.choices[0].isdigit()
-        ]
+        level = next((index for index, field in self._fields.items() if field.type == "levels"), None)
         asides: dict[int, str] = {}
         for row in suspects:
+            cells = self._rows[row]
             held = [index for index, values in self._values.items() if values[row] is not None]
-            # Totals have no level, so a row that has one is a record, whatever it is called.
-            if not (levels and levels[0][row]) and (
-                why := aside(self._rows[row], held, details.get(SERIAL), header)
-            ):
+            # A total may count the hazards, but a row that names a level is a record, whatever its label.
+            if level is not None and level in held and not is_figure(cells[level]):
+                continue
+            if why := aside(cells, held, details.get(SERIAL), header):
                 asides[row] = why
         return asides
 
     def records(self) -> list[Row]:
+        self._refuse_faults()
         nothing = [None] * len(self._rows)
         features = {f.name: self._values[i] for i, f in self._fields.items() if isinstance(f, Feature)}
         outcomes = next((self._values[i] for i, f in self._fields.items() if isinstance(f, Target)), nothing)
@@ -210,23 +208,10 @@ class _Body:
         first = self._layout.body + 1
         numbers = range(first, first + len(nothing))
         rows = map(Row._make, zip(numbers, factors, outcomes, *details, self._rows, strict=True))
-        records = [row for index, row in enumerate(rows) if index not in self.asides]
-        self._refuse_faults(records)
-        return records
+        return [row for index, row in enumerate(rows) if index not in self.asides]
 
-    def _refuse_faults(self, records: list[Row]) -> None:
+    def _refuse_faults(self) -> None:
         first = self._layout.body + 1
-        if EXTERNAL_ID in self._details:
-            index = next(i for i, heading in self._layout.headings.items() if heading.field is EXTERNAL_ID)
-            seen: dict[str, Row] = {}
-            for row in records:
-                twin = seen.setdefault(row.external_id, row) if row.external_id else row
-                if (twin.features, twin.outcome) != (row.features, row.outcome):
-                    why = Unreadable(
-                        f"row {twin.number} has the same external id, but other values",
-                        f"第 {twin.number} 行的外部编号与此相同，但数据不同",
-                    )
-                    self._faults.setdefault(row.number - first, []).append((index, EXTERNAL_ID.name, why))
         faulty = sorted(self._faults.keys() - self.asides.keys())
         problems = (
             why.at(self._grid.sheet, first + row, letter(index), name)

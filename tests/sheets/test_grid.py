@@ -82,6 +82,7 @@ def test_a_far_away_cell_is_refused_whoever_wrote_it(change):
 
 
 def test_far_away_formatting_is_harmless():
+    assert cases(TABLE + "\r\n,,,,," * (MAX_ROWS + 1000)) == CLEAN
     data = workbook(
         lambda b, sheet: sheet.write_blank("XFD1048576", None, b.add_format({"bold": 1})), s=TABLE
     )

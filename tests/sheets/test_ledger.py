@@ -214,9 +214,15 @@ def test_a_date_and_a_time_column_make_one_moment():
     assert row.observed_at == datetime(2024, 3, 5, 8, 30, tzinfo=ZONE)
 
 
-def test_one_external_id_for_two_different_records_is_refused():
-    (problem,) = problems(f"external_id,{HEADER}\n" + NUMBERED.replace("\n2,", "\n1,"))
+@pytest.mark.parametrize("external_id", ["a" * 101, '"a\nb"'])
+def test_an_external_id_is_one_short_line(external_id):
+    (problem,) = problems(f"external_id,{HEADER}\n" + NUMBERED.replace("\n2,", f"\n{external_id},"))
     assert (problem.row, problem.field) == (3, "external_id")
+
+
+def test_a_total_that_counts_one_hazard_is_no_hazard():
+    text = "序号,断层,隔水层厚度,水压,是否突水\n1,1,40,2,1\n2,0,50,1,0\n合计,1,90,3,1"
+    assert [row.outcome for row in read(text, INRUSH).rows] == ["yes", "no"]
 
 
 def test_names_that_differ_only_in_case_stay_apart():
