@@ -1,0 +1,45 @@
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, Field
+
+from app.operations.state import exposition
+from app.predictions import record
+from app.web.dependencies import Monitor, Service
+from app.web.problems import documented
+from app.worker.heartbeat import live_workers
+
+router = APIRouter(tags=["Operations"])
+
+
+class Alive(BaseModel):
+    status: Literal["alive"] = "alive"
+
+
+class Ready(BaseModel):
+    status: Literal["ready"] = "ready"
+    workers: int = Field(
+        description="Live workers. With none, predictions go on; rebuilds and webhooks wait."
+    )
+
+
+@router.get("/health/live")
+async def live() -> Alive:
+    return Alive()
+
+
+@router.get("/health/ready", responses=documented("storage_unavailable"))
+def ready(runtime: Service) -> Ready:
+    """Whether this process can answer and record: its models are loaded and the database takes writes."""
+    with runtime.database.read() as connection:
+        workers = len(live_workers(connection))
+    record.probe(runtime.database)
+    return Ready(workers=workers)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(runtime: Service, _: Monitor) -> Response:
+    """Prometheus text."""
+    return Response(exposition(runtime.database), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,97 @@
+"""Writes predictions to the database. No answer leaves before its entry is committed."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, count
+from typing import NamedTuple
+
+import orjson
+import sqlalchemy as sa
+
+from app.database import UNAVAILABLE, Database, in_parts, insert_sql
+from app.definition import Factors
+from app.errors import storage_unavailable
+from app.logs import log
+from app.operations.tables import installation
+from app.predictions.answers import Answer
+from app.predictions.tables import predictions
+from app.training.registry import Choice
+
+SLICE_ROWS = 125
+"""The most rows in one entry: few enough that answering them holds nobody else up."""
+
+# It starts at random, so ids from different processes differ even within one microsecond.
+_serial = count(secrets.randbits(39))
+
+
+class Entry(NamedTuple):
+    id: str
+    time: float
+    model: str
+    model_key: int
+    version: int
+    caller: str
+    face: str | None
+    rows: int
+    alarms: int
+    inputs: str
+    answers: str
+
+
+def id_at(moment: float) -> str:
+    """What the ids of that moment begin with."""
+    return f"{max(int(moment * 1e6), 0):014x}"
+
+
+def enter(
+    choice: Choice, caller: str, rows: Sequence[Factors], answers: list[Answer], face: str | None = None
+) -> Entry:
+    """Gives the answers their ids. The caller is later sent the very text that is stored."""
+    now = time.time()
+    entry_id, alarms = f"{id_at(now)}{next(_serial):010x}", 0
+    for place, answer in enumerate(answers):
+        answer["id"] = f"{entry_id}-{place}"
+        alarms += answer["alarm"]
+    return Entry(
+        entry_id,
+        now,
+        choice.model,
+        choice.model_key,
+        choice.version.number,
+        caller,
+        face,
+        len(rows),
+        alarms,
+        orjson.dumps(rows).decode(),
+        orjson.dumps(answers).decode(),
+    )
+
+
+@lru_cache(maxsize=256)
+def _statement(dialect: sa.Dialect, entries: int) -> str:
+    return insert_sql(dialect, predictions, Entry._fields, entries)
+
+
+def commit(database: Database, entries: Sequence[Entry]) -> None:
+    """A group is one statement that commits itself, so this thread gives up the interpreter only once."""
+    engine = database.record_engine
+    try:
+        with engine.connect() as connection:
+            for group in in_parts(entries, 100):
+                connection.exec_driver_sql(
+                    _statement(engine.dialect, len(group)), tuple(chain.from_iterable(group))
+                )
+    except UNAVAILABLE as error:
+        log.error("Predictions cannot be recorded: %s", getattr(error, "orig", error))
+        raise storage_unavailable() from None
+
+
+def probe(database: Database) -> None:
+    """Raises unless the record takes a write now. A full or read-only database still answers reads."""
+    mine, now = installation.c.name == "probed_at", str(time.time())
+    with database.record_engine.connect() as connection, suppress(sa.exc.IntegrityError):
+        if not connection.execute(installation.update().where(mine).values(value=now)).rowcount:
+            connection.execute(installation.insert().values(name="probed_at", value=now))

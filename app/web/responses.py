@@ -1,0 +1,20 @@
+from typing import Any
+
+import orjson
+from fastapi import Response
+
+_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+TABLE: dict[int | str, dict[str, Any]] = {
+    200: {"description": "A table.", "content": {media: {} for media in _TYPES.values()}}
+}
+
+
+def json_response(content: Any, status: int = 200) -> Response:
+    """For content that is JSON-ready, and too large or too frequent to pass through a response model."""
+    return Response(orjson.dumps(content), status, media_type="application/json")
+
+
+def table_response(table: bytes, name: str, kind: str) -> Response:
+    """`name` must be an identifier, as it goes into a header."""
+    disposition = f'attachment; filename="{name}.{kind}"'
+    return Response(table, media_type=_TYPES[kind], headers={"Content-Disposition": disposition})

@@ -1,0 +1,61 @@
+import os
+import secrets
+from contextlib import contextmanager
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+
+from tests.service import Service
+
+
+def missing(reason):
+    """CI must run everything; elsewhere, what needs a server or a browser is skipped."""
+    (pytest.fail if os.environ.get("SEAMWATCH_TEST_ALL") else pytest.skip)(reason)
+
+
+@contextmanager
+def empty_database(kind):
+    """Its URL; None stands for the default, SQLite in the data folder."""
+    if kind == "sqlite":
+        yield None
+        return
+    if not (server := os.environ.get("SEAMWATCH_TEST_POSTGRES")):
+        missing("SEAMWATCH_TEST_POSTGRES does not name a PostgreSQL server")
+    name = f"seamwatch_{secrets.token_hex(6)}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name} ENCODING 'UTF8' TEMPLATE template0")
+    yield sa.make_url(server).set(database=name).render_as_string(hide_password=False)
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def database_kind(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def service(database_kind, tmp_path_factory):
+    """Shared by many tests, on each database. Leave its built-in models untrained, and define your own."""
+    with empty_database(database_kind) as url:
+        shared = Service(tmp_path_factory.mktemp("service"), url)
+        try:
+            yield shared.start()
+        finally:
+            shared.kill()
+
+
+@pytest.fixture
+def own_service(database_kind, tmp_path):
+    """Empty and not yet started, for a test that stops it or needs it all to itself."""
+    with empty_database(database_kind) as url:
+        own = Service(tmp_path, url)
+        yield own
+        own.kill()
+
+
+@pytest.fixture(scope="session")
+def trained_model(service):
+    """The path of a trained model on the shared service. Do not change it."""
+    return service.trained(methods=[{"name": "weighted_bayes"}, {"name": "linear"}])
