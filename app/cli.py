@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.commands import files, keys
+from app.commands import backup, files, keys, prune
 from app.commands.common import DataDir, load_settings, open_runtime
 from app.errors import Problem
 
@@ -87,12 +87,17 @@ def run_worker(data_dir: DataDir = None) -> None:
 
 app.command("import")(files.import_ledger)
 app.command("predict")(files.predict_ledger)
+app.command()(backup.backup)
+app.command()(backup.restore)
+app.command()(prune.prune)
 app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
     # The work is many small arrays, on which a BLAS thread pool only spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A worker that stops in the middle of a fit leaves its semaphores for Python's tracker to remove.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     try:
         app()
     except Exception as error:

@@ -14,8 +14,12 @@ from fastapi_offline import FastAPIOffline
 
 from app import VERSION, logs
 from app.access.routes import router as access
+from app.alerts.routes import router as alerts
 from app.audit.routes import router as audit
 from app.catalog.routes import router as catalog
+from app.console.routes import router as console
+from app.faces.routes import router as faces
+from app.inference_protocol.routes import router as inference_protocol
 from app.learning.similarity import warm_up
 from app.operations.routes import router as operations
 from app.predictions.routes import router as predictions
@@ -72,9 +76,10 @@ def create_app(settings: Settings) -> Gateway:
         lifespan=_lifespan,
     )
     app.state.runtime = runtime
-    for router in (predictions, catalog, samples, training, access, audit):
+    for router in (predictions, catalog, samples, training, faces, alerts, access, audit):
         app.include_router(router, prefix="/api/v1")
-    app.include_router(operations)
+    for router in (operations, inference_protocol, console):
+        app.include_router(router)
     _serve_openapi(app, runtime)
     return Gateway(app, runtime)
 

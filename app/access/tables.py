@@ -13,3 +13,12 @@ keys = sa.Table(
     sa.Column("revoked_at", sa.Double),
     partial_index("uq_keys_live_name", "name", where="revoked_at IS NULL", unique=True),
 )
+
+# Console sign-ins. The cookie holds a random token, never the key.
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("key_id", Serial, sa.ForeignKey("keys.id"), nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False),
+)

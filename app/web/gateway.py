@@ -98,7 +98,9 @@ class Gateway:
 
 def _route_of(scope: Scope) -> str:
     """The path's pattern, so that callers cannot mint new series."""
-    return str(getattr(scope.get("route"), "path", "other"))
+    if (pattern := getattr(scope.get("route"), "path", None)) is None:
+        return "other"
+    return f"/api/v1{pattern}" if scope["path"].startswith("/api/v1/") else str(pattern)
 
 
 async def _read(receive: Receive, limit: int) -> bytes:

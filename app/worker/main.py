@@ -47,7 +47,8 @@ def run(settings: Settings) -> NoReturn:
             pass
         with suppress(*UNAVAILABLE):
             heartbeat.leave(database, name)
-        os._exit(0)  # a job that is cut short runs again, so there is no need to wait for a long fit
+        # A job that is cut short runs again, so there is no need to wait for a long fit.
+        os._exit(0)
 
 
 def _launch(runtime: Runtime, name: str) -> list[Duty]:
