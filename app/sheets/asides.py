@@ -18,6 +18,7 @@ _SIGNATURE = re.compile(
     r"|(prepared|checked|approved|reviewed|signed|exported|generated|printed|signature|notes?|source|page)\b|#\s",
     re.IGNORECASE,
 )
+_RULING = "=~`─━⋮"
 _DATE = re.compile(r"\d+[-/.年]\d+[-/.月]\d+|\d+:\d+(:\d+)?")
 
 
@@ -30,7 +31,10 @@ def aside(
 ) -> Reason | None:
     """Why a row is no record; None if it may be one. `values` are the columns where it holds a value."""
     texts = {column: text for column, cell in enumerate(row) if cell != "" and (text := narrow(cell))}
-    if all(not fold(text) or (column == serial and text.isdigit()) for column, text in texts.items()):
+    if all(
+        not fold(text).strip(_RULING) or (column == serial and text.isdigit())
+        for column, text in texts.items()
+    ):
         return "blank"
     if any(map(is_total_label, row[: min(values, default=len(row))])):
         return "total"

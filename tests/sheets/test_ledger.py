@@ -40,6 +40,7 @@ AS_KEPT = {
     "total": f"序号,{HEADER}\n{NUMBERED}\n合 计,1.04,16.5,3,1.45,2000,\n平均值,0.52,8.25,1.5,0.725,1000,",
     "signature": f"{TABLE}\n制表：,张三,审核：,李四,,\n注：1. 第2行为补测，见3号、4号孔,,,,,",
     "sections": f"序号,{HEADER}\n一采区,,,,,,\n{NUMBERED}\n2024年3月,,,,,,\n序号,{HEADER}\n3,,,,,,\n4,,,,,,",
+    "ruled off": f"{TABLE}\n-----,-----\n~~~~~\n︙,︙,︙",
     "full width": f"{HEADER}\n０．７４,１２．５ ,Ⅲ,0.35,１６２０,小型突出　\n0.3,4,0,1.1,380,不突出",
     "units in cells": f"{HEADER}\n740kPa,12.5,3级,0.35,1.62 km,Small\n0.3 MPa,4,0,1.1,380米,NONE",
 }
