@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
-from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils import check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,6 +17,7 @@ from app.methods.compiled.program import Floats
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Report = dict[str, Any]
+Seed = int | np.random.RandomState | None
 
 # Scaled values are held within this, so that no square of one overflows.
 FARTHEST = 1e6
@@ -85,6 +86,9 @@ class PaperEstimator(BaseEstimator):
         if not isinstance(self.random_state, np.random.RandomState):
             self._check_number("random_state", 0, 2**32 - 1, whole=True, optional=True)
 
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
 
 class PaperClassifier(ClassifierMixin, PaperEstimator):
     def _encode(self, y: NDArray[Any]) -> Ints:
@@ -102,6 +106,13 @@ class PaperClassifier(ClassifierMixin, PaperEstimator):
         return np.asarray(self.classes_[likeliest])
 
 
+def varying(X: Floats) -> Mask:
+    varies = np.ptp(X, axis=0) > 0
+    if not varies.any():
+        raise ValueError("no feature varies, so nothing tells the classes apart")
+    return np.asarray(varies)
+
+
 def z_scores(X: Floats, weight: Floats) -> Scale:
     """The weighted z-score. A constant column becomes 0, whatever it later holds."""
     mean = np.average(X, axis=0, weights=weight)
@@ -109,3 +120,29 @@ def z_scores(X: Floats, weight: Floats) -> Scale:
     spread = np.sqrt(np.average(((X - mean) / reach) ** 2, axis=0, weights=weight))  # tiny squares survive
     spread = np.where(spread > 0, spread, 1.0) * reach
     return Scale(mean, np.maximum(spread, np.finfo(np.float64).smallest_subnormal), FARTHEST)
+
+
+def thin_out(y: Ints, weight: Floats, limit: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """About `limit` rows at most, sparing the rare classes, with weights that keep each class's total."""
+    if len(y) <= limit:
+        return np.arange(len(y)), weight
+    counts = np.bincount(y)
+    kept: list[Ints] = []
+    for done, level in enumerate(np.argsort(counts, kind="stable")):
+        room = (limit - sum(map(len, kept))) // (len(counts) - done)
+        kept.append(rng.permutation(np.flatnonzero(y == level))[: max(room, 2)])
+    rows = np.sort(np.concatenate(kept))
+    return rows, weight[rows] * (np.bincount(y, weight) / np.bincount(y[rows], weight[rows]))[y[rows]]
+
+
+def balanced(y: Ints, weight: Floats) -> Floats:
+    """Weights that sum to 1 and give each class the same share."""
+    totals = np.bincount(y, weight)
+    return np.asarray(weight / totals[y] / np.count_nonzero(totals))
+
+
+def deal_folds(y: NDArray[Any], folds: int, rng: np.random.Generator) -> Ints:
+    """Each row's fold, dealt in order of outcome so that every fold spans them all."""
+    fold = np.empty(len(y), np.intp)
+    fold[np.lexsort([rng.random(len(y)), y])] = np.arange(len(y)) % folds
+    return fold

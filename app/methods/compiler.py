@@ -147,7 +147,7 @@ def _gaussian_process(fitted: Any) -> Program:
 @compile_estimator.register(svm.SVR)
 def _support_vectors(fitted: Any) -> Program:
     if fitted.kernel == "linear":
-        return _linear_regressor(fitted)
+        return Affine(fitted.coef_.T, fitted.intercept_)
     if fitted.kernel != "rbf":
         raise TypeError(f"the kernel {fitted.kernel!r} has no compiled form")
     # scikit-learn has no public way to the number that gamma="scale" came to.

@@ -140,7 +140,7 @@ LINKS: dict[str, Callable[[Floats], Floats]] = {
     "tanh": np.tanh,
     "logistic": lambda X: 0.5 + 0.5 * np.tanh(0.5 * X),
     "relu": lambda X: np.maximum(X, 0.0),
-    "step": lambda X: (X >= 0.0).astype(np.float64),
+    "sign": np.sign,
     "share": lambda X: X / X.sum(axis=1, keepdims=True),
     # Matérn kernels, of squared distances.
     "matern 0.5": lambda X: np.exp(-np.sqrt(X)),

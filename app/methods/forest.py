@@ -1,0 +1,62 @@
+"""A random forest of scikit-learn's trees, without the per-tree overhead that dominates on small tables."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
+
+from app.methods.base import Ints
+from app.methods.compiled.program import Floats
+from app.methods.compiler import compile_trees
+
+
+class BaggedTrees:
+    """Unpruned trees on bootstrap samples of at most `max_samples` rows, drawn by weight.
+
+    They regress one-hot classes, for which squared error is the Gini index and a leaf holds class shares.
+    """
+
+    def __init__(
+        self,
+        X: Floats,
+        y: Ints,
+        weight: Floats,
+        *,
+        trees: int,
+        max_features: int,
+        max_samples: int,
+        seed: int,
+    ) -> None:
+        self.X, self.y, self.weight, self.seed = X.astype(np.float32, order="C"), y, weight, seed
+        self.draws = int(min(max_samples, max(len(y), weight.sum())))
+        one_hot, chance = np.eye(y.max() + 1)[y], np.random.RandomState(seed)
+        with config_context(skip_parameter_validation=True):
+            self.trees = [
+                DecisionTreeRegressor(max_features=min(max_features, X.shape[1]), random_state=chance).fit(
+                    self.X[rows], one_hot[rows], copies, check_input=False
+                )
+                for rows, copies in self._bags(trees)
+            ]
+        self.program = compile_trees(self.trees)
+
+    def _bags(self, count: int) -> Iterator[tuple[Ints, Floats]]:
+        rng, shares = np.random.default_rng(self.seed), self.weight / self.weight.sum()
+        for _ in range(count):
+            copies = rng.multinomial(self.draws, shares)
+            rows = np.flatnonzero(copies)
+            yield rows, copies[rows].astype(np.float64)
+
+    def out_of_bag_error(self) -> list[float | None]:
+        """After each tree, the weighted error on the rows that some tree so far has not seen."""
+        votes = np.zeros((len(self.y), self.y.max() + 1))
+        judged = np.zeros(len(self.y))
+        curve: list[float | None] = []
+        for tree, (rows, _) in zip(self.trees, self._bags(len(self.trees)), strict=True):
+            unseen = np.ones(len(self.y))
+            unseen[rows] = 0
+            votes += tree.predict(self.X, check_input=False) * unseen[:, None]
+            judged = np.maximum(judged, unseen * self.weight)
+            wrong = votes.argmax(axis=1) != self.y
+            curve.append(float(np.average(wrong, weights=judged)) if judged.any() else None)
+        return curve
