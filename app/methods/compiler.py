@@ -14,7 +14,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from app.methods.compiled import Affine, Chain, Distances, Forest, Link, Program, Scale, Softmax, Stack, Tree
-from app.methods.compiled.program import Floats
 
 
 @singledispatch
@@ -39,24 +38,11 @@ def probabilities(scores: Program, columns: int) -> Program:
 
 
 def _sum_of_trees(trees: Sequence[Any], factor: float) -> Program:
-    forest = Forest(
-        [
-            Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value.reshape(t.node_count, -1))
-            for t in (tree.tree_ for tree in trees)
-        ],
-        trees[0].n_features_in_,
-    )
-    forest.threshold = _as_if_float32(forest.threshold)
-    forest.values *= factor
-    return forest
-
-
-def _as_if_float32(threshold: Floats) -> Floats:
-    """The largest x for which float32(x) <= threshold: scikit-learn's trees round their input first."""
-    below = threshold.astype(np.float32)
-    below = np.where(below > threshold, np.nextafter(below, np.float32(-np.inf)), below)
-    halfway = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
-    return np.where(halfway.astype(np.float32) > below, np.nextafter(halfway, -np.inf), halfway)
+    arrays = [
+        Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value.reshape(t.node_count, -1))
+        for t in (tree.tree_ for tree in trees)
+    ]
+    return Forest(arrays, trees[0].n_features_in_, factor, float32=True)
 
 
 @compile_estimator.register(ensemble.RandomForestClassifier)
