@@ -60,8 +60,7 @@ def _build(definition: Definition, cases: Cases, seed: int) -> Build:
             )
         else:
             failures[BLEND] = "fewer than two methods were left to blend"
-    scores = np.array([[np.average(c.loss, weights=trial.weight) for c in contenders.values()]])
-    winner = list(contenders)[winners(list(contenders), scores)[0]]
+    winner = winners(trial, contenders, trial.weight[None])[0]
 
     hazards = np.flatnonzero(cases.y > 0) if definition.target.safe else np.zeros(0, np.int64)
     raw = fits.raw(cases.X[hazards])

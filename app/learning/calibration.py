@@ -13,7 +13,7 @@ SLOPE_PRIOR = 0.75
 SHARE_PRIOR = 0.15
 HAZARD_BIAS_PRIOR = 2.0
 LEVEL_BIAS_PRIOR = 0.3
-LEAST_SLOPE = 0.02
+DOUBT = 0.25
 
 
 def fit_head(target: Target, raw: Floats, y: Floats, weight: Floats) -> Head:
@@ -40,7 +40,9 @@ def _temper(logs: Floats, level: Ints, weight: Floats, bias_prior: float) -> tup
     """Slopes ≥ 0 and biases of softmax(Σ slope · logs + bias), drawn toward the members' plain average."""
     members, n, k = logs.shape
     logs = logs - logs.mean(axis=2, keepdims=True)
-    truth = np.eye(k)[level]
+    # As Platt did: a few cases that all fall right are no proof of certainty.
+    doubt = (DOUBT / (np.bincount(level, minlength=k) + 1))[level, None]
+    truth = np.eye(k)[level] * (1 - doubt) + doubt / k
     flat, scale = logs.reshape(members, n * k), weight.sum() + 1
 
     def loss(point: Floats) -> tuple[float, Floats]:
@@ -49,7 +51,7 @@ def _temper(logs: Floats, level: Ints, weight: Floats, bias_prior: float) -> tup
         excess = (np.exp(fitted) - truth) * weight[:, None]
         total = slopes.sum()
         uneven = slopes / total - 1 / members
-        value = -weight @ fitted[np.arange(n), level] + 0.5 * (
+        value = -weight @ (fitted * truth).sum(axis=1) + 0.5 * (
             (np.log(total) / SLOPE_PRIOR) ** 2
             + uneven @ uneven / SHARE_PRIOR**2
             + bias @ bias / bias_prior**2

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import ensemble
 
-from app.learning.linear import gaussian_process, linear
+from app.learning.linear import gaussian_process, heavy_tailed, linear
 from app.learning.methods import BoostingParams, ForestParams, LinearParams
 from app.learning.predictor import Member
 from app.learning.training import Training
@@ -83,6 +83,8 @@ def _boost(params: BoostingParams, rows: Training, tamed: bool) -> Program:
         n_iter_no_change=25,
         random_state=rows.seed,
     )
+    if rows.numeric and heavy_tailed(rows.y):
+        model.set_params(loss="absolute_error")
     rounds = min(most, UNTUNED_ROUNDS)
     for train, test in rows.inner_splits()[:1]:
         model.set_params(early_stopping=True).fit(

@@ -9,11 +9,11 @@ from app.learning.calibration import fit_head
 from app.learning.cases import Floats, Ints
 from app.learning.conformal import alarm_threshold, interval_widths
 from app.learning.heads import Head, LevelHead, NumberHead
-from app.learning.measures import Answers, losses
-from app.learning.methods import KINDS
+from app.learning.measures import Answers, losses, mean, standard_error
+from app.learning.methods import BLEND, KINDS
 from app.learning.trial import Trial
 
-TIE = 0.005
+TIE = 0.0025
 """A paper's method wins if its score is within this share of the best."""
 LEAST_SHARE = 0.05
 
@@ -75,8 +75,15 @@ def _fit_few(target: Target, raw: Floats, y: Floats, weight: Floats, most: int) 
     return kept, head if len(kept) == len(raw) else fit_head(target, raw[kept], y, weight)
 
 
-def winners(names: list[str], scores: Floats) -> Ints:
-    """For each row of [draw, contender] scores, the contender that would serve."""
+def winners(trial: Trial, contenders: dict[str, Contender], weights: Floats) -> list[str]:
+    """The contender that would serve, for each row of [draw, case] weights."""
+    names = list(contenders)
+    scores = np.stack([mean(weights, contender.loss) for contender in contenders.values()], axis=1)
     paper = np.array([KINDS[name].paper is not None for name in names])
     tied = paper & (scores <= scores.min(axis=1, keepdims=True) * (1 + TIE))
-    return np.asarray(np.where(tied | ~tied.any(axis=1, keepdims=True), scores, np.inf).argmin(axis=1))
+    if BLEND in contenders:
+        # The best of several methods is usually the luckiest, so one must beat the blend by a standard error.
+        gaps = [contender.loss - contenders[BLEND].loss for contender in contenders.values()]
+        scores += ~tied * np.array([standard_error(gap, trial.weight, trial.groups) for gap in gaps])
+    chosen = np.where(tied | ~tied.any(axis=1, keepdims=True), scores, np.inf).argmin(axis=1)
+    return [names[index] for index in chosen]

@@ -28,7 +28,7 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
     times = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), DRAWS)[:, group]
     drawn, rest = times * weight, (times == 0) * weight
     own = {name: float(value[0]) for name, value in measure(weight[None], best.answers, y).items()}
-    luck = _luck(contenders, winner, y, drawn, rest)
+    luck = _luck(trial, contenders, winner, drawn, rest)
     guess = no_skill(y, weight, best.answers.estimate.shape[1])
     baseline = {name: float(value[0]) for name, value in measure(weight[None], Answers(guess), y).items()}
     rates: dict[str, Bools] = {
@@ -62,18 +62,15 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
 
 
 def _luck(
-    contenders: dict[str, Contender], winner: str, y: Floats, drawn: Floats, rest: Floats
+    trial: Trial, contenders: dict[str, Contender], winner: str, drawn: Floats, rest: Floats
 ) -> dict[str, float]:
     """What to add to each of the winner's measures. It never makes one look better."""
-    names = list(contenders)
-    picks = winners(
-        names, np.stack([mean(drawn, contender.loss) for contender in contenders.values()], axis=1)
-    )
-    own = measure(rest, contenders[winner].answers, y)
+    picks = np.array(winners(trial, contenders, drawn))
+    own = measure(rest, contenders[winner].answers, trial.y)
     gaps = {name: np.zeros(len(rest)) for name in own}
-    for pick in set(picks) - {names.index(winner)}:
+    for pick in set(picks) - {winner}:
         draws = picks == pick
-        for name, values in measure(rest[draws], contenders[names[pick]].answers, y).items():
+        for name, values in measure(rest[draws], contenders[pick].answers, trial.y).items():
             gaps[name][draws] = values - own[name][draws]
     luck = {name: float(np.nansum(gap) / max(np.isfinite(own[name]).sum(), 1)) for name, gap in gaps.items()}
     return {

@@ -14,9 +14,6 @@ from app.learning.predictor import Member, run_members
 from app.learning.preparation import Preparation
 from app.learning.training import Training
 
-# These bound a rebuild's time and an artifact's size.
-PAPER_ROWS = {"factor_forest": 3000, "model_tree": 3000, "adaptive_selection": 3000}
-
 
 @dataclass
 class Fits:
@@ -69,5 +66,4 @@ def _fit_paper(method: Method, rows: Training) -> Any:
         estimator.set_params(
             weights=np.array(weights)[rows.sources] / np.bincount(rows.sources)[rows.sources]
         )
-    rows = rows.at_most(PAPER_ROWS.get(method.name, len(rows.y)))
     return estimator.fit(rows.plain, rows.y, sample_weight=rows.weight)

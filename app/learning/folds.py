@@ -27,10 +27,12 @@ def case_groups(definition: Definition, cases: Cases) -> Ints:
     counts = [len(np.unique(column)) for column in cases.X.T]
     if max(counts) <= COARSE_VALUES and prod(counts) <= len(cases.y):
         return np.arange(len(cases.y))
-    groups = twin_groups(definition, cases.X, cases.y)
+    # Grouping by level would take a case's like neighbours out of training and leave the unlike ones in.
+    outcome = np.zeros(len(cases.y)) if definition.target.levels else cases.y
+    groups = twin_groups(definition, cases.X, outcome)
     if groups.max() + 1 < FOLDS:  # a loose similarity threshold can make nearly all of a table one group
         strict = definition.model_copy(update={"similarity_threshold": 1.0})
-        return twin_groups(strict, cases.X, cases.y)
+        return twin_groups(strict, cases.X, outcome)
     return groups
 
 

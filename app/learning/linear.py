@@ -29,6 +29,10 @@ def linear(params: LinearParams, rows: Training) -> Member:
     return _ridge(params.alpha, rows) if rows.numeric else _logistic(params.alpha, rows)
 
 
+def heavy_tailed(errors: Floats) -> bool:
+    return bool(np.abs(errors).mean() < HEAVY_TAILS * np.sqrt(np.mean(errors**2)))
+
+
 def _logistic(alpha: float | None, rows: Training) -> Member:
     def fit(penalty: float, part: Training) -> Member:
         model = LogisticRegression(C=1 / penalty, max_iter=200).fit(part.tamed, part.y, part.weight)
@@ -54,7 +58,7 @@ def _ridge(alpha: float | None, rows: Training) -> Member:
         fits.append((model.best_score_, bool(tamed), scale, scale(X), model))
     _, tamed, scale, Z, model = max(fits, key=lambda fit: fit[0])
     error = np.abs(rows.y - model.predict(Z))
-    if error.mean() < HEAVY_TAILS * np.sqrt(np.mean(error**2)):  # a few wild cases must not tilt the line
+    if heavy_tailed(error):  # a few wild cases must not tilt the line
         penalty, least = model.alpha_, error.mean() / 100
         for _ in range(15):
             pull = weight / np.maximum(error, least)

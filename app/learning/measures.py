@@ -1,6 +1,6 @@
 """Measures of held-out answers. Each takes [draw, case] weights, so that a whole bootstrap is one call."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from app.learning.preparation import Bools
 HIGHER_IS_BETTER = {"auc", "sauc", "accuracy", "r2"}
 
 
-@dataclass(frozen=True)
-class Answers:
+class Answers(NamedTuple):
     estimate: Floats
     """[case, level] probabilities, or [case, 1] values."""
     passed: Bools | None = None
@@ -21,10 +20,10 @@ class Answers:
 
     @property
     def labels(self) -> Ints:
-        likeliest = self.estimate.argmax(axis=1)
+        likeliest: Ints = self.estimate.argmax(axis=1)
         if self.passed is None:
             return likeliest
-        return np.where(self.passed, 1 + self.estimate[:, 1:].argmax(axis=1), likeliest)
+        return np.asarray(np.where(self.passed, 1 + self.estimate[:, 1:].argmax(axis=1), likeliest))
 
 
 def losses(estimate: Floats, y: Floats) -> Floats:
@@ -45,6 +44,13 @@ def mean(weights: Floats, values: Floats | Bools, among: Bools | None = None) ->
     """NaN for a draw that has none of the cases asked about."""
     counted = np.ones(len(values)) if among is None else among.astype(np.float64)
     return _ratio(weights @ (values * counted), weights @ counted)
+
+
+def standard_error(values: Floats, weight: Floats, groups: Ints) -> float:
+    """Of a weighted mean. Twins err alike, so each group counts as one observation."""
+    deviations = weight * (values - np.average(values, weights=weight)) / weight.sum()
+    by_group = np.bincount(np.unique(groups, return_inverse=True)[1], deviations)
+    return float(np.sqrt(by_group @ by_group * len(by_group) / max(len(by_group) - 1, 1)))
 
 
 def auc(weights: Floats, score: Floats, positive: Bools) -> Floats:

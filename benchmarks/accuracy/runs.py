@@ -1,0 +1,82 @@
+"""Held-out answers of the product and of the peers, on the same folds."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from app.learning.build import build
+from app.learning.cases import Cases
+from app.learning.similarity import admit_all
+from benchmarks.accuracy.other_tables import SOURCES, load_other
+from benchmarks.accuracy.peers import peer_estimates
+from benchmarks.tables import load
+
+OURS = "Seamwatch"
+SMALL = 100
+
+
+@dataclass
+class Run:
+    """One pass over a table's held-out rows."""
+
+    y: np.ndarray
+    estimates: dict[str, np.ndarray]
+    passed: np.ndarray | None
+    covered: np.ndarray | None
+
+
+@cache
+def table(name):
+    if name in SOURCES:
+        return load_other(name)
+    real = load(name)
+    return real.definition, real.X, real.y
+
+
+def as_cases(X, y, weight=None, dated=False):
+    rows = np.arange(len(y))
+    time = rows.astype(np.float64) if dated else np.full(len(y), np.nan)
+    return Cases(rows, X, y, np.ones(len(y)) if weight is None else weight, time)
+
+
+def streamed_cases(definition, X, y):
+    twin, _ = admit_all(definition, X, y)
+    weight = 1.0 + np.bincount(twin[twin >= 0], minlength=len(y))
+    return as_cases(X[twin < 0], y[twin < 0], weight[twin < 0])
+
+
+def shuffled_folds(name, seed):
+    definition, X, y = table(name)
+    kind = StratifiedKFold if definition.target.levels else KFold
+    return list(kind(5, shuffle=True, random_state=seed).split(X, y))
+
+
+def run(name, folds, seed, *, streamed=False, dated=False):
+    definition, X, y = table(name)
+    levels, forecasts, estimates = len(definition.target.levels), [], []
+    for train, test in folds:
+        rows = X[train], y[train]
+        cases = streamed_cases(definition, *rows) if streamed else as_cases(*rows, dated=dated)
+        forecasts.append(forecast := build(definition, cases, seed).predictor.predict(X[test]))
+        ours = {OURS: forecast.probabilities if levels else forecast.value[:, None]}
+        estimates.append(ours if streamed else ours | peer_estimates(*rows, X[test], levels, seed))
+    actual = np.concatenate([y[test] for _, test in folds])
+    passed = np.concatenate([f.passed for f in forecasts]) if definition.target.safe else None
+    covered = None
+    if not levels:
+        low, high = np.concatenate([f.interval for f in forecasts]).T
+        covered = (low <= actual) & (actual <= high)
+    return Run(
+        actual, {who: np.concatenate([e[who] for e in estimates]) for who in estimates[0]}, passed, covered
+    )
+
+
+@cache
+def shuffled_runs(name, seed, streamed=False):
+    """Repeated where few rows, or few hazards, make one pass noisy."""
+    definition, _, y = table(name)
+    rare = definition.target.safe and np.mean(y > 0) < 0.1 and name not in SOURCES
+    seeds = range(seed, seed + (3 if len(y) < SMALL or rare else 1))
+    return [run(name, shuffled_folds(name, s), s, streamed=streamed) for s in seeds]
