@@ -40,6 +40,14 @@ def kill_tree(process):
     process.wait()
 
 
+def fitters(process):
+    """The children of the worker, which run at the lowest priority of all."""
+    own = psutil.Process().nice()
+    return [
+        child for child in psutil.Process(process.pid).children(True) if child.nice() >= min(own + 15, 19)
+    ]
+
+
 def ok(response, status=200):
     assert response.status_code == status, response.text
     return response.json() if response.content else None

@@ -26,7 +26,7 @@ _FEATURES = {
 }
 
 
-def _inlined(adapter: TypeAdapter[Any]) -> Json:
+def inlined(adapter: TypeAdapter[Any]) -> Json:
     schema = adapter.json_schema()
     definitions = schema.pop("$defs", {})
 
@@ -54,10 +54,10 @@ def _bodies(definition: Definition, inputs: Inputs, named: bool) -> dict[str, Js
     """Request bodies by path below a model: with its named fields, or in the form common to all models."""
     row, outcome = inputs.example(), example_of(definition.target)
     many = {"type": "array", "minItems": 1, "maxItems": MAX_BATCH_ROWS}
-    single = _inlined(inputs.single) if named else _object(features=_FEATURES)
-    batch = _inlined(inputs.batch) if named else _object(rows=many | {"items": _FEATURES})
+    single = inlined(inputs.single) if named else _object(features=_FEATURES)
+    batch = inlined(inputs.batch) if named else _object(rows=many | {"items": _FEATURES})
     sample = _object(features=_FEATURES, outcome={"type": ["number", "string"]})
-    samples = _inlined(inputs.samples) if named else _object(samples=many | {"items": sample})
+    samples = inlined(inputs.samples) if named else _object(samples=many | {"items": sample})
     return {
         "/predict": request_body(single, {"features": row}),
         "/predict/batch": request_body(batch, {"rows": [row]}),
@@ -120,7 +120,7 @@ def common_document(app: FastAPI) -> Json:
     for path, body in _bodies(example, Inputs(example), named=False).items():
         paths[_MODEL + path]["post"]["requestBody"] = body
     paths["/api/v1/checks"]["post"]["requestBody"] = request_body(
-        _inlined(checks_request()), {"features": {"gas_pressure": 1.4, "firmness": 0.42}}
+        inlined(checks_request()), {"features": {"gas_pressure": 1.4, "firmness": 0.42}}
     )
     paths["/api/v1/predictions/{id}/outcome"]["post"]["requestBody"] = request_body(
         _object(outcome={"type": ["number", "string"]}), {"outcome": example_of(example.target)}

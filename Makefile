@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PORT ?= 8000
+
+.PHONY: demo test lint faults bench bench-papers bench-accuracy lock
+
+demo: .venv/installed
+	$(BIN)/seamwatch demo --port $(PORT)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+faults: .venv/installed-dev
+	$(BIN)/pytest tests/faults -s --timeout 0 --faults $(or $(FORM),full)
+
+bench: .venv/installed-bench .venv-mlserver/installed
+	$(BIN)/python -m benchmarks.serving $(ARGS)
+
+bench-papers: .venv/installed-bench
+	$(BIN)/python -m benchmarks.papers $(ARGS)
+
+bench-accuracy: .venv/installed-bench
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+# Needs uv.
+lock:
+	uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install -q -c requirements.lock -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install -q -c requirements.lock -e ".[dev]"
+	touch $@ .venv/installed
+
+.venv/installed-bench: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install -q -c requirements.lock -e ".[dev,bench]"
+	touch $@ .venv/installed-dev .venv/installed
+
+# MLServer pins older libraries than ours.
+.venv-mlserver/installed:
+	$(PYTHON) -m venv .venv-mlserver
+	.venv-mlserver/bin/python -m pip install -q mlserver==1.7.1 mlserver-sklearn==1.7.1 uvloop==0.21.0 $$(grep '^scikit-learn==' requirements.lock)
+	touch $@

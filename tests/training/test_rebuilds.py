@@ -1,0 +1,115 @@
+import psutil
+import sklearn
+
+from tests.service import cases, fitters, ok, wait_for
+
+SLOW = [{"name": "weighted_bayes"}, {"name": "random_forest"}, {"name": "boosting"}]
+
+
+def far(step):
+    return {
+        "features": {"depth": 1000.0 + 400 * step, "span": 10.0 * 2**step, "fault": True},
+        "outcome": "yes",
+    }
+
+
+def versions(service, model):
+    return ok(service.api.get(f"{model}/versions"))["items"]
+
+
+def test_a_burst_leads_to_one_version_that_records_how_it_was_made(service):
+    model = service.define()
+    for part in range(5):
+        service.add(model, cases(20, seed=part))
+    accepted = service.settled(model)["samples"]["accepted"]
+    assert [one["version"] for one in versions(service, model)] == [1]
+    version = ok(service.api.get(f"{model}/versions/1"))
+    assert (version["sample_count"], sum(version["samples"]["weights"])) == (accepted, 100)
+    assert (version["libraries"]["scikit-learn"], version["seed"]) == (sklearn.__version__, 0)
+
+
+def test_the_same_samples_give_the_same_version_and_an_old_one_still_answers(service):
+    model = service.trained()
+    first = ok(service.api.get(f"{model}/versions/1"))
+    ok(service.api.post(f"{model}/rebuild"), 202)
+    assert service.settled(model)["active_version"] == 2
+    assert ok(service.api.get(f"{model}/versions/1")) == first | {"active": False}
+    old, new = service.predict(model, version=1), service.predict(model)
+    assert (old["version"], new["version"], old["probabilities"]) == (1, 2, new["probabilities"])
+
+
+def test_a_failed_rebuild_leaves_the_old_version_serving_and_says_why(service):
+    samples = cases(60)
+    hazards = [sample for sample in samples if sample["outcome"] == "yes"][:4]
+    model = service.trained(hazards + [sample for sample in samples if sample["outcome"] == "no"])
+    for sample in range(1, 5):
+        ok(service.api.delete(f"{model}/samples/{sample}"))
+    state = service.settled(model)
+    assert state["status"] == "failed"
+    assert state["status_reason"]
+    assert service.predict(model)["version"] == state["active_version"]
+    service.add(model, hazards)
+    assert service.settled(model)["status"] == "ready"
+
+
+def test_a_batch_of_wrong_labels_is_kept_but_not_served(service):
+    model = service.trained(cases(150))
+    flip = {"yes": "no", "no": "yes"}
+    service.add(model, [sample | {"outcome": flip[sample["outcome"]]} for sample in cases(150, seed=1)])
+    state = service.settled(model)
+    assert (state["status"], state["active_version"]) == ("ready", 1)
+    assert "Version 2 is kept but not served" in state["status_reason"]
+    assert not all(check["passed"] for check in versions(service, model)[1]["gate"])
+    assert ok(service.api.post(f"{model}/versions/2/activate"))["status_reason"] is None
+    assert service.predict(model)["version"] == 2
+
+
+def test_a_rollback_outlasts_rebuilds_until_promotion_is_reset(service):
+    model = service.trained()
+    service.add(model, [far(1)])
+    assert service.settled(model)["active_version"] == 2
+    assert ok(service.api.post(f"{model}/versions/1/activate"))["promotion"] == "manual"
+    service.add(model, [far(2)])
+    state = service.settled(model)
+    assert (state["active_version"], service.predict(model)["version"]) == (1, 1)
+    assert "manual" in state["status_reason"]
+    ok(service.api.patch(model, json={"promotion": "auto"}))
+    assert service.settled(model)["active_version"] == 4
+
+
+def test_a_sample_that_arrives_during_a_fit_is_in_the_next(own_service):
+    service = own_service.start()
+    model = service.define()
+    service.add(model, cases(60))
+    # A process that has only just started is slow enough to be caught before it has a result.
+    fitter = wait_for(lambda: fitters(service.process))[0]
+    wait_for(lambda: any("sklearn" in region.path for region in fitter.memory_maps()))
+    fitter.suspend()
+    late = service.add(model, [far(1)])["results"][0]["id"]
+    fitter.resume()
+    assert service.settled(model)["active_version"] == 2
+    assert late in ok(service.api.get(f"{model}/versions/2"))["samples"]["ids"]
+
+    worker = fitter.parent()
+    worker.kill()
+    service.add(model, [far(2)])
+    assert service.settled(model)["active_version"] == 3, "serve starts a dead worker again"
+    family = psutil.Process(service.process.pid).children(True)
+    assert service.stop() == 0
+    wait_for(lambda: all(not one.is_running() or one.status() == "zombie" for one in [fitter, *family]))
+
+
+def test_kill_9_in_the_middle_of_a_rebuild_loses_nothing(own_service):
+    service = own_service.start()
+    model = service.trained()
+    answer = service.predict(model)
+    ok(service.api.patch(model, json={"methods": SLOW}))
+    sample = service.add(model, [far(1)])["results"][0]["id"]
+    fitter = fitters(service.process)[0]
+    idle = fitter.cpu_times().user
+    wait_for(lambda: fitter.cpu_times().user > idle + 0.03)
+    service.kill()
+    state = service.start().settled(model)
+    assert (state["status"], state["active_version"], len(versions(service, model))) == ("ready", 2, 2)
+    assert sample in ok(service.api.get(f"{model}/versions/2"))["samples"]["ids"]
+    assert ok(service.api.get(f"/predictions/{answer['id']}"))["probabilities"] == answer["probabilities"]
