@@ -30,7 +30,13 @@ Item = TypeVar("Item")
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The database is down, full or busy beyond patience: a 503, not a fault of ours."""
 
-_POSTGRES = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
+_POSTGRES = {
+    "application_name": "seamwatch",
+    "connect_timeout": 3,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 10_000,
+}
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:

@@ -19,7 +19,7 @@ def test_import_and_predict_by_the_command_beside_a_running_service(service, tmp
 
     printed = service.command("predict", name, ledger, "--map", "H=depth").stdout
     answers = list(csv.DictReader(io.StringIO(printed.removeprefix("\ufeff"))))
-    assert sum(answer["label"] == answer["fall"] for answer in answers) >= 30
+    assert sum((float(answer["P(yes)"]) > 0.5) == (answer["fall"] == "yes") for answer in answers) >= 30
     assert ok(service.api.get(f"/predictions/{answers[0]['prediction_id']}"))["caller"].startswith("command")
     service.command("predict", name, ledger, "--map", "H=depth", "-o", tmp_path / "out.xlsx")
     assert openpyxl.load_workbook(tmp_path / "out.xlsx").active.max_row == 41

@@ -7,10 +7,9 @@ SLOW = [{"name": "weighted_bayes"}, {"name": "random_forest"}, {"name": "boostin
 
 
 def far(step):
-    return {
-        "features": {"depth": 1000.0 + 400 * step, "span": 10.0 * 2**step, "fault": True},
-        "outcome": "yes",
-    }
+    """A true case just past the others, so it is new."""
+    features = {"depth": 900.0 + 100 * step, "span": 9.0 + step, "fault": step % 2 == 0}
+    return {"features": features, "outcome": "yes"}
 
 
 def versions(service, model):
