@@ -7,6 +7,7 @@ from scipy.special import log_softmax
 from app.definition import Target
 from app.learning.cases import Floats, Ints
 from app.learning.heads import FLOOR, Head, LevelHead, NumberHead
+from app.learning.measures import effective_count
 
 # Standard deviations of the priors that keep a small table from being fitted too closely.
 SLOPE_PRIOR = 0.75
@@ -18,7 +19,7 @@ DOUBT = 0.25
 
 def fit_head(target: Target, raw: Floats, y: Floats, weight: Floats) -> Head:
     """From [member, row, level]. The head has no threshold or interval yet."""
-    weight = weight * weight.sum() / np.sum(weight**2)  # sums to the effective number of cases
+    weight = weight / weight.sum() * effective_count(weight)
     if not target.levels:
         return NumberHead(_shares(raw[:, :, 0], y, weight), np.zeros(1), np.zeros(1), target.bounds)
     first, level = int(target.safe is not None), y.astype(np.int64)
@@ -57,9 +58,8 @@ def _temper(logs: Floats, level: Ints, weight: Floats, bias_prior: float) -> tup
             + bias @ bias / bias_prior**2
         )
         pull = (np.log(total) / SLOPE_PRIOR**2 + (uneven - uneven @ slopes / total) / SHARE_PRIOR**2) / total
-        return value / scale, np.r_[
-            flat @ excess.ravel() + pull, excess.sum(axis=0) + bias / bias_prior**2
-        ] / scale
+        gradient: Floats = np.r_[flat @ excess.ravel() + pull, excess.sum(axis=0) + bias / bias_prior**2]
+        return value / scale, gradient / scale
 
     start = np.r_[np.full(members, 1 / members), np.zeros(k)]
     bounds = [(1e-4, None)] * members + [(None, None)] * k
@@ -74,7 +74,7 @@ def _shares(values: Floats, y: Floats, weight: Floats) -> Floats:
     errors = values - y
     typical = np.average(np.abs(errors), axis=1, weights=weight).min()
     if members == 1 or typical == 0:
-        return np.eye(members)[np.abs(errors).sum(axis=1).argmin()]
+        return np.asarray(np.eye(members)[np.abs(errors).sum(axis=1).argmin()])
     errors, scale = errors / typical, weight.sum() + 1
 
     def loss(amounts: Floats) -> tuple[float, Floats]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.learning.cases import Floats, Ints
+from app.learning.measures import effective_count
 
 COVERAGE = 0.9
 HIGHEST_THRESHOLD = 0.5
@@ -16,24 +17,23 @@ def upper_bound(scores: Floats, weight: Floats, risk: float) -> float:
     With equal weights it is the ⌈(n + 1)(1 - risk)⌉-th smallest. With others, n is the effective count.
     """
     order = np.argsort(scores)
-    count = weight.sum() ** 2 / np.sum(weight**2)
+    count = effective_count(weight)
     reached = weight[order].cumsum() / weight.sum() * count
-    return float(
-        scores[order[min(np.searchsorted(reached, (count + 1) * (1 - risk) - 1e-9), len(order) - 1)]]
-    )
+    rank = int(np.searchsorted(reached, (count + 1) * (1 - risk) - 1e-9))
+    return float(scores[order[min(rank, len(order) - 1)]])
 
 
-def alarm_threshold(hazards: Floats, weight: Floats, groups: Ints, miss_rate: float) -> float:
-    """From the scores of hazard cases. It holds for all of them, and for each group of twins counted once."""
+def alarm_threshold(hazards: Floats, weight: Floats, copies: Ints, miss_rate: float) -> float:
+    """From the scores of hazard cases. It holds by weight, and with each group of copies counted once."""
     if not len(hazards):
         return 0.0
-    _, group, size = np.unique(groups, return_inverse=True, return_counts=True)
+    _, group, size = np.unique(copies, return_inverse=True, return_counts=True)
     lowest = -max(upper_bound(-hazards, votes, miss_rate) for votes in (weight, 1 / size[group]))
     return min(lowest * (1 - 1e-9), HIGHEST_THRESHOLD)  # rounding must not let an equal score through
 
 
-def promised_miss_rate(hazard_groups: int, miss_rate: float) -> float:
-    return max(miss_rate, 1 / (hazard_groups + 1))
+def promised_miss_rate(hazards: int, miss_rate: float) -> float:
+    return max(miss_rate, 1 / (hazards + 1))
 
 
 def interval_widths(values: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:

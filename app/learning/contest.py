@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.definition import Definition, Target
+from app.definition import Definition, Method, Target
 from app.learning.calibration import fit_head
 from app.learning.cases import Floats, Ints
 from app.learning.conformal import alarm_threshold, interval_widths
 from app.learning.heads import Head, LevelHead, NumberHead
 from app.learning.measures import Answers, losses, mean, standard_error
-from app.learning.methods import BLEND, KINDS
+from app.learning.methods import BLEND, KINDS, BlendParams
 from app.learning.trial import Trial
 
 TIE = 0.0025
@@ -28,7 +28,14 @@ class Contender:
     loss: Floats
 
 
-def enter(definition: Definition, trial: Trial, names: list[str], most_members: int = 1) -> Contender:
+def compete(definition: Definition, trial: Trial, blend: Method | None) -> dict[str, Contender]:
+    contenders = {name: enter(definition, trial, [name], 1) for name in trial.raw}
+    if blend and len(contenders) > 1:
+        contenders[BLEND] = enter(definition, trial, list(trial.raw), BlendParams(**blend.params).max_members)
+    return contenders
+
+
+def enter(definition: Definition, trial: Trial, names: list[str], most_members: int) -> Contender:
     """One method, or the blend of at most `most_members` of several."""
     target, raw = definition.target, np.stack([trial.raw[name] for name in names])
     held = [trial.fold == fold for fold in np.unique(trial.fold)]
@@ -50,7 +57,7 @@ def enter(definition: Definition, trial: Trial, names: list[str], most_members: 
         hazard, passed = 1 - estimate[:, 0], np.empty(len(estimate), dtype=bool)
 
         def threshold(rows: Ints) -> float:
-            return alarm_threshold(hazard[rows], trial.weight[rows], trial.groups[rows], definition.miss_rate)
+            return alarm_threshold(hazard[rows], trial.weight[rows], trial.copies[rows], definition.miss_rate)
 
         for rows in held:
             passed[rows] = hazard[rows] >= threshold(np.flatnonzero(~rows & (trial.y > 0)))
@@ -84,6 +91,6 @@ def winners(trial: Trial, contenders: dict[str, Contender], weights: Floats) -> 
     if BLEND in contenders:
         # The best of several methods is usually the luckiest, so one must beat the blend by a standard error.
         gaps = [contender.loss - contenders[BLEND].loss for contender in contenders.values()]
-        scores += ~tied * np.array([standard_error(gap, trial.weight, trial.groups) for gap in gaps])
+        scores += ~tied * np.array([standard_error(gap, trial.weight, trial.twins) for gap in gaps])
     chosen = np.where(tied | ~tied.any(axis=1, keepdims=True), scores, np.inf).argmin(axis=1)
     return [names[index] for index in chosen]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from app.learning.cases import Floats
+from app.learning.cases import Floats, Ints
 from app.learning.conformal import COVERAGE
 from app.learning.contest import Contender, winners
-from app.learning.measures import HIGHER_IS_BETTER, Answers, losses, mean, measure, no_skill
+from app.learning.measures import HIGHER_IS_BETTER, Answers, effective_count, losses, mean, measure, no_skill
 from app.learning.preparation import Bools
 from app.learning.trial import Trial
 
@@ -23,7 +23,7 @@ LIMITS = {"log_loss": (0, np.inf), "mae": (0, np.inf), "mse": (0, np.inf), "r2":
 
 def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: int) -> dict[str, Any]:
     y, weight, best = trial.y, trial.weight, contenders[winner]
-    group = np.unique(trial.groups, return_inverse=True)[1]
+    group = np.unique(trial.twins, return_inverse=True)[1]
     count = group.max() + 1
     times = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), DRAWS)[:, group]
     drawn, rest = times * weight, (times == 0) * weight
@@ -44,11 +44,10 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
     measures = {}
     for name, values in measure(drawn, best.answers, y).items():
         value = own[name] + luck[name]
+        ends = [value, *(_spread(values) + luck[name])]
         if name in rates:
-            low, high = _clopper_pearson(min(value, 1), np.bincount(group, weight * rates[name]))
-        else:
-            low, high = _spread(values) + luck[name]
-        value, low, high = np.clip([value, min(low, value), max(high, value)], *LIMITS.get(name, (0, 1)))
+            ends += _clopper_pearson(value, weight * rates[name], trial.copies)
+        value, low, high = np.clip([value, min(ends), max(ends)], *LIMITS.get(name, (0, 1)))
         measures[name] = {
             "value": value,
             "low": low,
@@ -58,7 +57,7 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
         }
     score = "mae" if "mae" in own else "log_loss"
     gain = _spread(mean(drawn, losses(guess, y) - best.loss))[0] - luck[score]
-    return {"score": score, "skill": bool(gain > 0), "measures": measures}
+    return {"cases": len(y), "score": score, "skill": bool(gain > 0), "measures": measures}
 
 
 def _luck(
@@ -84,9 +83,9 @@ def _spread(values: Floats) -> Floats:
     return np.quantile(known, TAILS) if len(known) else np.full(2, np.nan)
 
 
-def _clopper_pearson(rate: float, group_weights: Floats) -> tuple[float, float]:
+def _clopper_pearson(rate: float, weight: Floats, copies: Ints) -> tuple[float, float]:
     """Exact even when nothing was missed, where a bootstrap would claim certainty."""
-    n = group_weights.sum() ** 2 / np.sum(group_weights**2)
-    k = max(rate, 0) * n
+    n = effective_count(np.asarray(np.bincount(copies, weight), dtype=np.float64))
+    k = min(max(rate, 0), 1) * n
     low = betaincinv(k, n - k + 1, TAILS[0]) if k > 0 else 0.0
     return float(low), float(betaincinv(k + 1, n - k, TAILS[1]) if k < n else 1.0)

@@ -1,4 +1,4 @@
-"""Fits methods to some of the cases. Everything that is learned from data is learned here, so inside a fold."""
+"""Fits methods to some of the cases. All scaling, imputing and tuning happens here, so inside a fold."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from app.definition import Definition, Method
-from app.learning.cases import Cases, Floats, Ints
+from app.definition import Method
+from app.learning.cases import Floats, Ints
 from app.learning.challengers import CHALLENGERS
 from app.learning.methods import KINDS, paper_estimator
 from app.learning.predictor import Member, run_members
 from app.learning.preparation import Preparation
+from app.learning.study import Study
 from app.learning.training import Training
 
 
@@ -21,8 +22,7 @@ class Fits:
     levels: Ints
     width: int
     members: dict[str, Member] = field(default_factory=dict)
-    papers: dict[str, Any] = field(default_factory=dict)
-    """The papers' fitted estimators."""
+    reports: dict[str, Any] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
     def raw(self, X: Floats) -> dict[str, Floats]:
@@ -30,29 +30,30 @@ class Fits:
         return dict(zip(self.members, outputs, strict=True))
 
 
-def fit_methods(
-    definition: Definition, methods: list[Method], cases: Cases, groups: Ints, rows: Ints, seed: int
-) -> Fits:
+def fit_methods(study: Study, methods: list[Method], rows: Ints, *, reports: bool = False) -> Fits:
     """No members and no failures if these rows hold nothing to learn from."""
-    X, y, numeric = cases.X[rows], cases.y[rows], not definition.target.levels
-    preparation = Preparation.fit(definition, X)
-    levels = np.zeros(1, np.int64) if numeric else np.unique(y).astype(np.int64)
-    fits = Fits(preparation, levels, len(definition.target.levels) or 1)
+    cases, levels = study.cases, study.definition.target.levels
+    X, y = cases.X[rows], cases.y[rows]
+    preparation = Preparation.fit(study.definition, X)
+    fits = Fits(preparation, np.unique(y if levels else 0).astype(np.int64), len(levels) or 1)
     if not preparation.names or np.ptp(y) == 0:
         return fits
     plain, tamed, *_ = preparation(X)
-    training = Training(plain, tamed, y, cases.weight[rows], groups[rows], preparation.sources, numeric, seed)
+    weight, twins = cases.weight[rows], study.twins[rows]
+    training = Training(plain, tamed, y, weight, twins, preparation.sources, not levels, study.seed)
     for method in methods:
+        kind = KINDS[method.name]
         try:
-            with warnings.catch_warnings(
-                action="ignore"
-            ):  # held-out error judges a fit that did not converge
-                if KINDS[method.name].paper:
-                    fits.papers[method.name] = estimator = _fit_paper(method, training)
-                    fits.members[method.name] = Member(estimator.program_)
+            # Held-out error is the judge of a fit that did not converge.
+            with warnings.catch_warnings(action="ignore"):
+                if kind.paper:
+                    estimator = _fit_paper(method, training)
+                    if reports:
+                        fits.reports[method.name] = estimator.report(preparation.names)
+                    member = Member(estimator.program_)
                 else:
-                    params = KINDS[method.name].params.model_validate(method.params)
-                    fits.members[method.name] = CHALLENGERS[method.name](params, training)
+                    member = CHALLENGERS[method.name](kind.params.model_validate(method.params), training)
+            fits.members[method.name] = member
         except Exception as error:  # one method must not sink the rest
             fits.failures[method.name] = (str(error) or type(error).__name__)[:300]
     return fits

@@ -1,58 +1,43 @@
 """Which cases are held out together."""
 
 from dataclasses import dataclass
-from math import prod
 
 import numpy as np
 
-from app.definition import Definition
-from app.learning.cases import Cases, Floats, Ints
-from app.learning.similarity import twin_groups
+from app.learning.cases import Floats, Ints
+from app.learning.study import Study
 
 FOLDS = 5
-COARSE_VALUES = 6
+
+Splits = list[tuple[Ints, Ints]]
+"""Training rows and held-out rows."""
 
 
 @dataclass(frozen=True)
 class Folds:
     scheme: str
     """`shuffled` or `forward`."""
-    splits: list[tuple[Ints, Ints]]
-    """Training rows and held-out rows."""
+    splits: Splits
     note: str | None = None
 
 
-def case_groups(definition: Definition, cases: Cases) -> Ints:
-    """Twins and duplicates share a group, unless the features are so coarse that equal rows are no copies."""
-    counts = [len(np.unique(column)) for column in cases.X.T]
-    if max(counts) <= COARSE_VALUES and prod(counts) <= len(cases.y):
-        return np.arange(len(cases.y))
-    # Grouping by level would take a case's like neighbours out of training and leave the unlike ones in.
-    outcome = np.zeros(len(cases.y)) if definition.target.levels else cases.y
-    groups = twin_groups(definition, cases.X, outcome)
-    if groups.max() + 1 < FOLDS:  # a loose similarity threshold can make nearly all of a table one group
-        strict = definition.model_copy(update={"similarity_threshold": 1.0})
-        return twin_groups(strict, cases.X, outcome)
-    return groups
-
-
-def choose_folds(definition: Definition, cases: Cases, groups: Ints, seed: int) -> Folds:
-    dated = ~np.isnan(cases.observed_at)
+def choose_folds(study: Study) -> Folds:
+    dated = ~np.isnan(study.cases.observed_at)
     note = None
     if dated.mean() >= 0.5:
-        if splits := _forward(definition, cases, groups):
+        if splits := _forward(study):
             return Folds("forward", splits)
-        note = "The samples are dated, but their outcomes are not spread over enough dates to test forward in time."
+        note = "The outcomes are not spread over enough dates to test forward in time."
     elif dated.any():
         note = "Fewer than half of the samples are dated, which is too few to test forward in time."
-    return Folds("shuffled", shuffled_splits(definition, cases, groups, seed), note)
+    return Folds("shuffled", shuffled_splits(study), note)
 
 
-def shuffled_splits(definition: Definition, cases: Cases, groups: Ints, seed: int) -> list[tuple[Ints, Ints]]:
-    return deal(cases.y, groups, not definition.target.levels, FOLDS, seed)
+def shuffled_splits(study: Study) -> Splits:
+    return deal(study.cases.y, study.twins, not study.definition.target.levels, FOLDS, study.seed)
 
 
-def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> list[tuple[Ints, Ints]]:
+def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> Splits:
     """Deal whole groups, largest first, each to the fold that has least of its outcomes."""
     outcome = np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y) if numeric else y
     strata, group = (np.unique(values, return_inverse=True)[1] for values in (outcome, groups))
@@ -68,27 +53,23 @@ def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> list[
     return [(np.flatnonzero(fold[group] != k), np.flatnonzero(fold[group] == k)) for k in np.unique(fold)]
 
 
-def _forward(definition: Definition, cases: Cases, groups: Ints) -> list[tuple[Ints, Ints]]:
-    """The later two thirds in five periods, each predicted from what came before. Undated cases are oldest."""
+def _forward(study: Study) -> Splits:
+    """The later two thirds in five periods, each predicted from what came before. Undated cases are oldest.
+
+    An earlier twin stays in training, as it would in service. A copy does not.
+    """
+    cases, target = study.cases, study.definition.target
     time = np.nan_to_num(cases.observed_at, nan=-np.inf)
     starts = np.unique(np.sort(time)[(np.linspace(1 / 3, 1, FOLDS + 1)[:-1] * len(time)).astype(np.int64)])
     period = np.searchsorted(starts, time, side="right")
-    outcome = cases.y if definition.target.safe is None else cases.y > 0
-    splits = []
+    outcome = cases.y if target.safe is None else cases.y.clip(max=1)
+    splits, tested = [], np.zeros(len(time), dtype=bool)
     for k in range(1, len(starts) + 1):
         test = np.flatnonzero(period == k)
-        train = np.flatnonzero((period < k) & ~np.isin(groups, groups[test]))
-        if len(train) >= 4 and len(np.unique(outcome[train])) > 1:
+        train = np.flatnonzero((period < k) & ~np.isin(study.copies, study.copies[test]))
+        if len(train) >= 4 and np.ptp(outcome[train]):
             splits.append((train, test))
-    if len(splits) < 2:
-        return []
+            tested[test] = True
     # Calibration learns from the held-out cases, so they must hold a fair part of every outcome.
-    tested = np.zeros(len(time))
-    tested[np.concatenate([test for _, test in splits])] = 1
-    strata = np.unique(outcome, return_inverse=True)[1] if definition.target.levels else np.zeros_like(groups)
-    return (
-        splits
-        if (np.bincount(strata, tested) >= np.bincount(strata) // 4).all()
-        and np.ptp(outcome[tested > 0].astype(np.float64))
-        else []
-    )
+    kinds = [outcome == kind for kind in np.unique(outcome)] if target.levels else [np.ones_like(tested)]
+    return splits if len(splits) > 1 and all(tested[kind].mean() >= 0.25 for kind in kinds) else []

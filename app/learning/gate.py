@@ -92,7 +92,7 @@ def _error(name: str, what: str, shared: HeldOut, y: Floats, now: Floats, before
 
 
 def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
-    """Whether the added cases are predicted about as well as shared ones of their level. Wrong labels are not."""
+    """Whether added cases are predicted as well as shared ones of their level. Wrong labels are not."""
     known, fresh = (losses(part.answers.estimate, part.y) for part in (shared, added))
     excess = variance = 0.0
     for level in np.intersect1d(added.y, shared.y):
@@ -103,7 +103,7 @@ def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
 
 
 def _as_if_mixed_like(shared: HeldOut, whole: HeldOut) -> Floats:
-    """A ledger of true accidents raises every hazard probability, which is not an error on the older cases."""
+    """A ledger of true accidents raises every hazard probability, which is no error on older cases."""
     estimate = shared.answers.estimate
     there, here = (
         np.bincount(p.y.astype(np.int64), p.weight, estimate.shape[1]) + 0.5 for p in (whole, shared)

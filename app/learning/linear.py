@@ -79,7 +79,7 @@ def gaussian_process(params: ProcessParams, rows: Training) -> Member:
         def objective(point: Floats) -> tuple[float, Floats]:
             value, gradient = misfit(point)
             pull = (point - theta) / 1.5**2  # a log-normal prior, without which a small table is overfitted
-            return value + pull @ (point - theta) / 2, gradient + pull
+            return value + float(pull @ (point - theta)) / 2, gradient + pull
 
         best = minimize(
             objective, theta, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 25, "ftol": 1e-4}

@@ -46,6 +46,11 @@ def mean(weights: Floats, values: Floats | Bools, among: Bools | None = None) ->
     return _ratio(weights @ (values * counted), weights @ counted)
 
 
+def effective_count(weight: Floats) -> float:
+    """How many equally weighted cases would tell as much (Kish)."""
+    return float(weight.sum() ** 2 / (weight @ weight))
+
+
 def standard_error(values: Floats, weight: Floats, groups: Ints) -> float:
     """Of a weighted mean. Twins err alike, so each group counts as one observation."""
     deviations = weight * (values - np.average(values, weights=weight)) / weight.sum()

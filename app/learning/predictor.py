@@ -134,4 +134,4 @@ class Predictor:
         order = np.argsort(self.cases.y, kind="stable")
         reached = self.cases.weight[order].cumsum()
         marks = (np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS * reached[-1]
-        return self.cases.X[order[np.searchsorted(reached, marks)]]
+        return np.asarray(self.cases.X[order[np.searchsorted(reached, marks)]])

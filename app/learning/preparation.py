@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import asinh, inf, isnan
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,7 +85,10 @@ class Preparation:
 
     @classmethod
     def fit(cls, definition: Definition, X: Floats) -> Self:
-        features, columns, seen, names, left_out = [], [], [], [], {}
+        features: list[list[Any]] = []
+        columns: list[list[Any]] = []
+        seen: list[bool] = []
+        names, left_out = [], {}
         categorical = sum(bool(feature.categories) for feature in definition.features)
         most_columns = min(50, CATEGORY_COLUMNS // max(categorical, 1))
         for j, feature in enumerate(definition.features):
@@ -136,7 +139,7 @@ def _varies(values: Floats) -> bool:
 
 
 def _codes(counts: Ints, most: int) -> list[int]:
-    """The categories that get a column. One of two needs none, and the rarest of many share the absence of one."""
+    """The categories that get a column: one of two, or the commonest of more."""
     present = np.flatnonzero(counts)
     if len(present) <= 2:
         return [int(code) for code in present[1:]]

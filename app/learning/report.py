@@ -1,4 +1,4 @@
-"""The parts of a version's report, as plain JSON whose size does not grow with the cases."""
+"""A version's report, as plain JSON whose size does not grow with the cases."""
 
 from math import isfinite
 from typing import Any
@@ -9,8 +9,10 @@ from app.definition import Definition
 from app.learning.cases import Cases
 from app.learning.conformal import alarm_threshold
 from app.learning.contest import Contender, shares
+from app.learning.heads import LevelHead
 from app.learning.measures import mean, measure
 from app.learning.methods import BLEND, KINDS
+from app.learning.predictor import Predictor
 from app.learning.preparation import Preparation
 from app.learning.trial import Trial
 
@@ -18,7 +20,43 @@ CURVE_MISS_RATES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.
 PLOTTED_CASES = 500
 
 
-def leaderboard(
+def describe(
+    predictor: Predictor,
+    trial: Trial,
+    contenders: dict[str, Contender],
+    failures: dict[str, str],
+    evaluation: dict[str, Any],
+    promised_miss_rate: float | None,
+    papers: dict[str, Any],
+) -> dict[str, Any]:
+    definition, cases, winner = predictor.definition, predictor.cases, predictor.method
+    best, head, levels = contenders[winner], predictor.served[winner][1], definition.target.levels
+    report = {
+        "method": winner,
+        "samples": len(cases.y),
+        "levels": {level: np.sum(cases.y == code) for code, level in enumerate(levels)} or None,
+        "few_samples": predictor.few_samples,
+        "evaluation": evaluation | {"confusion": _confusion(definition, trial, best) if levels else None},
+        "leaderboard": _leaderboard(trial, contenders, failures, winner),
+        "alarm": None,
+        "predicted_against_actual": None if levels else _predicted_against_actual(definition, trial, best),
+        "features": _features(definition, cases, predictor.preparation),
+        "papers": papers,
+    }
+    if isinstance(head, LevelHead) and head.has_safe:
+        report["alarm"] = {
+            "threshold": head.threshold,
+            "miss_rate": definition.miss_rate,
+            "promised_miss_rate": promised_miss_rate,
+            "hazards": np.sum(trial.y > 0),
+            "missed": evaluation["measures"]["missed"]["value"],
+            "false_alarms": evaluation["measures"]["false_alarms"]["value"],
+            "curve": _trade_off(definition, trial, best),
+        }
+    return dict(_plain_json(report))
+
+
+def _leaderboard(
     trial: Trial, contenders: dict[str, Contender], failures: dict[str, str], winner: str
 ) -> list[dict[str, Any]]:
     def entry(name: str) -> dict[str, Any]:
@@ -35,23 +73,23 @@ def leaderboard(
             entry(name) | {"score": score, "measures": measures, "members": members, "failure": None}
         )
     entries.sort(key=lambda row: (not row["winner"], row["score"]))
-    blank = {"score": None, "measures": {}, "members": None}
+    blank: dict[str, Any] = {"score": None, "measures": {}, "members": None}
     return entries + [entry(name) | blank | {"failure": reason} for name, reason in failures.items()]
 
 
-def confusion(definition: Definition, trial: Trial, contender: Contender) -> dict[str, Any]:
+def _confusion(definition: Definition, trial: Trial, contender: Contender) -> dict[str, Any]:
     levels = definition.target.levels
     counts = np.zeros((len(levels), len(levels)))
     np.add.at(counts, (trial.y.astype(np.int64), contender.answers.labels), trial.weight)
     return {"levels": levels, "counts": counts.round().astype(np.int64)}
 
 
-def trade_off(definition: Definition, trial: Trial, contender: Contender) -> list[dict[str, float]]:
+def _trade_off(definition: Definition, trial: Trial, contender: Contender) -> list[dict[str, float]]:
     """What other miss rates would cost on the held-out cases."""
     hazard, hazards, weights = 1 - contender.answers.estimate[:, 0], trial.y > 0, trial.weight[None]
     curve = []
     for rate in sorted({*CURVE_MISS_RATES, definition.miss_rate}):
-        threshold = alarm_threshold(hazard[hazards], trial.weight[hazards], trial.groups[hazards], rate)
+        threshold = alarm_threshold(hazard[hazards], trial.weight[hazards], trial.copies[hazards], rate)
         curve.append(
             {
                 "miss_rate": rate,
@@ -63,7 +101,7 @@ def trade_off(definition: Definition, trial: Trial, contender: Contender) -> lis
     return curve
 
 
-def predicted_against_actual(
+def _predicted_against_actual(
     definition: Definition, trial: Trial, contender: Contender
 ) -> list[dict[str, Any]]:
     order = np.argsort(trial.y, kind="stable")
@@ -76,18 +114,18 @@ def predicted_against_actual(
     ]
 
 
-def features(definition: Definition, cases: Cases, preparation: Preparation) -> dict[str, Any]:
+def _features(definition: Definition, cases: Cases, preparation: Preparation) -> dict[str, Any]:
     gaps = {f.name: np.isnan(column).sum() for f, column in zip(definition.features, cases.X.T, strict=True)}
     used = [name for name in gaps if name not in preparation.left_out]
     return {"used": used, "left_out": preparation.left_out, "imputed": {n: gaps[n] for n in used if gaps[n]}}
 
 
-def plain_json(value: Any) -> Any:
+def _plain_json(value: Any) -> Any:
     """Without numpy's types, and with null for a figure that is undefined."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): plain_json(item) for key, item in value.items()}
+        return {str(key): _plain_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain_json(item) for item in value]
+        return [_plain_json(item) for item in value]
     return None if isinstance(value, float) and not isfinite(value) else value

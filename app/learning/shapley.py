@@ -12,7 +12,7 @@ EVALUATIONS = 4096
 def shapley(
     answer: Callable[[Floats], Floats], x: Floats, background: Floats, used: Ints
 ) -> tuple[Floats, float]:
-    """Each used feature's contribution, and the mean answer on the background; together they sum to x's answer.
+    """Each used feature's contribution, and the background's mean answer. They sum to x's answer.
 
     Every walk starts at a background row and takes on x's values one feature at a time.
     """

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.definition import Definition, Method
-from app.learning.cases import Cases, Floats, Ints
+from app.learning.cases import Floats, Ints
 from app.learning.fitting import fit_methods
+from app.learning.folds import Splits
+from app.learning.study import Study
 
 
 @dataclass(frozen=True)
@@ -16,24 +18,19 @@ class Trial:
     ids: Ints
     y: Floats
     weight: Floats
-    groups: Ints
+    twins: Ints
+    copies: Ints
     fold: Ints
     raw: dict[str, Floats]
     failures: dict[str, str]
 
 
-def run_trial(
-    definition: Definition,
-    methods: list[Method],
-    cases: Cases,
-    groups: Ints,
-    splits: list[tuple[Ints, Ints]],
-    seed: int,
-) -> Trial:
+def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
+    definition, cases = study.definition, study.cases
     outputs: dict[str, list[Floats]] = {method.name: [] for method in methods}
     excuses: dict[str, list[str]] = {method.name: [] for method in methods}
     for train, test in splits:
-        fits = fit_methods(definition, methods, cases, groups, train, seed)
+        fits = fit_methods(study, methods, train)
         raw = fits.raw(cases.X[test])
         # A fold can lack what the whole table has, such as the only hazard. There a method knows nothing.
         guess = np.tile(_guess(definition, cases.y[train], cases.weight[train]), (len(test), 1))
@@ -48,7 +45,8 @@ def run_trial(
         cases.ids[rows],
         cases.y[rows],
         cases.weight[rows],
-        groups[rows],
+        study.twins[rows],
+        study.copies[rows],
         np.repeat(np.arange(len(splits)), [len(test) for _, test in splits]),
         {name: np.concatenate(parts) for name, parts in outputs.items() if name not in failures},
         failures,

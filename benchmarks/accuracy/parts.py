@@ -76,7 +76,7 @@ def peers(names, seed):
 
 
 def _alarms(runs):
-    """Our recall and false alarms, and each peer's false alarms at that recall, its threshold set in hindsight."""
+    """Our recall, and everyone's false alarms at it. A peer's threshold is set in hindsight."""
     recalls = [r.passed[r.y > 0].mean() for r in runs]
     costs = {OURS: np.mean([r.passed[r.y == 0].mean() for r in runs])}
     for who in [who for who in runs[0].estimates if who != OURS]:

@@ -1,0 +1,51 @@
+"""The cases of one rebuild, and which of them are not separate evidence."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Self
+
+import numpy as np
+
+from app.definition import Definition
+from app.learning.cases import Cases, Ints
+from app.learning.similarity import twin_groups
+
+COPY_SIMILARITY = 0.98
+LEAST_TWIN_GROUPS = 10
+COARSE_VALUES = 6
+COARSE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Study:
+    definition: Definition
+    cases: Cases
+    twins: Ints
+    """Groups of near twins, which are held out together."""
+    copies: Ints
+    """Groups so close that they may be one case entered twice. A promise counts each once."""
+    seed: int
+
+    @classmethod
+    def of(cls, definition: Definition, cases: Cases, seed: int) -> Self:
+        counts = [len(np.unique(column)) for column in cases.X.T]
+        if max(counts) <= COARSE_VALUES and prod(counts) <= cases.weight.sum():
+            # A few flags or grades leave so few possible rows that equal ones are separate observations.
+            cases = _unfolded(cases)
+            return cls(definition, cases, np.arange(len(cases.y)), np.arange(len(cases.y)), seed)
+        # Grouping by level would take a case's like neighbours out of training and leave the unlike ones in.
+        outcome = np.zeros(len(cases.y)) if definition.target.levels else cases.y
+        twins, copies = (
+            twin_groups(definition.model_copy(update={"similarity_threshold": threshold}), cases.X, outcome)
+            for threshold in (min(definition.similarity_threshold, COPY_SIMILARITY), COPY_SIMILARITY)
+        )
+        # A loose similarity threshold can make nearly all of a table one group.
+        return cls(definition, cases, twins if twins.max() + 1 >= LEAST_TWIN_GROUPS else copies, copies, seed)
+
+
+def _unfolded(cases: Cases) -> Cases:
+    """A row for each unit of weight, so that holding one out leaves the others of its kind in."""
+    times = np.ceil(cases.weight * min(1, COARSE_ROWS / cases.weight.sum())).astype(np.int64)
+    rows = np.repeat(np.arange(len(times)), times)
+    weight = (cases.weight / times)[rows]
+    return Cases(cases.ids[rows], cases.X[rows], cases.y[rows], weight, cases.observed_at[rows])
