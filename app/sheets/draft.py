@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -42,7 +43,7 @@ def draft_definition(
 
     `target` is a header or a column letter; without it, the last column that could be one.
     """
-    grid = max(Book(data).grids(sheet), key=lambda grid: len(grid.rows), default=Grid(None, []))
+    grid = _longest(Book(data), sheet)
     top, body = _header_rows(grid)
     headers = [join(stack) for stack in stacks(grid.rows[top:body])]
     rows = [row for row in grid.rows[body:] if not aside(row, _figures(row), None, grid.rows[top:body])]
@@ -67,6 +68,21 @@ def draft_definition(
         ) from None
     read_ledger(data, definition, outcomes=True, sheet=grid.sheet, zone=ZoneInfo("UTC"))
     return draft
+
+
+def outline(data: bytes, sheet: str | None) -> dict[str, list[str]]:
+    """A file's sheets and headers, as far as they can be read: what a refused caller can choose from."""
+    found: dict[str, list[str]] = {"sheets": [], "headers": []}
+    with suppress(SheetError):
+        book = Book(data)
+        found["sheets"] = book.sheets
+        top, body = _header_rows(grid := _longest(book, sheet))
+        found["headers"] = [join(stack)[:200] for stack in stacks(grid.rows[top:body])]
+    return found
+
+
+def _longest(book: Book, sheet: str | None) -> Grid:
+    return max(book.grids(sheet), key=lambda grid: len(grid.rows), default=Grid(None, []))
 
 
 def _figures(row: Sequence[Cell]) -> list[int]:

@@ -15,6 +15,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from app.sheets.errors import MAX_BYTES, SheetError, check_extent, check_limit, refusal
 from app.sheets.formulas import unescape
+from app.sheets.xls import survey_xls
 from app.sheets.xlsx import Package, Survey
 
 Cell = str | float | date | time | timedelta
@@ -70,7 +71,7 @@ class Book:
             )
         for name in [sheet] if sheet else self._visible:
             with _damage_refused():
-                survey = self._package.survey(name) if self._package else Survey()
+                survey = self._package.survey(name) if self._package else survey_xls(self._data, name)
                 grid = _sheet_grid(self._workbook, name, survey)
             yield grid
 

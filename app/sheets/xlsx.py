@@ -29,6 +29,11 @@ class Survey:
     """Formulas saved without a result, which look empty."""
 
 
+def shows_percent(number_format: str) -> bool:
+    """A quoted or escaped % is only a label, and does not scale the number."""
+    return "%" in re.sub(r'"[^"]*"|\\.', "", number_format)
+
+
 class Package:
     def __init__(self, data: bytes) -> None:
         self._zip = ZipFile(BytesIO(data))
@@ -52,7 +57,7 @@ class Package:
         styles = self._xml("xl/styles.xml")
         formats: set[str | None] = {"9", "10"}
         for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
-            if "%" in re.sub(r'"[^"]*"|\\.', "", custom.get("formatCode", "")):
+            if shows_percent(custom.get("formatCode", "")):
                 formats.add(custom.get("numFmtId"))
         used = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
         return [b"%d" % index for index, style in used if style.get("numFmtId") in formats]
