@@ -12,7 +12,7 @@ from app.errors import Problem
 from app.runtime import Runtime
 from app.samples.stores import LIVE, outcome_of
 from app.samples.tables import samples
-from app.sheets.draft import draft_definition
+from app.sheets.draft import draft_definition, outline
 from app.sheets.errors import SheetError, SheetTooLarge
 from app.sheets.ledger import Ledger, read_ledger
 from app.sheets.writer import Kind, Language, sample_table, template, write_table
@@ -34,7 +34,7 @@ class LedgerFile:
 
 
 @contextmanager
-def _as_problem() -> Iterator[None]:
+def _as_problem(data: bytes, sheet: str | None) -> Iterator[None]:
     try:
         yield
     except SheetError as error:
@@ -44,7 +44,8 @@ def _as_problem() -> Iterator[None]:
             code,
             f"The file cannot be read, and nothing was stored: {error}",
             f"文件无法读取，未保存任何数据（共 {error.total} 处问题）：{error.problems[0].message_zh}",
-            {"errors": [asdict(problem) for problem in error.problems]},
+            {"errors": [asdict(problem) for problem in error.problems]}
+            | (outline(data, sheet) if status == 422 else {}),
         ) from None
 
 
@@ -52,7 +53,7 @@ def read(
     runtime: Runtime, file: LedgerFile, definition: Definition, outcomes: bool, extra: Sequence[Feature] = ()
 ) -> Ledger:
     zone = runtime.settings.timezone
-    with _as_problem():
+    with _as_problem(file.data, file.sheet):
         return read_ledger(
             file.data,
             definition,
@@ -65,7 +66,7 @@ def read(
 
 
 def draft(_: Runtime, data: bytes, model_id: str, sheet: str | None, target: str | None) -> dict[str, Any]:
-    with _as_problem():
+    with _as_problem(data, sheet):
         return draft_definition(data, model_id, sheet, target)
 
 

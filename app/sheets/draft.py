@@ -13,7 +13,7 @@ from app.definition import Definition, Feature
 from app.rules.factors import CHECK_FACTORS
 from app.sheets.asides import aside
 from app.sheets.cells import as_flag, decimal_marks, fold, holds_value, is_figure, is_gap, parser, text_of
-from app.sheets.errors import Unreadable, refusal
+from app.sheets.errors import SheetError, Unreadable, refusal
 from app.sheets.grid import Book, Cell, Grid, letter
 from app.sheets.headers import DETAILS, Detail, Vocabulary, remarks_in, split_unit
 from app.sheets.layout import SEARCHED_ROWS, join, stacks

@@ -97,7 +97,7 @@ def test_all_bad_cells_are_listed_and_nothing_is_stored(service):
 def test_the_caller_can_map_a_column(service):
     model = service.define()
     data = b"H,span,fault,fall\n500,5,yes,no\n"
-    upload(service, model, data, 422)
+    assert upload(service, model, data, 422)["headers"] == ["H", "span", "fault", "fall"]
     upload(service, model, data, 422, form={"mapping": "H=depth"})
     assert upload(service, model, data, form={"mapping": '{"H": "depth"}'})["accepted"] == 1
 
