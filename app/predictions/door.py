@@ -65,7 +65,7 @@ async def predict_one(runtime: Runtime, caller: str, model_id: str, query: bytes
         _, stored = await line.submit(choice, caller, rows)
     finally:
         line.release(1)
-    return stored[1:-1].encode()
+    return stored[1:-1]
 
 
 async def predict_batch(runtime: Runtime, caller: str, model_id: str, query: bytes, body: bytes) -> bytes:
@@ -79,4 +79,6 @@ async def predict_batch(runtime: Runtime, caller: str, model_id: str, query: byt
         slices = await runtime.line.predict(choice, caller, rows)
     finally:
         runtime.line.release(len(sent))
-    return b'{"predictions":[%b]}' % b",".join([stored[1:-1].encode() for _, stored in slices])
+    # One copy of what may be 10 MB.
+    parts = [part for _, stored in slices for part in (b",", memoryview(stored)[1:-1])]
+    return b"".join([b'{"predictions":[', *parts[1:], b"]}"])

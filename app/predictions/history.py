@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import orjson
 import sqlalchemy as sa
 
 from app.database import Database, Row
 from app.definition import Factors
 from app.errors import not_found
 from app.paging import Page, Paging, bad_cursor
-from app.predictions.record import id_at
+from app.predictions.record import id_at, unpacked
 from app.predictions.tables import predictions
 
 _ID = re.compile(r"([0-9a-f]{24})-(0|[1-9][0-9]{0,3})")
@@ -49,7 +48,7 @@ def _unpack(entry: Row) -> list[dict[str, Any]]:
     shared = {"time": entry.time, "caller": entry.caller, "face": entry.face, "model_key": entry.model_key}
     return [
         answer | shared | {"features": features}
-        for answer, features in zip(orjson.loads(entry.answers), orjson.loads(entry.inputs), strict=True)
+        for answer, features in zip(unpacked(entry.answers), unpacked(entry.inputs), strict=True)
     ]
 
 

@@ -23,7 +23,7 @@ REQUEST_COST = 50
 """What a request counts for beside its rows, which caps those that wait at about a thousand."""
 PATIENCE_SECONDS = 5.0
 
-Recorded = tuple[list[Answer], str]
+Recorded = tuple[list[Answer], bytes]
 """The answers, and the JSON array of them that is stored."""
 _Waiting = tuple[Sequence[Factors], str, "asyncio.Future[Recorded]"]
 _Answered = tuple[Entry, list[Answer], "asyncio.Future[Recorded]"]

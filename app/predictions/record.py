@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 import sqlalchemy as sa
+import zstandard
 
 from app.database import UNAVAILABLE, Database, in_parts, insert_sql
 from app.definition import Factors
@@ -22,6 +23,8 @@ from app.training.registry import Choice
 
 SLICE_ROWS = 125
 """The most rows in one entry: few enough that answering them holds nobody else up."""
+PLAIN_BYTES = 8192
+"""Longer arrays are compressed. They shrink tenfold, in less time than the disk would take over them."""
 
 # It starts at random, so ids from different processes differ even within one microsecond.
 _serial = count(secrets.randbits(39))
@@ -37,8 +40,8 @@ class Entry(NamedTuple):
     face: str | None
     rows: int
     alarms: int
-    inputs: str
-    answers: str
+    inputs: bytes
+    answers: bytes
 
 
 def id_at(moment: float) -> str:
@@ -65,9 +68,20 @@ def enter(
         face,
         len(rows),
         alarms,
-        orjson.dumps(rows).decode(),
-        orjson.dumps(answers).decode(),
+        orjson.dumps(rows),
+        orjson.dumps(answers),
     )
+
+
+def _packed(entry: Entry) -> tuple[Any, ...]:
+    if len(entry.answers) <= PLAIN_BYTES:
+        return entry
+    return *entry[:-2], zstandard.compress(entry.inputs, 1), zstandard.compress(entry.answers, 1)
+
+
+def unpacked(stored: bytes) -> list[Any]:
+    plain = zstandard.decompress(stored) if stored[:4] == zstandard.FRAME_HEADER else stored
+    return list(orjson.loads(plain))
 
 
 @lru_cache(maxsize=256)
@@ -80,7 +94,7 @@ def commit(database: Database, entries: Sequence[Entry]) -> None:
     engine = database.record_engine
     try:
         with engine.connect() as connection:
-            for group in in_parts(entries, 100):
+            for group in in_parts(map(_packed, entries), 100):
                 connection.exec_driver_sql(
                     _statement(engine.dialect, len(group)), tuple(chain.from_iterable(group))
                 )

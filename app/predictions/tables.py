@@ -2,8 +2,9 @@ import sqlalchemy as sa
 
 from app.database import metadata
 
-# One row holds the predictions of one call, or of one slice of a large one: `inputs` and `answers` are
-# JSON arrays in step. A prediction's id is the row's id, a hyphen, and its place in them. Ids sort by time.
+# One row holds the predictions of one call, or of one slice of a large one. `inputs` and `answers` are JSON
+# arrays in step, long ones in a Zstandard frame. A prediction's id is the row's id, a hyphen, and its place
+# in them. Ids sort by time.
 predictions = sa.Table(
     "predictions",
     metadata,
@@ -16,8 +17,8 @@ predictions = sa.Table(
     sa.Column("face", sa.Text),
     sa.Column("rows", sa.Integer, nullable=False),
     sa.Column("alarms", sa.Integer, nullable=False),
-    sa.Column("inputs", sa.Text, nullable=False),
-    sa.Column("answers", sa.Text, nullable=False),
+    sa.Column("inputs", sa.LargeBinary, nullable=False),
+    sa.Column("answers", sa.LargeBinary, nullable=False),
     # Covers the totals of a list, which would otherwise read every answer.
     sa.Index("ix_predictions_by_model", "model", "id", "rows", "alarms"),
 )

@@ -92,8 +92,8 @@ def upgrade() -> None:
         sa.Column("face", sa.Text(), nullable=True),
         sa.Column("rows", sa.Integer(), nullable=False),
         sa.Column("alarms", sa.Integer(), nullable=False),
-        sa.Column("inputs", sa.Text(), nullable=False),
-        sa.Column("answers", sa.Text(), nullable=False),
+        sa.Column("inputs", sa.LargeBinary(), nullable=False),
+        sa.Column("answers", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_predictions")),
     )
     with op.batch_alter_table("predictions", schema=None) as batch_op:
