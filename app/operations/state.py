@@ -10,9 +10,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from app.alerts.tables import alerts, deliveries
+from app.alerts.webhooks import WAITING
 from app.catalog import rows
 from app.catalog.tables import models
 from app.database import UNAVAILABLE, Database
+from app.faces.tables import faces
 from app.training.tables import versions
 from app.worker.heartbeat import live_workers
 
@@ -54,8 +57,26 @@ def _read(connection: sa.Connection) -> Iterator[Metric]:
     oldest.add_metric(
         ["rebuild"], max((now - model.owed_since for model in live if model.owed_since), default=0)
     )
+    waiting_since = connection.scalar(sa.select(sa.func.min(deliveries.c.created_at)).where(WAITING))
+    oldest.add_metric(["delivery"], now - (waiting_since or now))
     yield oldest
+    yield from _faces(connection, now)
     yield GaugeMetricFamily("seamwatch_workers", "Workers that are alive.", len(live_workers(connection)))
+
+
+def _faces(connection: sa.Connection, now: float) -> Iterator[Metric]:
+    # Also those that nothing has assessed since they went silent, as when the worker is dead.
+    stale = sa.func.count().filter(faces.c.stale | (faces.c.fresh_until <= now))
+    counts = connection.execute(sa.select(sa.func.count(), stale).where(faces.c.deleted_at.is_(None))).one()
+    yield GaugeMetricFamily("seamwatch_faces", "Faces that are watched.", counts[0])
+    yield GaugeMetricFamily("seamwatch_stale_faces", "Faces with a stale or faulty factor.", counts[1])
+    live = GaugeMetricFamily("seamwatch_live_alerts", "Alerts that are not closed.", labels=["state"])
+    for state in ("open", "acknowledged"):
+        live.add_metric(
+            [state],
+            connection.execute(sa.select(sa.func.count()).where(alerts.c.state == state)).scalar_one(),
+        )
+    yield live
 
 
 def exposition(database: Database) -> bytes:

@@ -13,7 +13,9 @@ from typing import NoReturn
 from dbos import DBOS
 
 from app import logs
+from app.alerts import jobs as deliveries
 from app.database import UNAVAILABLE, Database, sibling
+from app.faces.watch import catch_up
 from app.logs import log
 from app.migrate import file_lock
 from app.processes import exit_with_parent, repeat
@@ -70,12 +72,15 @@ def _launch(runtime: Runtime, name: str) -> list[Duty]:
     )
     duties: list[Duty] = [
         (rebuilds.register(runtime), 0.25),
+        (deliveries.register(runtime), 0.1),
+        (lambda: catch_up(runtime), 0.5),
         (lambda: heartbeat.beat(database, name), heartbeat.BEAT_SECONDS),
         (lambda: _take_over(database, name), heartbeat.BEAT_SECONDS),
         (_forget_finished_jobs, 600),
     ]
     DBOS.launch()
     rebuilds.register_queue()
+    deliveries.register_queue()
     return duties
 
 
