@@ -9,7 +9,7 @@ from app.methods.compiled.program import Floats
 from app.methods.genetic import Search, evolve
 from app.methods.subset_score import SubsetScore, fit_classifier
 
-# How many subsets a search tries by default. It may be asked for ten times as many.
+# How many subsets a search tries by default for two classes. It may be asked for ten times as many.
 EVALUATIONS = {"logistic": 400, "svm": 200, "mlp": 80, "forest": 60, "boosting": 60}
 # Formula 4's k1 ≫ k2 ≫ k3, for the score, the mean information and the share of features used.
 K1, K2, K3 = 1.0, 0.01, 0.001
@@ -73,13 +73,14 @@ class AdaptiveSelection(PaperClassifier):
             self.score_ = None
             return Search(np.ones(Z.shape[1], bool), [], [], 0)
         score = SubsetScore(self.estimator, Z[rows], y[rows], weight, seed)
+        usual = EVALUATIONS[self.estimator] * 2 // len(self.classes_) or 1  # each class adds to their cost
         search = evolve(
             lambda chosen: fitness(score(chosen), information, chosen),
             information.clip(0.1, 0.9),
             population=self.population,
             generations=self.generations,
             patience=self.patience,
-            max_evaluations=self.max_evaluations or EVALUATIONS[self.estimator],
+            max_evaluations=min(self.max_evaluations or usual, 10 * usual),
             rng=rng,
         )
         self.score_ = score(search.best)
@@ -98,7 +99,9 @@ class AdaptiveSelection(PaperClassifier):
         self.support_ = np.isin(np.arange(X.shape[1]), genes[self.search_.best])
         rows, weight = thin_out(y, weight, FINAL_ROWS, np.random.default_rng(seed))
         classifier = fit_classifier(self.estimator, Z[rows][:, self.support_], y[rows], weight, seed)
-        return Chain(scale, Affine(np.eye(X.shape[1])[:, self.support_]), classifier)
+        return Chain(
+            scale, Affine(np.equal.outer(np.arange(X.shape[1]), genes[self.search_.best])), classifier
+        )
 
     def _report(self, names: list[str]) -> Report:
         return {

@@ -36,7 +36,7 @@ class PaperEstimator(BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """A weight counts as that many copies of its row."""
+        """X is finite. Rows of weight 0 are left out."""
         self.check_params()
         rows, outcomes = validate_data(self, X, y, dtype=np.float64, y_numeric=not is_classifier(self))
         weight = np.ones(len(rows))

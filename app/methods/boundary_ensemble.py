@@ -44,7 +44,7 @@ class BoundaryEnsemble(PaperClassifier):
 
     def check_params(self) -> None:
         self._check_number("n_estimators", 1, 1000, whole=True)
-        self._check_number("set_size", 2, 500, whole=True)
+        self._check_number("set_size", 2, 300, whole=True)
         self._check_number("max_features", 1, 200, whole=True, optional=True)
         self._check_number("draws", 1, 100, whole=True)
         self._check_choice("gate", ["auto", "paper", "sauc"])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.utils import gen_batches
 
 from app.methods.base import Ints, Mask, balanced
 from app.methods.compiled.program import Floats
@@ -24,9 +25,11 @@ def nearest_opposite(Z: Floats, hazard: Mask) -> Ints:
 
 def boundary_chance(Z: Floats, pairs: Ints) -> Floats:
     """Formula 1: half a boundary pair's gap over a row's distance to its midpoint, if above 0.5."""
-    first, second = Z[pairs[:, 0]], Z[pairs[:, 1]]
-    reach = np.linalg.norm(first - second, axis=1) / 2
-    closeness = (reach / euclidean_distances(Z, (first + second) / 2).clip(min=1e-12)).max(axis=1)
+    closeness = np.zeros(len(Z))
+    for some in gen_batches(len(pairs), 256):
+        first, second = Z[pairs[some, 0]], Z[pairs[some, 1]]
+        reach, away = np.linalg.norm(first - second, axis=1) / 2, euclidean_distances(Z, (first + second) / 2)
+        closeness = np.maximum(closeness, (reach / away.clip(min=1e-12)).max(axis=1))
     closeness[pairs.ravel()] = 1.0
     return np.where(closeness > 0.5, closeness.clip(max=1), 0.0)
 
@@ -93,16 +96,19 @@ class Recruiter:
         self.pairs = np.column_stack([safe_edge, self.opposite[safe_edge]])
         self.chance = np.maximum(1 - rng.random(len(Z)), boundary_chance(Z, self.pairs))
 
-    def _candidates(self, chance: Floats, draws: int) -> tuple[Floats, Mask]:
+    def _candidates(self, chance: Floats, draws: int) -> tuple[Floats, Ints]:
         rng, (count, width) = self.rng, self.Z.shape
         odds = chance * self.weight
         drawn = rng.choice(count, (draws, self.set_size // 2), p=odds / odds.sum())
         drawn[:, 0] = rng.choice(self.pairs[:, 0], draws)
         rows = np.hstack([drawn, self.opposite[drawn]])
-        used = rng.permuted(np.tile(np.arange(width) < self.features, (draws, 1)), axis=1)
-        sets, hazard = self.Z[rows] * used[:, None, :], self.hazard[rows]
+        used = rng.permuted(np.tile(np.arange(width), (draws, 1)), axis=1)[:, : self.features]
+        sets, hazard = self.Z[rows[:, :, None], used[:, None, :]], self.hazard[rows]
         # K-means follows the spread of the rows, which need not be the way that the classes differ.
-        return np.concatenate([two_means(sets, hazard), class_means(sets, hazard)]), np.vstack([used, used])
+        narrow = np.concatenate([two_means(sets, hazard), class_means(sets, hazard)])
+        centres, used = np.zeros((2 * draws, 2, width)), np.vstack([used, used])
+        np.put_along_axis(centres, used[:, None, :], narrow, axis=2)
+        return centres, used
 
     def recruit(self, gate: str, size: int, draws: int) -> Committee:
         """Each round admits the candidate with the best SAUC. The "paper" gate wants 100% recall too."""

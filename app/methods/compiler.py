@@ -29,7 +29,7 @@ def compile_trees(trees: Sequence[Any]) -> Program:
     """The mean of fitted scikit-learn trees. Classifiers must all have the same `classes_`."""
     if is_classifier(trees[0]) and any(not np.array_equal(t.classes_, trees[0].classes_) for t in trees):
         raise ValueError("the trees of a forest must have the same classes")
-    return _sum_of_trees(trees, 1 / len(trees))
+    return _sum_of_trees(trees, len(trees))
 
 
 def probabilities(scores: Program, columns: int) -> Program:
@@ -37,12 +37,12 @@ def probabilities(scores: Program, columns: int) -> Program:
     return Chain(scores, Affine([[0.0, 1.0]]), Softmax()) if columns == 1 else Chain(scores, Softmax())
 
 
-def _sum_of_trees(trees: Sequence[Any], factor: float) -> Program:
+def _sum_of_trees(trees: Sequence[Any], divisor: float) -> Program:
     arrays = [
         Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value.reshape(t.node_count, -1))
         for t in (tree.tree_ for tree in trees)
     ]
-    return Forest(arrays, trees[0].n_features_in_, factor, float32=True)
+    return Forest(arrays, trees[0].n_features_in_, divisor, float32=True)
 
 
 @compile_estimator.register(ensemble.RandomForestClassifier)
@@ -67,7 +67,8 @@ def _boosted(fitted: Any, forests: list[Program], sharpness: float = 1.0) -> Pro
 def _gradient_boosting(fitted: Any) -> Program:
     if fitted.init not in (None, "zero"):
         raise TypeError("boosting that starts from another estimator has no compiled form")
-    forests = [_sum_of_trees(trees, fitted.learning_rate) for trees in fitted.estimators_.T]
+    divisor = 1 / fitted.learning_rate if fitted.learning_rate else np.inf
+    forests = [_sum_of_trees(trees, divisor) for trees in fitted.estimators_.T]
     return _boosted(fitted, forests, sharpness=2.0 if fitted.loss == "exponential" else 1.0)
 
 

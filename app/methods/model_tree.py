@@ -19,7 +19,7 @@ from app.methods.regression_tree import Node, grow, router, rule
 from app.methods.svr_settings import svr_settings
 
 TUNING_ROWS = 300
-SOLVER_STEPS_A_ROW = 100
+SOLVER_STEPS_A_ROW = 50
 # A node's settings are chosen on its own rows, so its error counts (n + v) / (n − v) times, as in M5.
 FITTED_SETTINGS = 2
 
@@ -65,15 +65,26 @@ class _Nodes:
     def _rmse(self, rows: Ints, predicted: Floats) -> float:
         return float(np.sqrt(np.average((predicted - self.y[rows]) ** 2, weights=self.weight[rows])))
 
-    def fit_and_prune(self, node: Node) -> float:
-        """Formula 5 on held-out error, from the leaves up. Returns the RMSE of what is left."""
-        rows, fold, settings = node.rows, self.fold[node.rows], self._settings(node.rows)
-        held_out = np.empty(len(rows))
-        for part in np.unique(fold):
+    def _model(self, rows: Ints) -> _Model:
+        settings, limit = self._settings(rows), self.options.max_samples
+        program, fold = self._regress(rows, settings), self.fold[rows]
+        held_out, parts = np.empty(len(rows)), np.unique(fold)
+        if len(rows) >= 2 * limit:  # the rows that the model had no room for are held out already
+            spare = self.turn[rows] > np.sort(self.turn[rows])[limit - 1]
+            held_out[spare] = program(self.X[rows[spare]])[:, 0]
+            fold, parts = spare.astype(np.intp), np.zeros(1, np.intp)
+        for part in parts:
             seen = rows[fold != part] if (fold != part).any() else np.flatnonzero(self.fold != part)
             held_out[fold == part] = self._regress(seen, settings)(self.X[rows[fold == part]])[:, 0]
-        self.models[node] = _Model(self._regress(rows, settings), settings, held_out)
-        own = self._rmse(rows, held_out) * (len(rows) + FITTED_SETTINGS) / max(len(rows) - FITTED_SETTINGS, 1)
+        return _Model(program, settings, held_out)
+
+    def fit_and_prune(self, node: Node) -> float:
+        """Formula 5 on held-out error, from the leaves up. Returns the RMSE of what is left."""
+        model = self.models[node] = self._model(node.rows)
+        size = len(node.rows)
+        own = (
+            self._rmse(node.rows, model.held_out) * (size + FITTED_SETTINGS) / max(size - FITTED_SETTINGS, 1)
+        )
         if node.children:
             sizes = [self.weight[child.rows].sum() for child in node.children]
             errors = np.array([self.fit_and_prune(child) for child in node.children])

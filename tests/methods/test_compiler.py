@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeClassifier
 
+from app.methods.compiled import Forest, Tree
 from app.methods.compiler import compile_estimator, compile_trees
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -107,6 +108,17 @@ def test_values_on_and_around_a_threshold_go_the_same_way(estimator, seed):
                 rows[-1][feature] = value
     rows = np.array(rows)
     np.testing.assert_allclose(compile_estimator(fitted)(rows), expected(fitted, rows), atol=1e-10)
+
+
+@pytest.mark.parametrize("count", [7, 10, 49, 200, 500])
+def test_a_unanimous_forest_says_exactly_1(count):
+    tree = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    assert compile_trees([tree] * count)([[0], [1]]).tolist() == [[1, 0], [0, 1]]
+
+
+def test_zero_has_no_sign_at_a_threshold():
+    tree = Tree(*np.array([[1, -1, -1], [2, -1, -1], [0, 0, 0]]), np.array([-0.0, 0, 0]), np.eye(3))
+    assert Forest([tree], 1)([[-0.0], [0.0], [5e-324]]).argmax(axis=1).tolist() == [1, 1, 2]
 
 
 def test_exponential_loss():

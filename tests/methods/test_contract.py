@@ -83,7 +83,7 @@ def assert_sound(fitted, X):
     answers = fitted.program_(np.vstack([X, strange]))
     assert np.isfinite(answers).all()
     if is_classifier(fitted):
-        assert answers.min() >= 0
+        assert 0 <= answers.min() <= answers.max() <= 1
         np.testing.assert_allclose(answers.sum(axis=1), 1)
     report = fitted.report([f"x{column}" for column in range(X.shape[1])])
     assert json.loads(json.dumps(report, allow_nan=False)) == report

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.methods.compiled.dense import WRONG_WIDTH
-from app.methods.compiled.jit import INT, MATRIX, array, kernel
+from app.methods.compiled.jit import FLOAT, INT, MATRIX, array, kernel
 from app.methods.compiled.program import Floats, Program, floats
 
 Indices = NDArray[np.integer[Any]]
@@ -43,8 +43,8 @@ def _keys(X: Floats) -> Words:
     return keys
 
 
-@kernel(MATRIX, INT, array("uint64", 2), array("uint64"), MATRIX)
-def _walk(X: Floats, width: int, roots: Words, nodes: Words, values: Floats) -> Floats:
+@kernel(MATRIX, INT, array("uint64", 2), array("uint64"), MATRIX, FLOAT)
+def _walk(X: Floats, width: int, roots: Words, nodes: Words, values: Floats, divisor: float) -> Floats:
     if X.shape[1] != width:
         raise ValueError(WRONG_WIDTH)
     u = np.uint64  # unsigned indices spare numba's check for negative ones
@@ -72,6 +72,9 @@ def _walk(X: Floats, width: int, roots: Words, nodes: Words, values: Floats) -> 
                     j = u(column)
                     half = leaf(a, j) + leaf(b, j) + leaf(c, j) + leaf(d, j)
                     out[row, j] += half + (leaf(e, j) + leaf(f, j) + leaf(g, j) + leaf(h, j))
+    for signed_row in range(len(X)):
+        for column in range(values.shape[1]):
+            out[signed_row, column] /= divisor  # last, so that a mean of shares never rounds above 1
     return out
 
 
@@ -84,7 +87,7 @@ def _as_if_float32(threshold: Floats) -> Floats:
 
 
 class Forest(Program):
-    """`factor` times the sum of the leaves that a row of `width` columns reaches.
+    """The sum of the leaves that a row of `width` columns reaches, over `divisor`.
 
     With `float32`, rows go as if rounded to it first, as they are by scikit-learn's trees.
 
@@ -93,7 +96,9 @@ class Forest(Program):
     before the splits. A leaf links to itself, and has its row of `values` in place of a threshold.
     """
 
-    def __init__(self, trees: Sequence[Tree], width: int, factor: float = 1.0, float32: bool = False) -> None:
+    def __init__(
+        self, trees: Sequence[Tree], width: int, divisor: float = 1.0, float32: bool = False
+    ) -> None:
         none = np.array([-1])
         padding = Tree(none, none, none, np.zeros(1), np.zeros((1, trees[0].value.shape[1])))
         trees = [*trees, *[padding] * (-len(trees) % LANES)]
@@ -112,8 +117,9 @@ class Forest(Program):
         nodes = np.empty((count + len(limits), 3), np.uint64)
         nodes[:count] = np.arange(count)[:, None] * [1, 3 << 32, 3 << 32]
         nodes[count:, 0], nodes[count:, 1:] = _keys(floats([limits]))[0], links[children[splits]]
-        self.width, self.nodes, self.values = width, nodes.ravel(), leaves[distinct] * factor
+        self.width, self.nodes, self.values = width, nodes.ravel(), leaves[distinct]
+        self.divisor = float(divisor)
         self.roots = links[starts].astype(np.uint64).reshape(-1, LANES)
 
     def run(self, X: Floats) -> Floats:
-        return _walk(X, self.width, self.roots, self.nodes, self.values)
+        return _walk(X, self.width, self.roots, self.nodes, self.values, self.divisor)
