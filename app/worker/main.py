@@ -15,6 +15,7 @@ from dbos import DBOS
 from app import logs
 from app.alerts import jobs as deliveries
 from app.database import UNAVAILABLE, Database, sibling
+from app.demo.faces import Simulation
 from app.faces.watch import catch_up
 from app.logs import log
 from app.migrate import file_lock
@@ -78,6 +79,8 @@ def _launch(runtime: Runtime, name: str) -> list[Duty]:
         (lambda: _take_over(database, name), heartbeat.BEAT_SECONDS),
         (_forget_finished_jobs, 600),
     ]
+    if runtime.settings.is_demo:
+        duties.append((Simulation(runtime).run, 0.5))
     DBOS.launch()
     rebuilds.register_queue()
     deliveries.register_queue()
