@@ -2,9 +2,11 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -121,6 +123,14 @@ class Database:
         """For the predictions table. Each statement commits itself."""
         # SQLite's own waiting is a sleeping poll; threads of one process queue here instead.
         self._turn = threading.Lock() if self.is_sqlite else nullcontext()
+        self.failed_at = -inf
+        """When storage last failed this process, by the monotonic clock."""
+        for engine in (self.engine, self.record_engine):
+            sa.event.listen(engine, "handle_error", self._note_failure)
+
+    def _note_failure(self, context: sa.engine.ExceptionContext) -> None:
+        if isinstance(context.sqlalchemy_exception, UNAVAILABLE) and not context.is_pre_ping:
+            self.failed_at = time.monotonic()
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:

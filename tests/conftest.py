@@ -59,3 +59,11 @@ def own_service(database_kind, tmp_path):
 def trained_model(service):
     """The path of a trained model on the shared service. Do not change it."""
     return service.trained(methods=[{"name": "weighted_bayes"}, {"name": "linear"}])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--faults", choices=["short", "full"], help="run tests/faults, in this form")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if collection_path.name == "faults" and not config.getoption("faults") else None

@@ -1,3 +1,4 @@
+import time
 from typing import Literal
 
 from fastapi import APIRouter, Response
@@ -5,6 +6,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 
+from app.errors import storage_unavailable
 from app.operations.state import exposition
 from app.predictions import record
 from app.web.dependencies import Monitor, Service
@@ -12,6 +14,7 @@ from app.web.problems import documented
 from app.worker.heartbeat import live_workers
 
 router = APIRouter(tags=["Operations"])
+UNREADY_SECONDS = 5.0
 
 
 class Alive(BaseModel):
@@ -35,6 +38,9 @@ def ready(runtime: Service) -> Ready:
     """Whether this process can answer and record: its models are loaded and the database takes writes."""
     with runtime.database.read() as connection:
         workers = len(live_workers(connection))
+    # A small write can fit where real ones no longer do.
+    if time.monotonic() - runtime.database.failed_at < UNREADY_SECONDS:
+        raise storage_unavailable()
     record.probe(runtime.database)
     return Ready(workers=workers)
 
