@@ -48,7 +48,7 @@ def unauthorized() -> Problem:
 
 class Keyring:
     def __init__(self, database: Database, keyless: bool) -> None:
-        self._database = database
+        self.database = database
         self.keyless = keyless
         self.callers: dict[str, Caller] = {}
         """By digest."""
@@ -61,6 +61,6 @@ class Keyring:
         return self._live(keys.c.digest == key_digest).get(key_digest)
 
     def _live(self, which: sa.ColumnElement[bool]) -> dict[str, Caller]:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             rows = connection.execute(keys.select().where(keys.c.revoked_at.is_(None), which))
             return {row.digest: Caller(row.name, row.role) for row in rows}

@@ -1,0 +1,58 @@
+"""Console sign-ins. The cookie holds a random token, never the key, and only the token's hash is stored."""
+
+import secrets
+import time
+
+import sqlalchemy as sa
+
+from app.access.keyring import Caller, digest, unauthorized
+from app.access.tables import keys, sessions
+from app.audit import service as audit
+from app.database import Database
+
+COOKIE = "seamwatch_session"
+_DAY = 86_400
+IDLE_SECONDS = 14 * _DAY
+"""Use renews a session, so a control room's screen stays signed in."""
+_LIVE_KEY = keys.c.revoked_at.is_(None)
+
+
+def csrf_token(token: str) -> str:
+    """What a page sends beside the cookie. Another site can make a browser send the cookie, but not this."""
+    return digest(f"csrf:{token}".encode())
+
+
+def start(database: Database, key: str) -> str:
+    """The token of a new session."""
+    with database.read() as connection:  # a wrong key must not take the write lock
+        holder = connection.execute(
+            keys.select().where(keys.c.digest == digest(key.strip().encode()), _LIVE_KEY)
+        ).first()
+    if holder is None:
+        raise unauthorized()
+    token, now = secrets.token_urlsafe(32), time.time()
+    with database.write() as connection:
+        connection.execute(sessions.delete().where(sessions.c.expires_at <= now))
+        values = {"digest": digest(token.encode()), "key_id": holder.id, "expires_at": now + IDLE_SECONDS}
+        connection.execute(sessions.insert(), values)
+        audit.record(connection, holder.name, "console.signed_in", f"keys/{holder.id}")
+    return token
+
+
+def end(database: Database, token: str) -> None:
+    with database.write() as connection:
+        connection.execute(sessions.delete().where(sessions.c.digest == digest(token.encode())))
+
+
+def caller_of(database: Database, token: str) -> Caller | None:
+    """Asks the database each time, so a sign-out or a revocation holds at once in every process."""
+    now, this = time.time(), sessions.c.digest == digest(token.encode())
+    query = sa.select(keys.c.name, keys.c.role, sessions.c.expires_at).join_from(sessions, keys)
+    with database.read() as connection:
+        found = connection.execute(query.where(this, _LIVE_KEY, sessions.c.expires_at > now)).first()
+    if found is None:
+        return None
+    if found.expires_at < now + IDLE_SECONDS - _DAY:
+        with database.write() as connection:
+            connection.execute(sessions.update().where(this).values(expires_at=now + IDLE_SECONDS))
+    return Caller(found.name, found.role)

@@ -1,0 +1,62 @@
+// The same /api/v1 as any client calls, with the session's cookie and CSRF token in place of a key.
+import { context, spoken, t } from "./context.js";
+
+export class Problem extends Error {
+  constructor(details) {
+    super(spoken(details, "detail"));
+    Object.assign(this, { errors: [] }, details);
+  }
+}
+
+const unreachable = () => new Problem({ code: "unreachable", detail: t("contact.unreachable") });
+
+export async function send(method, url, body, signal) {
+  const headers = { "X-CSRF-Token": context.csrf };
+  if (body && !(body instanceof FormData)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  const response = await fetch(url, { method, headers, body, signal, cache: "no-store" }).catch(() => null);
+  if (response?.ok) return response;
+  // A proxy's own error page is no answer from the service.
+  const details = await response?.json().catch(() => null);
+  throw details?.code ? new Problem(details) : unreachable();
+}
+
+/** As a template tag, it escapes each value as one segment of a path. */
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+function address(where, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  return `/api/v1${where}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
+}
+
+export async function call(method, where, { query, body, signal } = {}) {
+  const response = await send(method, address(where, query), body, signal);
+  return response.json().catch(() => Promise.reject(unreachable()));
+}
+
+export const get = (where, query, signal) => call("GET", where, { query, signal });
+
+/** Every page of a list. */
+export async function all(where, query, signal) {
+  const items = [];
+  let cursor = null;
+  do {
+    const page = await get(where, { ...query, limit: 1000, cursor }, signal);
+    items.push(...page.items);
+    cursor = page.next;
+  } while (cursor);
+  return items;
+}
+
+export async function download(where, query, body) {
+  const url = address(where, { ...query, language: context.language });
+  const response = await send(body ? "POST" : "GET", url, body);
+  const link = document.createElement("a");
+  link.download = /filename="(.+)"/.exec(response.headers.get("Content-Disposition"))[1];
+  link.href = URL.createObjectURL(await response.blob());
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  return link.download;
+}

@@ -1,0 +1,43 @@
+// Warnings and statutory checks. A colour never appears without its words.
+import { context, t, term } from "./context.js";
+import { h, table, tag } from "./dom.js";
+import { number, percent, title, value, withUnit } from "./format.js";
+
+export const severity = (warning) => context.colours.indexOf(warning);
+export const badge = (warning) => h(`span.badge.${warning}`, t(`warning.${warning}`));
+
+/** With as many digits as it takes to tell it from its limit. */
+function checkValue(check) {
+  if (typeof check.value === "boolean") return value({}, check.value);
+  if (check.value >= 1e18) return "∞";
+  const digits = [3, 4, 6, 9].find((count) => number(check.value, count) !== number(check.limit, count));
+  return withUnit(number(check.value, digits), check.unit);
+}
+
+const checkLimit = (check) => (check.limit == null ? null : withUnit(number(check.limit, 6), check.unit));
+
+export function checksTable(checks) {
+  if (!checks.length) return h("p.quiet", t("checks.none"));
+  return table([
+    [t("checks.rule"), (check) => [term("rule", check.rule), h("small", term("source", check.source))], "wraps"],
+    [t("checks.value"), checkValue, "number"],
+    [t("checks.limit"), checkLimit, "number"],
+    [t("checks.result"), (check) =>
+      check.exceeded ? h(`span.badge.${check.warning}`, t("checks.exceeded")) : tag(t("checks.within"))],
+  ], checks);
+}
+
+/** What a model answered, as [label, figure, remark] for `figures`. */
+export function answerFigures(target, answer) {
+  if (answer.interval) {
+    const [low, high] = answer.interval.map((end) => number(end));
+    return [[title(target), withUnit(number(answer.value), target.unit), t("answer.interval", { low, high })]];
+  }
+  return [
+    [title(target), value(target, answer.label)],
+    answer.hazard != null &&
+      [t("answer.hazard"), percent(answer.hazard), t("answer.threshold", { threshold: percent(answer.threshold) })],
+  ].filter(Boolean);
+}
+
+export const flagList = (flags) => flags.length > 0 && h("ul.flags", flags.map((flag) => h("li", term("flag", flag))));

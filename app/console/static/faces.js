@@ -1,0 +1,34 @@
+// A face's warning, reasons and freshness, as the overview and its own page both show them.
+import { badge } from "./checks.js";
+import { spoken, t } from "./context.js";
+import { h, tag } from "./dom.js";
+import { ago, value, withUnit } from "./format.js";
+
+/** While the server is lost, the style sheet shows the second text in place of the first. */
+export function warningWords(warning) {
+  const words = t(`warning.${warning}`);
+  return [h("strong.when-current", words), h("span.when-lost", h("strong", t("contact.unknown")), t("contact.last", { warning: words }))];
+}
+
+export function reasonList(reasons, most = Infinity) {
+  const mixed = reasons.some((reason) => reason.warning !== reasons[0].warning);
+  return reasons.length > 0 && h("ul.reasons",
+    reasons.slice(0, most).map((reason) => h("li", mixed && [badge(reason.warning), " "], spoken(reason, "message"))),
+    reasons.length > most && h("li.quiet", t("face.more", { count: reasons.length - most })));
+}
+
+export function freshness(face) {
+  return h("p.quiet.freshness",
+    face.stale && [tag(t("face.stale"), "bad"), " "],
+    face.last_reading_at
+      ? t("face.last_reading", { ago: ago(face.last_reading_at) })
+      : t("face.no_readings", { ago: ago(face.changed_at) }));
+}
+
+export const factorValue = (factor, column = {}) =>
+  (factor.value == null ? "—" : withUnit(value(column, factor.value), factor.unit));
+
+export function factorState(factor) {
+  const tone = ["ok", "surveyed", "calibrating"].includes(factor.state) ? "plain" : "bad";
+  return tag(t(`factor_state.${factor.state}`), tone);
+}

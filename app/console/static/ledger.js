@@ -1,0 +1,104 @@
+// Choosing a spreadsheet, its sheet, and which column holds what.
+import { Problem } from "./api.js";
+import { t } from "./context.js";
+import { field, fill, h, select, tag } from "./dom.js";
+import { label } from "./format.js";
+
+const DETAILS = ["observed_at", "external_id", "serial"];
+/** No field's name holds a control character. */
+const BY_HEADER = "\t";
+
+const letterOf = (index) => (index >= 26 ? letterOf(Math.floor(index / 26) - 1) : "") + String.fromCharCode(65 + (index % 26));
+
+export class LedgerPicker {
+  file = null;
+  #sheet = "";
+  /** From a column's letter to a field, or to "" to ignore it. */
+  #mapping = new Map();
+  #choices = h("div.stack");
+  #name = h("span");
+  #fields;
+  #changed;
+
+  /** `fields` are what a column can be mapped to. */
+  constructor(element, fields, changed) {
+    this.#fields = fields;
+    this.#changed = changed;
+    const input = h("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx,.xls" });
+    input.onchange = () => {
+      if (!input.files.length) return;
+      this.choose(input.files[0]);
+      input.value = ""; // so that the same file, mended, can be chosen again
+      changed();
+    };
+    fill(element, h("label.drop", this.#name, h("small", t("ledger.kinds")), input), this.#choices);
+    this.choose(null);
+  }
+
+  choose(file) {
+    this.file = file;
+    this.#sheet = "";
+    this.#mapping.clear();
+    this.#name.textContent = file?.name ?? t("ledger.choose");
+    fill(this.#choices);
+  }
+
+  /** Runs `send` on the form. If the file is refused, it offers the choices that may mend that. */
+  async submit(send, more = {}) {
+    const { file } = this;
+    if (!file) throw new Problem({ detail: t("ledger.none") });
+    // A browser refuses to send a file that was saved again since it was chosen.
+    await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem({ detail: t("ledger.saved_since") })));
+    const form = new FormData();
+    const mapping = this.#mapping.size > 0 && JSON.stringify(Object.fromEntries(this.#mapping));
+    for (const [name, given] of Object.entries({ file, sheet: this.#sheet, mapping, ...more })) {
+      if (given) form.set(name, given);
+    }
+    try {
+      return await send(form);
+    } catch (problem) {
+      if (problem.sheets && file === this.file) {
+        const columns = problem.headers.map((header, index) => {
+          const letter = letterOf(index);
+          return { letter, header, read_as: this.#mapping.get(letter) ?? BY_HEADER };
+        });
+        this.offer({ sheet: this.#sheet, sheets: problem.sheets, columns });
+      }
+      throw problem;
+    }
+  }
+
+  offer({ sheet, sheets, columns }) {
+    const onchange = (event) => {
+      this.#sheet = event.target.value;
+      this.#mapping.clear();
+      this.#changed();
+    };
+    const names = [["", ""], ...sheets.map((name) => [name, name])];
+    fill(this.#choices,
+      sheets.length > 1 && h("div.fields", field(t("ledger.sheet"), select(names, sheet, { onchange }))),
+      this.#fields.length > 0 && columns.length > 0 &&
+        [h("h3", t("ledger.columns")), h("div.columns", columns.map((column) => this.#choice(column)))]);
+  }
+
+  #choice({ letter, header, read_as: name, unit, conversion }) {
+    const options = [
+      [BY_HEADER, t("ledger.by_header")],
+      ["", t("ledger.ignore")],
+      ...this.#fields.map((one) => [one.name, label(one)]),
+      ...DETAILS.map((detail) => [detail, t(`detail.${detail}`)]),
+    ];
+    const assumed = unit === null && this.#fields.find((one) => one.name === name)?.unit;
+    return h("label.field",
+      h("span", { title: header }, tag(letter), " ", header),
+      select(options, name ?? "", { onchange: (event) => this.#map(letter, event.target.value) }),
+      h("small", conversion ? t("ledger.converted", { conversion }) : assumed ? t("ledger.no_unit", { unit: assumed }) : ""));
+  }
+
+  /** A field is read from one column, so mapping it here unmaps it elsewhere. */
+  #map(letter, name) {
+    for (const [other, held] of this.#mapping) if (other === letter || (name && held === name)) this.#mapping.delete(other);
+    if (name !== BY_HEADER) this.#mapping.set(letter, name);
+    this.#changed();
+  }
+}

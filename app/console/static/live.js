@@ -1,0 +1,67 @@
+// Keeps a page current, and says plainly when it cannot.
+import { showFailure } from "./actions.js";
+import { Problem } from "./api.js";
+import { now, t } from "./context.js";
+import { byId, fill, h } from "./dom.js";
+import { siteTime } from "./format.js";
+
+const EVERY_MS = 2000;
+const PATIENCE_MS = 10_000;
+
+/** Changes only what differs, so that a click, the focus and a scrolled table outlive an update. */
+function mend(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  const alike = old.cloneNode().isEqualNode(fresh.cloneNode()) && old.nodeName !== "BUTTON";
+  if (alike) mendChildren(old, fresh);
+  else old.replaceWith(fresh);
+}
+
+function mendChildren(old, fresh) {
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  freshes.forEach((child, index) => (olds[index] ? mend(olds[index], child) : old.append(child)));
+  for (const spare of olds.slice(freshes.length)) spare.remove();
+}
+
+export const update = (element, ...children) => mendChildren(element, h("div", children));
+
+/** Calls `load` again and again. It gets a signal that ends its requests when patience runs out. */
+export function keepCurrent(load) {
+  let heard = null;
+  let timer;
+  let running = Promise.resolve();
+
+  function lose(problem) {
+    const signedOut = problem?.code === "unauthorized";
+    document.body.classList.add("lost");
+    update(byId("contact"), h("div.contact",
+      h("strong", t(signedOut ? "contact.signed_out" : "contact.lost")),
+      h("span", heard && t("contact.since", { time: siteTime(heard) }), " ",
+        signedOut ? h("a", { href: location.pathname }, t("page.sign_in")) : [problem?.message, " ", t("contact.retrying")])));
+  }
+
+  async function poll() {
+    clearTimeout(timer);
+    try {
+      await load(AbortSignal.timeout(PATIENCE_MS));
+      heard = now();
+      document.body.classList.remove("lost");
+      fill(byId("contact"));
+    } catch (error) {
+      if (error.status === 404 && !heard) return showFailure(error);
+      if (!(error instanceof Problem)) reportError(error);
+      lose(error instanceof Problem ? error : null);
+    }
+    timer = setTimeout(refresh, EVERY_MS);
+  }
+
+  // One at a time, so that an older answer never overwrites a newer.
+  const refresh = () => (running = running.then(poll));
+  // A phone that wakes shows what it held when it fell asleep.
+  document.addEventListener("visibilitychange", () => {
+    if (document.hidden || !heard) return;
+    if (now() - heard > PATIENCE_MS) lose(null);
+    refresh();
+  });
+  refresh();
+  return refresh;
+}

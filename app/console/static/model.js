@@ -1,0 +1,52 @@
+// What the pages of one model share: its heading, which follows a rebuild, and the version on show.
+import { showFailure } from "./actions.js";
+import { get, path } from "./api.js";
+import { chinese, context, t } from "./context.js";
+import { byId, empty, fill, h, headed, notice, original, quiet, tag } from "./dom.js";
+import { title } from "./format.js";
+
+export const here = path`/models/${context.id}`;
+
+export function statusTags(model) {
+  const tone = { ready: "good", failed: "bad" }[model.status];
+  return [tag(t(`status.${model.status}`), tone), model.rebuild_pending && tag(t("model.rebuilding"))];
+}
+
+function statusNotice(model) {
+  const { status, status_reason: reason, samples, min_samples: least } = model;
+  if (status === "failed") return notice("bad", h("b", t("model.failed")), original(reason));
+  if (status === "untrained" && samples.accepted < least) {
+    return notice("plain", h("span", t("model.lacks", { least, count: samples.accepted }), " ",
+      context.engineer && !location.pathname.endsWith("/samples") && h("a", { href: `${here}/samples` }, t("upload.title"))));
+  }
+  return reason && !model.rebuild_pending && notice("plain", headed(t("model.held"), reason));
+}
+
+let timer;
+/** Draws the heading, again and again while a rebuild is owed, and calls `settled` when that ends. */
+export async function followModel(settled, wasPending = false) {
+  const model = await get(here);
+  document.title = `${title(model)} · Seamwatch`;
+  const facts = [model.active_version && t("model.version", { version: model.active_version }), t("model.samples", model.samples)];
+  fill(byId("model"), h("div.stack",
+    h("div",
+      h("div.row", h("h1", title(model)), statusTags(model)),
+      quiet(facts.filter(Boolean).join(" · ")),
+      !(chinese && model.built_in) && quiet(model.description)),
+    statusNotice(model)));
+  clearTimeout(timer);
+  if (model.rebuild_pending) timer = setTimeout(() => followModel(settled, true).catch(showFailure), 1000);
+  else if (wasPending) await settled(model);
+  return model;
+}
+
+/** Fills the tab with `draw(model, version)`, for the active version or the one that the address names. */
+export function showVersion(draw) {
+  async function show(model) {
+    const wanted = new URLSearchParams(location.search).get("version") ?? model.active_version;
+    if (!wanted) return fill(byId("tab"), h("div.card", empty(t("model.no_version"))));
+    const version = await get(here + path`/versions/${wanted}`);
+    fill(byId("tab"), !version.active && notice("plain", t("model.not_serving", version)), await draw(model, version));
+  }
+  followModel(show).then(show).catch(showFailure);
+}

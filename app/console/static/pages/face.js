@@ -1,0 +1,135 @@
+import { action, askingButton, exportButtons, paged, showFailure } from "../actions.js";
+import { alertCards, alertsTable } from "../alerts.js";
+import { all, call, get, path } from "../api.js";
+import { answerFigures, badge, checksTable, flagList } from "../checks.js";
+import { context, now, spoken, t, term } from "../context.js";
+import { byId, card, figures, fill, h, quiet, table } from "../dom.js";
+import { factorState, factorValue, freshness, reasonList, warningWords } from "../faces.js";
+import { ago, columnsOf, list, number, time, title, value } from "../format.js";
+import { keepCurrent, update } from "../live.js";
+import { drawTrends } from "../trends.js";
+
+const here = path`/faces/${context.id}`;
+const RANGES = { hour: 3600, shift: 8 * 3600, day: 86_400, week: 7 * 86_400 };
+const TREND_POINTS = 360;
+let range = "hour";
+let trendDue = 0;
+let face;
+let models;
+let column;
+
+function factorsCard() {
+  const factors = Object.entries(face.current).map(([name, factor]) => ({ name, ...factor }));
+  return card(t("common.factors"), table([
+    [t("face.factor"), title, "wraps"],
+    [t("checks.value"), (factor) => [factorValue(factor, column(factor.name)),
+      factor.limit != null && h("small", t("trend.limit", { limit: number(factor.limit, 4) }))], "number"],
+    [t("face.source"), (factor) => [factorState(factor), factor.sensor && h("small", factor.sensor, factor.time && ` · ${ago(factor.time)}`)], "wraps"],
+  ], factors.toSorted((a, b) => (a.state === "surveyed") - (b.state === "surveyed"))));
+}
+
+function answerCard(id) {
+  const [model, answer] = [models.find((one) => one.id === id), face.assessments[id]];
+  return h("section.card",
+    h("div.heading", h("h2", h("a", { href: path`/models/${id}` }, model ? title(model) : id)), badge(answer?.model_warning ?? "unassessed")),
+    answer && model ? [figures(answerFigures(model.target, answer)), flagList(answer.flags)] : quiet(t("face.no_answer")));
+}
+
+function showState() {
+  document.title = `${face.name} · Seamwatch`;
+  update(byId("name"), face.name);
+  update(byId("verdict"), h("section.card.verdict", h(`header.${face.warning}`, warningWords(face.warning)),
+    reasonList(face.reasons), face.notices.map((one) => quiet(spoken(one, "message"))), freshness(face)));
+  update(byId("state"), factorsCard(), h("div.stack", card(t("checks.title"), checksTable(face.checks)), face.models.map(answerCard)));
+}
+
+async function showTrends() {
+  trendDue = now() + Math.min(1000 * RANGES[range] / TREND_POINTS, 60_000);
+  const wanted = range;
+  const trend = await get(`${here}/trend`, { since: new Date(now() - 1000 * RANGES[range]).toISOString(), points: TREND_POINTS });
+  if (wanted === range) await drawTrends(byId("trends"), trend, face);
+}
+
+function changeLine([place, [before, after]]) {
+  const [, group, name] = /^(?:(factors|limits|sensors)\.)?(.*)$/.exec(place);
+  const what = { factors: title(column(name)), limits: t("history.limit_of", { rule: term("rule", name) }), sensors: name }[group];
+  const shown = (given) => (Array.isArray(given) ? list(given) : value(column(name), given));
+  return h("div", `${what ?? term("setting", name)}: ${shown(before)} → ${shown(after)}`);
+}
+
+const retirement = (sensor) => askingButton(t("sensors.retire"), t("sensors.retire_question", sensor), async () => {
+  await call("DELETE", `${here}/sensors`, { query: { sensor: sensor.sensor } });
+  await Promise.all([showHistory("sensors"), refresh()]);
+});
+
+const HISTORIES = {
+  alerts: alertsTable,
+  assessments: (items) => table([
+    [t("common.when"), (one) => time(one.time)],
+    [t("history.warning"), (one) => badge(one.warning)],
+    [t("alerts.cause"), (one) => reasonList(one.reasons) || null, "prose"],
+  ], items),
+  readings: (items) => table([
+    [t("common.when"), (one) => time(one.time)],
+    [t("face.factor"), (one) => title(column(one.factor))],
+    [t("checks.value"), (one) => factorValue({ ...column(one.factor), value: one.value }), "number"],
+    [t("sensors.sensor"), (one) => one.sensor],
+    [t("samples.status"), (one) => factorState({ state: one.status === "fault" ? "faulty" : one.status })],
+  ], items),
+  sensors: (items) => table([
+    [t("sensors.sensor"), (one) => one.sensor],
+    [t("face.factor"), (one) => title(column(one.factor))],
+    [t("samples.status"), factorState],
+    [t("checks.value"), (one) => factorValue({ ...column(one.factor), value: one.value }), "number"],
+    [t("common.when"), (one) => time(one.time)],
+    context.engineer && ["", retirement],
+  ], items),
+  changes: (items) => table([
+    [t("common.when"), (one) => time(one.time)],
+    [t("common.who"), (one) => one.caller],
+    [t("history.change"), (one) => [h("b", t(`change.${one.action}`)), Object.entries(one.changed).map(changeLine)], "prose"],
+  ], items),
+};
+
+function showHistory(kind) {
+  const [where, query] = kind === "alerts" ? ["/alerts", { face: context.id }] : [`${here}/${kind}`, {}];
+  byId("export").hidden = kind !== "alerts";
+  return paged(byId("history"), where, { limit: 10, ...query }, HISTORIES[kind]);
+}
+
+/** A row of buttons of which one is pressed, at first the first. */
+function switches(element, group, names, choose) {
+  fill(element, names.map((name, index) => {
+    const button = h("button.switch", { ariaPressed: String(index === 0) }, t(`${group}.${name}`));
+    button.onclick = action(() => {
+      for (const other of element.children) other.ariaPressed = String(other === button);
+      return choose(name);
+    });
+    return button;
+  }));
+}
+
+let steps;
+const refresh = keepCurrent(async (signal) => {
+  const [fresh, alerts] = await Promise.all([get(here, {}, signal), all("/alerts", { state: "live", face: context.id }, signal)]);
+  if (fresh.revision !== face?.revision) {
+    models = await all("/models", {}, signal);
+    column = columnsOf(...models.filter((model) => model.built_in), ...models.filter((model) => fresh.models.includes(model.id)));
+  }
+  face = fresh;
+  byId("watch").hidden = false;
+  showState();
+  update(byId("alerts"), alertCards(alerts, refresh, false));
+  const latest = alerts.map((alert) => alert.steps.at(-1).id).join();
+  if (latest !== steps && !byId("export").hidden) await showHistory("alerts");
+  steps = latest;
+  // Not awaited: a slow chart must not hold up the warning.
+  if (now() >= trendDue) showTrends().catch((error) => error.code !== "unreachable" && showFailure(error));
+});
+
+switches(byId("ranges"), "range", Object.keys(RANGES), (name) => {
+  range = name;
+  return showTrends();
+});
+switches(byId("histories"), "history", Object.keys(HISTORIES), showHistory);
+fill(byId("export"), exportButtons("/alerts/export", { face: context.id }));

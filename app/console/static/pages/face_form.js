@@ -1,0 +1,62 @@
+import { action, askingButton, showFailure } from "../actions.js";
+import { Problem, all, call, get, path } from "../api.js";
+import { context, t, term } from "../context.js";
+import { byId, fill, h } from "../dom.js";
+import { factorField, markInvalid, readFactors, typedNumber } from "../fields.js";
+import { columnsOf, title } from "../format.js";
+import { statusTags } from "../model.js";
+
+const form = byId("face");
+const input = (name) => form.querySelector(`.fields [name=${name}]`);
+const chosenModels = () => [...byId("models").querySelectorAll(":checked")].map((box) => box.value);
+
+/** The chosen models' factors come first. One that has a value stays in view, so that none is dropped unseen. */
+function showFactors(models, values) {
+  const chosen = models.filter((model) => chosenModels().includes(model.id));
+  const column = columnsOf(...models, ...chosen);
+  const own = new Set([...chosen.flatMap((model) => model.features.map((feature) => feature.name)), ...Object.keys(values)]);
+  const others = context.factors.map((factor) => factor.name).filter((name) => !own.has(name));
+  const fields = (names) => h("div.fields", names.map((name) => factorField(column(name), values[name])));
+  fill(byId("factors"), own.size > 0 && fields([...own]), h("details", h("summary", t("predict.more")), fields(others)));
+}
+
+async function save() {
+  const id = input("id").value.trim();
+  if (!/^\w[\w.-]*$/.test(id)) throw new Problem({ detail: t("setup.bad_id") });
+  // The same request creates a face and replaces one.
+  if (!context.id && (await all("/faces")).some((face) => face.id === id)) throw new Problem({ detail: t("setup.id_taken") });
+  const body = {
+    name: input("name").value.trim() || null,
+    models: chosenModels(),
+    factors: readFactors(byId("factors")),
+    limits: readFactors(byId("limits")),
+    stale_after_s: typedNumber(input("stale_after_s").value),
+  };
+  await call("PUT", path`/faces/${id}`, { body }).catch((problem) => {
+    markInvalid(byId("factors"), problem.errors);
+    throw problem;
+  });
+  location.assign(path`/faces/${id}`);
+}
+
+async function start() {
+  const here = path`/faces/${context.id}`;
+  const [models, face] = await Promise.all([all("/models"), context.id && get(here)]);
+  fill(byId("models"), models.map((model) => h("label.tick",
+    h("input", { type: "checkbox", value: model.id, checked: face?.models.includes(model.id) }), title(model), statusTags(model))));
+  byId("models").onchange = () => showFactors(models, readFactors(byId("factors")));
+  showFactors(models, face?.factors ?? {});
+  fill(byId("limits"), Object.entries(context.limit_units).map(([name, unit]) =>
+    factorField({ name, unit, type: "number", title: term("rule", name) }, face?.limits[name])));
+  if (face) {
+    input("name").value = face.name;
+    input("stale_after_s").value = face.stale_after_s;
+    byId("buttons").append(askingButton(t("setup.delete"), t("setup.delete_question", face),
+      () => call("DELETE", here).then(() => location.assign("/"))));
+  }
+  const nameOf = (name) => (name.startsWith("limits.") ? term("rule", name.slice(7)) : term("setting", title(columnsOf(...models)(name))));
+  form.onsubmit = action(save, byId("problem"), nameOf);
+  form.hidden = false;
+}
+
+start().catch(showFailure);

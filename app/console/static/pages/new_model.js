@@ -1,0 +1,75 @@
+import { action } from "../actions.js";
+import { call, path } from "../api.js";
+import { chinese, t } from "../context.js";
+import { byId, field, fill, h, notice, quiet, select, table } from "../dom.js";
+import { list, title } from "../format.js";
+import { LedgerPicker } from "../ledger.js";
+
+const review = byId("review");
+const picker = new LedgerPicker(byId("ledger"), [], () => byId("draft").requestSubmit());
+let draft;
+let unused;
+
+const shownName = (column) => column.title || column.title_zh ? title(column) : column.aliases[0] ?? column.name;
+
+function featuresTable() {
+  const tick = (ariaLabel, checked, set) => h("input", { type: "checkbox", ariaLabel, checked, onchange: (event) => set(event.target.checked) });
+  const dangers = ["", "high", "low"].map((way) => [way, t(`danger.${way || "unknown"}`)]);
+  return table([
+    [t("draft.use"), (feature) => tick(t("draft.use"), true, (on) => unused[on ? "delete" : "add"](feature))],
+    [t("upload.column"), (feature) => [shownName(feature), h("small", feature.name)]],
+    [t("draft.type"), (feature) => [t(`type.${feature.type}`), h("small", list(feature.categories))], "wraps"],
+    [t("draft.unit"), (feature) => feature.unit],
+    [t("draft.danger"), (feature) => feature.type === "category" ? null : select(dangers, feature.danger ?? "",
+      { ariaLabel: t("draft.danger"), onchange: (event) => (feature.danger = event.target.value || null) })],
+    [t("draft.optional"), (feature) => tick(t("draft.optional"), feature.optional, (on) => (feature.optional = on))],
+  ], draft.features);
+}
+
+/** The order of the levels decides what raises an alarm, so the engineer must say whether the first is safe. */
+function showOutcome(safety = draft.target.safe ? "safe" : "") {
+  const { target } = draft;
+  const heading = h("h3", t("draft.outcome", { name: shownName(target) }));
+  if (target.type === "number") return fill(byId("outcome"), heading, quiet(t("draft.numeric")));
+  const choices = [["", ""], ["safe", t("draft.safe", { level: target.levels[0] })], ["classes", t("draft.classes")]];
+  const choice = select(choices, safety, { id: "safety" });
+  const raise = (index) => h("button", { type: "button", onclick() {
+    target.levels.splice(index - 1, 0, ...target.levels.splice(index, 1));
+    showOutcome(choice.value);
+  } }, t("draft.raise"));
+  fill(byId("outcome"), heading, quiet(t("draft.order")),
+    h("ol.levels", target.levels.map((level, index) => h("li", h("div.heading", h("b", level), index > 0 && raise(index))))),
+    h("div.levels", field(t("draft.alarms"), choice)));
+}
+
+byId("draft").onsubmit = action(async () => {
+  review.hidden = true;
+  const send = (body) => call("POST", "/models/draft/file", { body });
+  draft = await picker.submit(send, { id: "draft", target: byId("target").value.trim() });
+  unused = new Set();
+  const name = picker.file.name.replace(/\.\w+$/, "");
+  byId("title").value = name.slice(0, 100);
+  review.elements.id.value = name.toLowerCase().match(/[a-z][a-z\d]*/g)?.join("-").slice(0, 64) ?? "";
+  fill(byId("features"), featuresTable());
+  showOutcome();
+  review.hidden = false;
+}, byId("draft-problem"));
+
+review.onsubmit = action(async () => {
+  const safety = byId("safety")?.value;
+  if (safety === "") return fill(byId("problem"), notice("bad", t("draft.say_safety")));
+  const model = await call("POST", "/models", { body: {
+    id: review.elements.id.value.trim(),
+    [chinese ? "title_zh" : "title"]: byId("title").value.trim() || null,
+    features: draft.features.filter((feature) => !unused.has(feature)),
+    target: { ...draft.target, safe: safety === "safe" ? draft.target.levels[0] : null },
+  } });
+  const samples = path`/models/${model.id}/samples`;
+  try {
+    if (byId("import").checked) await picker.submit((body) => call("POST", `${samples}/import`, { body }));
+  } catch (problem) {
+    fill(review, notice("plain", h("a", { href: samples }, t("draft.not_imported"))), byId("problem"));
+    throw problem;
+  }
+  location.assign(samples);
+}, byId("problem"));

@@ -1,0 +1,100 @@
+import { action, showFailure } from "../actions.js";
+import { call, download, get } from "../api.js";
+import { answerFigures, badge, checksTable, flagList } from "../checks.js";
+import { context, t, term } from "../context.js";
+import { bars, byId, card, empty, figures, fill, h, notice, quiet, table } from "../dom.js";
+import { controls, factorField, featureField, markInvalid, readFactors } from "../fields.js";
+import { columnsOf, number, percent, sampleColumns, title, value, withUnit } from "../format.js";
+import { LedgerPicker } from "../ledger.js";
+import { followModel, here } from "../model.js";
+
+const SHOWN_CONTRIBUTIONS = 12;
+const form = byId("predict");
+const result = byId("answer");
+
+const verdict = (warning, ...children) =>
+  h("section.card.verdict", h(`header.${warning}`, h("strong", t(`warning.${warning}`))), children);
+
+function contributions(model, answer, features) {
+  const column = columnsOf(model);
+  const { target } = model;
+  const amount = (size) => (answer.interval ? withUnit(number(size), target.unit) : t("explain.points", { points: (100 * size).toFixed(1) }));
+  const ranked = Object.entries(answer.contributions).filter(([, size]) => size).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const rows = ranked.map(([name, size]) => {
+    const given = name in features ? withUnit(value(column(name), features[name]), column(name).unit) : t("explain.imputed");
+    return [[title(column(name)), " ", h("small.whole", given)], size];
+  });
+  const rest = rows.splice(SHOWN_CONTRIBUTIONS);
+  if (rest.length) rows.push([t("explain.others", { count: rest.length }), rest.reduce((sum, [, size]) => sum + size, 0)]);
+  const what = answer.interval ? title(target) : target.safe ? t("answer.hazard") : value(target, answer.label);
+  const baseline = answer.interval ? amount(answer.baseline) : percent(answer.baseline);
+  return card(t("explain.title"), quiet(t("explain.about", { what, baseline })),
+    bars(rows.map(([name, size]) => [name, size, (size > 0 ? "+" : "−") + amount(Math.abs(size)), size > 0 ? "up" : ""])));
+}
+
+function explanation(model, answer, features) {
+  const { target } = model;
+  const shares = target.levels.map((level) => [value(target, level), answer.probabilities[level], percent(answer.probabilities[level])]);
+  return [
+    verdict(answer.warning,
+      figures([...answerFigures(target, answer), [t("answer.model_alone"), badge(answer.model_warning)]]),
+      shares.length > 0 && bars(shares, 1),
+      flagList(answer.flags),
+      quiet(t("answer.by", { method: term("method", answer.method), version: answer.version }))),
+    card(t("checks.title"), checksTable(answer.checks)),
+    contributions(model, answer, features),
+    card(t("explain.similar"), table([
+      [t("samples.number"), (sample) => `#${sample.id}`],
+      [t("samples.similarity"), (sample) => percent(sample.similarity), "number"],
+      ...sampleColumns(model, answer.similar_cases),
+    ], answer.similar_cases)),
+  ];
+}
+
+async function predict(model) {
+  const features = readFactors(form);
+  markInvalid(form, []);
+  try {
+    const answer = await call("POST", `${here}/explain`, { query: { method: byId("method").value }, body: { features } });
+    fill(result, explanation(model, answer, features));
+  } catch (problem) {
+    markInvalid(form, problem.errors ?? []);
+    if (problem.code !== "model_not_trained") throw problem;
+    fill(result, verdict(problem.warning, quiet(t("answer.untrained"))), card(t("checks.title"), checksTable(problem.checks)));
+  }
+  result.firstChild.scrollIntoView({ block: "nearest" });
+}
+
+async function listMethods(model) {
+  const { items } = await get(`${here}/versions`, { order: "newest", limit: 1, cursor: (model.active_version ?? 0) + 1 });
+  const methods = items[0]?.methods ?? [];
+  fill(byId("method"), h("option", { value: "" }, t("predict.best")), methods.map((name) => h("option", { value: name }, term("method", name))));
+}
+
+async function start() {
+  const model = await followModel(listMethods);
+  const column = columnsOf(model);
+  const nameOf = (name) => title(column(name));
+  const others = context.factors.filter((factor) => column(factor.name) === factor || factor.name === model.target.name);
+  fill(byId("fields"), model.features.map(featureField));
+  fill(byId("check-fields"), others.map((factor) => factorField(factor)));
+  // An answer must never stand beside figures that it was not given for.
+  form.oninput = () => fill(result, h("div.card", empty(t("predict.waiting"))));
+  form.oninput();
+  form.onsubmit = action(() => predict(model), result, nameOf);
+  byId("example").hidden = model.features.every((feature) => feature.example == null);
+  byId("example").onclick = () => {
+    for (const control of controls(byId("fields"))) control.value = column(control.name).example ?? "";
+    form.oninput();
+  };
+
+  const outcome = byId("file-result");
+  const picker = new LedgerPicker(byId("ledger"), [...model.features, ...others], () => fill(outcome));
+  byId("predict-file").onsubmit = action(async () => {
+    const send = (body) => download(`${here}/predict/file`, { method: byId("method").value }, body);
+    fill(outcome, notice("good", t("predict.file_done", { name: await picker.submit(send) })));
+  }, outcome, nameOf);
+  await listMethods(model);
+}
+
+start().catch(showFailure);

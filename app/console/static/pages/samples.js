@@ -1,0 +1,48 @@
+import { action, askingButton, exportButtons, paged, showFailure } from "../actions.js";
+import { call, download } from "../api.js";
+import { t } from "../context.js";
+import { byId, fill, h, table, tag } from "../dom.js";
+import { sampleColumns, time } from "../format.js";
+import { followModel, here } from "../model.js";
+import { startUpload, verdictOf } from "../upload.js";
+
+function listSamples(model) {
+  const retire = (sample) => askingButton(t("samples.retire"), t("samples.retire_question", sample),
+    () => call("DELETE", `${here}/samples/${sample.id}`).then(refresh));
+  return paged(byId("samples"), `${here}/samples`, { limit: 15, order: "newest", status: byId("status").value }, (samples) => table([
+    [t("samples.number"), (sample) => `#${sample.id}`],
+    [t("samples.status"), (sample) => verdictOf(model, sample), "whole"],
+    ...sampleColumns(model, samples),
+    samples.some((sample) => sample.observed_at) && [t("detail.observed_at"), (sample) => time(sample.observed_at)],
+    ["", (sample) => (sample.status === "retired" ? "" : retire(sample))],
+  ], samples));
+}
+
+function listImports() {
+  const undo = (entry) => askingButton(t("imports.undo"), t("imports.undo_question", entry), async () => {
+    await call("DELETE", `${here}/imports/${entry.id}`);
+    fill(byId("preview"));
+    await refresh();
+  });
+  return paged(byId("imports"), `${here}/imports`, { limit: 10 }, (imports) => table([
+    [t("imports.file"), (entry) => [entry.file_name, h("small", entry.sheet)]],
+    ["", (entry) => (entry.undone_at ? tag(t("imports.undone")) : undo(entry))],
+    [t("sample_status.accepted"), (entry) => entry.accepted, "number"],
+    [t("sample_status.redundant"), (entry) => entry.redundant, "number"],
+    [t("common.when"), (entry) => time(entry.created_at)],
+    [t("common.who"), (entry) => entry.caller],
+  ], imports));
+}
+
+async function refresh() {
+  const model = await followModel(() => {});
+  await Promise.all([listSamples(model), listImports()]);
+  return model;
+}
+
+refresh().then((model) => {
+  startUpload(model, refresh);
+  byId("status").onchange = () => listSamples(model).catch(showFailure);
+  byId("template").onclick = action(() => download(`${here}/samples/template`));
+  fill(byId("export"), exportButtons(`${here}/samples/export`));
+}).catch(showFailure);

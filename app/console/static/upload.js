@@ -1,0 +1,108 @@
+// Importing a ledger: a dry run to look at, then the same request for real.
+import { action, showFailure } from "./actions.js";
+import { call } from "./api.js";
+import { t, term } from "./context.js";
+import { byId, empty, figures, fill, h, notice, quiet, table, tag } from "./dom.js";
+import { columnsOf, list, percent, sampleColumns, title, value } from "./format.js";
+import { LedgerPicker } from "./ledger.js";
+import { here } from "./model.js";
+
+const SHOWN_ROWS = 200;
+
+/** A sample's status, with the reason for it. */
+export function verdictOf(model, sample) {
+  const { status, similarity, nearest } = sample;
+  let reason = status;
+  if (status === "accepted" && nearest == null) reason = similarity == null ? "first_set" : "no_like";
+  if (status === "redundant" && model.update_rule === "paper") reason = "redundant_unweighted";
+  return [
+    tag(t(`sample_status.${status}`), status === "accepted" ? "good" : "plain"), " ",
+    h("small", t(`sample_reason.${reason}`, { nearest, similarity: percent(similarity) })),
+  ];
+}
+
+function changedRows(model, report) {
+  const column = columnsOf(model);
+  const difference = ({ field, stored, file }) =>
+    h("div", `${term("detail", title(column(field)))}: ${value(column(field), stored)} → `, h("b", value(column(field), file)));
+  return [h("h3", t("upload.changed")), quiet(t("upload.changed_about")), table([
+    [t("upload.row"), (changed) => changed.row],
+    [t("samples.number"), (changed) => `#${changed.sample}`],
+    [t("upload.difference"), (changed) => changed.differences.map(difference), "prose"],
+  ], report.changed_rows)];
+}
+
+function newRows(model, report) {
+  const rows = report.results.slice(0, SHOWN_ROWS);
+  const total = report.accepted + report.redundant;
+  return h("div.stack", h("h3", t("upload.new_rows")),
+    table([
+      [t("upload.row"), (row) => row.row],
+      [t("samples.status"), (row) => verdictOf(model, row), "whole"],
+      ...sampleColumns(model, rows),
+    ], rows),
+    total > rows.length && quiet(t("upload.first_rows", { shown: rows.length, total })));
+}
+
+function skippedRows(skipped) {
+  const rows = skipped.slice(0, SHOWN_ROWS).map((aside) => `${aside.row} (${term("skipped", aside.reason)})`);
+  return rows.length > 0 && quiet(t("upload.skipped", { rows: list(rows) }), skipped.length > rows.length && " …");
+}
+
+export function startUpload(model, imported) {
+  const preview = byId("preview");
+  const nameOf = (name) => term("detail", title(columnsOf(model)(name)));
+  let replace = false;
+  let latest = 0;
+  const picker = new LedgerPicker(byId("ledger"), [...model.features, model.target], () => dryRun(false));
+  const send = (dry) => picker.submit(
+    (body) => call("POST", `${here}/samples/import`, { body, query: { dry_run: dry, replace_changed: replace } }));
+
+  function discard(...message) {
+    latest += 1;
+    picker.choose(null);
+    fill(preview, message);
+  }
+
+  async function confirm() {
+    const report = await send(false);
+    discard(notice("good", t("upload.done", report)));
+    await imported();
+  }
+
+  function show(report) {
+    const count = report.accepted + report.redundant;
+    const problem = h("div");
+    picker.offer(report);
+    fill(preview,
+      figures([
+        [t("upload.rows"), report.rows],
+        [t("sample_status.accepted"), report.accepted],
+        [t("sample_status.redundant"), report.redundant],
+        [t("upload.known"), report.known],
+        [t("upload.changed"), report.changed],
+      ]),
+      report.changed > 0 && [changedRows(model, report), h("label.tick",
+        h("input", { type: "checkbox", checked: replace, onchange: () => dryRun(!replace) }), t("upload.replace"))],
+      count > 0 && newRows(model, report),
+      skippedRows(report.skipped),
+      problem,
+      h("div.row",
+        h("button.primary", { disabled: !count, onclick: action(confirm, problem, nameOf) }, t("upload.confirm", { count })),
+        h("button", { onclick: () => discard() }, t("common.cancel")),
+        quiet(t(count ? "upload.not_stored" : "upload.nothing_new"))));
+  }
+
+  /** Only the newest dry run is shown, so that what is confirmed is what was seen. */
+  async function dryRun(replacing) {
+    const turn = ++latest;
+    replace = replacing;
+    fill(preview, empty(t("upload.reading")));
+    try {
+      const report = await send(true);
+      if (turn === latest) show(report);
+    } catch (error) {
+      if (turn === latest) showFailure(error, preview, nameOf);
+    }
+  }
+}

@@ -1,0 +1,41 @@
+"""What a person does on the console's pages."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.service import ok
+
+ON_SQLITE = pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
+MARKUP = '<img src="//example.invalid/x" onerror="alert(1)"><b>3201</b> & 工作面'
+PHONE = {"width": 360, "height": 740}
+
+
+def press(where, name):
+    where.get_by_role("button", name=name, exact=True).click()
+
+
+def choose_file(page, name, content):
+    page.locator("[type=file]").set_input_files(
+        {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    )
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        press(page, name)
+    return download.value.path().read_bytes()
+
+
+def figure(where, label):
+    return where.locator(f".figures > div:has(dt:text-is('{label}')) b")
+
+
+def fits_the_screen(page):
+    return page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+
+
+def send_reading(service, face, value, time=None, status="ok"):
+    reading = {"sensor": "P1", "factor": "gas_pressure", "value": value, "status": status}
+    reading["time"] = (time or datetime.now(UTC)).isoformat()
+    return ok(service.api.post(f"/faces/{face}/readings", json={"readings": [reading]}))
