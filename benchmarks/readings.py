@@ -28,6 +28,7 @@ from tests.conftest import empty_database
 from tests.service import Service, ok
 
 FACES, BATCH, MODEL = [f"face-{n}" for n in range(50)], 600, "outburst-risk"
+CORES = os.sched_getaffinity(0)
 CALM = {"gas_pressure": 0.3, "diffusion_velocity": 5.0}
 SETUP = {"models": [MODEL], "factors": {"structure": 1, "firmness": 0.85, "depth": 480} | CALM}
 
@@ -113,7 +114,7 @@ def fill(database, newest, polls):
         WITH RECURSIVE polls(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM polls WHERE n + 1 < :polls),
         sensors(name) AS (VALUES ('H1'), ('H2'), ('H3'), ('H4'))
         INSERT INTO readings (face_key, time, factor, sensor, value, status)
-        SELECT key, :oldest + 30 * n, 'gas_pressure', name, 0.2 + n % 97 / 500.0, 'ok'
+        SELECT key, :oldest + 30 * n, 'gas_pressure', sensors.name, 0.2 + n % 97 / 500.0, 'ok'
         FROM polls CROSS JOIN faces CROSS JOIN sensors""")
     for start in range(0, polls, 2500):
         with database.write() as connection:
@@ -150,12 +151,12 @@ def history(services, sizes):
 @contextmanager
 def running(url, trained):
     with TemporaryDirectory() as folder:
-        service, cores = Service(folder, url), os.sched_getaffinity(0)
+        service = Service(folder, url)
         database = Database(Settings(data_dir=service.data_dir, database_url=url))
         try:
-            os.sched_setaffinity(0, {max(cores)})
+            os.sched_setaffinity(0, {max(CORES)})
             service.start(*[] if trained else ["--no-worker"])
-            os.sched_setaffinity(0, cores - {max(cores)} or cores)
+            os.sched_setaffinity(0, CORES - {max(CORES)} or CORES)
             if trained:
                 samples = [{"features": row, "outcome": outcome} for row, outcome in generate(MODEL, 1)]
                 service.add(f"/models/{MODEL}", samples)
@@ -164,7 +165,6 @@ def running(url, trained):
                 ok(service.api.put(f"/faces/{face}", json=SETUP))
             yield service, database
         finally:
-            os.sched_setaffinity(0, cores)
             database.close()
             service.kill()
 

@@ -69,7 +69,7 @@ def _without_password(url: HttpUrl) -> HttpUrl:
 
 class NewWebhook(Strict):
     url: Annotated[HttpUrl, AfterValidator(_without_password)] = Field(
-        examples=["http://127.0.0.1:9000/alerts"]
+        examples=["https://receiver.invalid/alerts"]
     )
     min_warning: Colour = Field("yellow", description="`unassessed` is always delivered.")
     all_steps: Switch = Field(

@@ -11,7 +11,7 @@ from app.alerts import steps
 from app.alerts.schemas import Remark, State
 from app.alerts.tables import alert_steps, alerts
 from app.database import Database, Row
-from app.errors import Problem, not_found
+from app.errors import Problem, field_error, invalid, not_found
 from app.faces.history import Span
 from app.faces.tables import faces
 from app.paging import Page, Paging, page
@@ -94,6 +94,9 @@ def events(database: Database, after: int, face: str | None, alert: int | None, 
     equal = {alerts.c.face: face, alert_steps.c.alert: alert}
     wanted = [column == value for column, value in equal.items() if value is not None]
     with database.read() as connection:
+        # As after a restore: waiting for the ids to catch up would miss every step until then.
+        if after > (last := connection.scalar(sa.select(sa.func.max(alert_steps.c.id))) or 0):
+            raise invalid([field_error("after", f"The last step is {last}", f"最新一步的编号是 {last}")])
         query = steps.EVENTS.where(alert_steps.c.id > after, *wanted)
         return page(connection, query, alert_steps.c.id, paging, steps.with_messages)
 

@@ -76,7 +76,13 @@ class Assessment:
         return None
 
     def _suppliers(self, names: Iterable[str]) -> list[tuple[str, str]]:
-        return [(name, one.sensor) for name in names if (one := self.factors.get(name)) and one.sensor]
+        known = {name: self.factors[name] for name in names if name in self.factors}
+        return [
+            (name, sensor)
+            for name, one in known.items()
+            for sensor in one.rivals.values() or [one.sensor]
+            if sensor
+        ]
 
     def _check(self) -> list[Reason]:
         found: dict[str, Reason] = {}

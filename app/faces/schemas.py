@@ -10,7 +10,7 @@ from app.web.problems import FieldProblem
 
 Status = Literal["ok", "calibrating", "fault", "over_range"]
 Danger = Literal["high", "low"] | None
-Limit = Annotated[float, Field(strict=True, gt=0, le=LARGEST_NUMBER)]
+Limit = Annotated[float, Field(strict=True, ge=1e-6, le=LARGEST_NUMBER)]
 
 
 class Setup(Strict):

@@ -76,8 +76,8 @@ class Factor:
     value: Value | None = None
     sensor: str | None = None
     time: float | None = None
-    rivals: list[Value] = field(default_factory=list)
-    """The lowest and highest, where sensors differ and the dangerous side is not known."""
+    rivals: dict[Value, str | None] = field(default_factory=dict)
+    """The lowest and highest value with their sensors, if they differ and the dangerous side is unknown."""
     over_range: list[str] = field(default_factory=list)
     down: list[str] = field(default_factory=list)
 
@@ -126,7 +126,8 @@ def _sensed(feature: Feature, own: dict[str, LastWord], surveyed: Value | None, 
             chosen = low if feature.danger == "low" else high
         else:
             chosen = max(candidates, key=itemgetter(1))
-            factor.rivals = [typed(feature, low[0]), typed(feature, high[0])] if low[0] < high[0] else []
+            if low[0] < high[0]:
+                factor.rivals = {typed(feature, value): name for value, _, name in (low, high)}
         factor.value, factor.time, factor.sensor = typed(feature, chosen[0]), chosen[1] or None, chosen[2]
     return factor
 

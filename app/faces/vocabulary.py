@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import sqlalchemy as sa
 
@@ -33,25 +32,24 @@ def look_up(runtime: Runtime, model_ids: Sequence[str]) -> Vocabulary:
     with runtime.database.read() as connection:
         found = connection.execute(_LIVE_MODELS, {"ids": model_ids}).all()
     live = {model.id: runtime.registry.follow(model) for model in found}
-    return _vocabulary(tuple((name, live.get(name)) for name in model_ids))
+    return _vocabulary({name: live.get(name) for name in model_ids})
 
 
-@lru_cache(maxsize=32)
-def _vocabulary(served: tuple[tuple[str, ServedModel | None], ...]) -> Vocabulary:
+def _vocabulary(served: dict[str, ServedModel | None]) -> Vocabulary:
     own: dict[str, Feature] = {}
     required, disputed = dict[str, None](), dict[str, None]()
-    for feature in (feature for _, model in served if model for feature in model.definition.features):
+    for feature in (feature for model in served.values() if model for feature in model.definition.features):
         name = feature.name
         other = own.get(name) or CHECK_FACTORS.get(name, feature)
         if name in own and not _alike(feature, other):
             disputed[name] = None
-        own[name] = _narrowed(feature, other)
+        own[name] = feature if other is feature else _narrowed(feature, other)
         if not feature.optional:
             required[name] = None
     # A face may state a built-in model's factors before it takes that model on.
     common = {feature.name: feature for definition in built_ins() for feature in definition.features}
     others = {name: feature for name, feature in (common | CHECK_FACTORS).items() if name not in own}
-    return Vocabulary(dict(served), own | others, tuple(required), tuple(disputed))
+    return Vocabulary(served, own | others, tuple(required), tuple(disputed))
 
 
 def _alike(one: Feature, other: Feature) -> bool:

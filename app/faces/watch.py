@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from app.alerts import raising
 from app.catalog import rows
 from app.catalog.tables import models
-from app.database import Row
+from app.database import UNAVAILABLE, Row
 from app.errors import Problem, not_found
 from app.faces.assessment import Assessment
 from app.faces.batches import Reading
@@ -137,6 +137,7 @@ def catch_up(runtime: Runtime, face_id: str | None = None) -> None:
     )
     with runtime.database.read() as connection:
         due = connection.scalars(query).all()
+    failure = None
     for name in due:
         try:
             with locked(runtime, name) as (connection, face, vocabulary):
@@ -145,3 +146,9 @@ def catch_up(runtime: Runtime, face_id: str | None = None) -> None:
         except Problem as problem:
             if problem.code != "face_not_found":  # deleted meanwhile
                 raise
+        except UNAVAILABLE:
+            raise
+        except Exception as error:  # the faces after it are still watched
+            failure = error
+    if failure:
+        raise failure

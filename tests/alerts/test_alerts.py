@@ -113,6 +113,7 @@ def test_a_poller_misses_no_step_while_faces_commit_at_once(service):
             seen += after(seen[-1])
     seen += after(seen[-1])
     assert len(seen) >= 78
+    ok(service.api.get(f"/alerts/events?after={seen[-1] + 1000}"), 422)
     assert seen[1:] == after(seen[0])[: len(seen) - 1]
 
 

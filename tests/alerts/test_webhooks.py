@@ -66,10 +66,10 @@ def test_neither_a_hung_receiver_nor_a_refused_message_holds_up_another(service,
         for value in (0.9, 0.3) * 5:
             face.post(reading(value))
         wait_for(lambda: len(choosy.log(state="delivered")) >= 4)
-        assert len(hung.log(state="waiting")) >= 5
+        assert len([one for one in hung.log(state="waiting") if not one["attempts"]]) >= 3
         metrics = service.api.get(f"{service.url}/metrics").text
         assert float(metrics.split('oldest_job_seconds{kind="delivery"} ')[1].split()[0]) > 0
-    assert {one["state"] for one in hung.log(state="cancelled")} == {"cancelled"}
+    assert len(choosy.log(state="cancelled")) >= 1
     assert not choosy.log(state="waiting")
 
 

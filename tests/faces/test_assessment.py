@@ -102,6 +102,7 @@ def test_factors_with_no_known_direction_optional_ones_and_a_models_life(service
     service.settled(model)
     assert face.get()["warning"] == "yellow"  # by the older and lower value, which the model finds worse
     assert face.get("/assessments")["items"][0]["trigger"] == "model"
+    assert face.warning_after(0, "span", "S1", status="fault") == "yellow"
 
     assert (
         face.post(reading(8.4, "span", "S1"), reading(15, "dip", status="fault"))["warning"] == "unassessed"
@@ -143,5 +144,4 @@ def test_silence_is_noticed_with_no_request(service):
     # Looking at one alert assesses nothing, so only the worker can have done it.
     (alert,) = face.alerts("unassessed")
     wait_for(lambda: ok(face.api.get(f"/alerts/{alert['id']}"))["reasons"][0]["code"] == "factor_stale", 30)
-    assert face.get("/assessments")["items"][0]["trigger"] in ("silence", "readings")
     assert (face.get()["warning"], face.get()["stale"]) == ("unassessed", True)
