@@ -48,13 +48,17 @@ def _snapshot(database: Database) -> Iterator[tuple[sa.Connection, sa.Connection
             main.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
             yield main, main
             return
-        with database.record_engine.connect() as record:
-            # The record stands still for the instant in which both files are opened.
-            with database.record_engine.connect() as pause:
-                pause.exec_driver_sql("BEGIN IMMEDIATE")
+        with database.record_engine.connect() as record, database.read() as watcher:
+            # If the main file did not change while both were opened, they show one moment. A lock would
+            # do the same, but might wait long for its turn on a busy service.
+            while True:
+                before = watcher.exec_driver_sql("PRAGMA data_version").scalar()
                 for connection in (main, record):
+                    connection.rollback()
                     connection.exec_driver_sql("BEGIN")
                     connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").all()
+                if watcher.exec_driver_sql("PRAGMA data_version").scalar() == before:
+                    break
             yield main, record
 
 

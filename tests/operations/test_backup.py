@@ -3,9 +3,11 @@ import json
 import os
 import random
 import stat
-import threading
+import subprocess
+import sys
 import tracemalloc
 from contextlib import closing
+from itertools import count
 
 import pytest
 import sqlalchemy as sa
@@ -15,13 +17,14 @@ from app.audit import service as audit
 from app.database import Database
 from app.errors import Problem
 from app.operations import backup_file
+from app.operations.backup import back_up
 from app.predictions.tables import predictions
 from app.settings import Settings
 from app.startup import prepare
 from app.tables import metadata
 from tests.conftest import empty_database
 from tests.operations.formats.databases import FORMATS, contents, execute, put, settings_of, take
-from tests.service import Service, cases
+from tests.service import ROOT, Service, cases
 
 STORED = FORMATS[-1] / "backup.gz"
 
@@ -51,10 +54,10 @@ def packed(lines):
     return gzip.compress("".join(f"{json.dumps(line)}\n" for line in lines).encode())
 
 
-def record(settings, first, count, size=10):
+def record(settings, first, number, size=10):
     blank = {"time": 1.0, "model": "m", "model_key": 1, "version": 1, "caller": "c", "rows": 1, "alarms": 0}
     rows = [
-        blank | {"id": f"{first + n:024x}", "inputs": b"[]", "answers": b"\xff" * size} for n in range(count)
+        blank | {"id": f"{first + n:024x}", "inputs": b"[]", "answers": b"\xff" * size} for n in range(number)
     ]
     with closing(Database(settings)) as database, database.record_engine.connect() as connection:
         connection.exec_driver_sql("BEGIN")
@@ -158,6 +161,22 @@ def test_a_bad_file_changes_nothing_even_with_replace(filled, tmp_path):
         assert keys.create(database, "someone", "later still", "monitor")["id"] > latest["id"]
 
 
+def test_a_restore_that_is_killed_midway_changes_nothing(own_service, filled, tmp_path):
+    other, before = Settings(data_dir=tmp_path / "other", database_url=None), contents(filled)
+    prepare(other)
+    record(other, 0, 1000, size=4000)
+    take(other, file := tmp_path / "backup")
+    command = [sys.executable, "-m", "app", "restore", "--replace", "-"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, bufsize=0, env=own_service.environment, cwd=ROOT
+    ) as one:
+        # Far more than a pipe holds, so that most of it has been inserted when the write returns.
+        one.stdin.write(gzip.compress(gzip.decompress(file.read_bytes()), 0)[:-100])
+        assert one.poll() is None
+        one.kill()
+    assert contents(filled) == before
+
+
 def test_a_demo_and_a_mine_never_mix(empty, tmp_path):
     demo = Settings(data_dir=tmp_path / "demo", database_url=None, demo="open")
     prepare(demo)
@@ -186,39 +205,36 @@ def test_a_file_is_whole_or_absent_and_never_overwritten_unasked(empty, tmp_path
     assert take(empty, file, overwrite=True)["models"] >= 4
 
 
-def test_a_backup_is_one_moment_while_others_write(empty, tmp_path):
+def test_a_backup_is_one_moment_whenever_others_write(empty, tmp_path):
     prepare(empty)
-    stopping, database = threading.Event(), Database(empty)
+    steps, seen = count(), set()
 
-    def write_in_step():
-        number = 0
-        while not stopping.is_set():
-            with database.write() as connection:
-                audit.record(connection, "writer", "step", "test")
-            record(empty, number := number + 1, 1)
+    def write_in_step(connection, cursor, statement, *_):
+        """Just before the backup first reads each table of each file."""
+        if (place := (connection.engine.url, statement)) not in seen and "SELECT" in statement:
+            seen.add(place)
+            with closing(Database(empty)) as other, other.write() as writing:
+                audit.record(writing, "writer", "step", "test")
+            record(empty, next(steps), 1)
 
-    (writer := threading.Thread(target=write_in_step)).start()
-    try:
-        taken = [take(empty, tmp_path / str(number)) for number in range(4)]
-    finally:
-        stopping.set()
-        writer.join()
-        database.close()
-    assert all(one["audit"] - one["predictions"] in (0, 1) for one in taken)
-    assert taken[0]["audit"] < taken[-1]["audit"]
+    with closing(Database(empty)) as database:
+        for engine in (database.engine, database.record_engine):
+            sa.event.listen(engine, "before_cursor_execute", write_in_step)
+        taken = back_up(database, tmp_path / "backup", overwrite=False)
+    assert taken["audit"] == taken["predictions"] < next(steps)
 
 
 def test_memory_does_not_grow_with_the_database(empty, tmp_path):
     prepare(empty)
-    record(empty, 0, 3000, size=10_000)
+    record(empty, 0, 2400, size=10_000)
     tracemalloc.start()
     try:
         take(empty, tmp_path / "backup")
-        assert put(empty, tmp_path / "backup", replace=True)["predictions"] == 3000
+        assert put(empty, tmp_path / "backup", replace=True)["predictions"] == 2400
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < 3000 * 10_000 / 2
+    assert peak < 2400 * 10_000 / 2
 
 
 def test_a_newer_database_is_not_backed_up_in_part(filled, tmp_path):
