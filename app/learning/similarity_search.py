@@ -16,7 +16,7 @@ Flags = NDArray[np.bool_]
 
 BLOCK = 64
 SPARE_VISITS = 32
-"""Blocks that cannot reach the threshold, yet are searched to name the nearest sample."""
+"""Blocks that are searched for the nearest sample. The rest are searched only for one past the threshold."""
 _ROUNDING = 1e-6
 
 
@@ -106,15 +106,32 @@ def _sort_into_leaves(apart: Points, order: Ints) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath={"nnan", "nsz"}, error_model="numpy")
-def _likeness(value: float, weight: float, discrete: bool, low: Points, high: Points, totals: Points) -> None:
-    """Add one feature's best similarity to each interval; a sample is an interval of no width."""
-    if discrete:
-        for j in range(len(totals)):
-            totals[j] += weight * np.float32((low[j] <= value) & (value <= high[j]))
-    else:
-        for j in range(len(totals)):
-            closest = min(max(value, low[j]), high[j])
-            totals[j] += weight * (min(value, closest) / max(value, closest))
+def _likeness(
+    point: Points, weights: Points, discrete: Flags, low: Points, high: Points, totals: Points, needed: float
+) -> bool:
+    """The best similarity that each box could hold; a sample is a box of no width.
+
+    It gives up, and says so, once none can reach what is `needed`.
+    """
+    totals[:] = 0
+    left = 1.0 + _ROUNDING
+    for i in range(len(point)):
+        value, weight = point[i], weights[i]
+        if discrete[i]:
+            for j in range(len(totals)):
+                totals[j] += weight * np.float32((low[i, j] <= value) & (value <= high[i, j]))
+        else:
+            for j in range(len(totals)):
+                closest = min(max(value, low[i, j]), high[i, j])
+                totals[j] += weight * (min(value, closest) / max(value, closest))
+        left -= weight
+        if left < needed and i % 2:
+            least, hopeful = np.float32(needed - left), 0
+            for j in range(len(totals)):
+                hopeful += totals[j] >= least
+            if not hopeful:
+                return False
+    return True
 
 
 @njit(cache=True, nogil=True)
@@ -135,9 +152,7 @@ def _take(
         point, outcome, best = new_points[row], new_outcomes[row], -1.0
         if size and threshold < np.inf:
             bounds = all_bounds[: (size + BLOCK - 1) // BLOCK]
-            bounds[:] = 0
-            for i in range(len(point)):
-                _likeness(point[i], weights[i], discrete[i], boxes[0, i], boxes[1, i], bounds)
+            _likeness(point, weights, discrete, boxes[0], boxes[1], bounds, 0.0)
             first, spare = 0, SPARE_VISITS
             for block in range(len(bounds)):
                 if not outcome_boxes[0, block] - tolerance <= outcome <= outcome_boxes[1, block] + tolerance:
@@ -149,10 +164,9 @@ def _take(
                 block += len(bounds) * (int(block < 0) - int(block >= len(bounds)))
                 if bounds[block] <= best or (bounds[block] < threshold and spare <= 0):
                     continue
-                spare -= int(bounds[block] < threshold)
-                totals[:] = 0
-                for i in range(len(point)):
-                    _likeness(point[i], weights[i], discrete[i], points[block, i], points[block, i], totals)
+                needed, spare = best if spare > 0 else max(best, threshold), spare - 1
+                if not _likeness(point, weights, discrete, points[block], points[block], totals, needed):
+                    continue
                 for j in range(min(BLOCK, size - block * BLOCK)):
                     if totals[j] > best and abs(outcomes[block * BLOCK + j] - outcome) <= tolerance:
                         best, nearest[row] = totals[j], positions[block * BLOCK + j]

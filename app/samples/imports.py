@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -31,6 +31,14 @@ class _DryRun(Exception):
 class ImportOptions:
     dry_run: bool = False
     replace_changed: bool = False
+
+
+class _Plan(NamedTuple):
+    model: Row
+    grown: growth.Growth
+    new: list[NewSample]
+    judged: list[admission.Judged]
+    replaced: list[int]
 
 
 def import_ledger(
@@ -60,36 +68,65 @@ def import_ledger(
     report |= {"columns": ledger.columns, "rows": len(in_file), "skipped": ledger.skipped[:LISTED_ROWS]}
     del ledger
     progress(f"Judging {len(in_file):,} rows")
-    with suppress(_DryRun), runtime.stores.guard(model_id), runtime.database.write() as connection:
-        model = rows.find(connection, model_id, lock=True)
-        grown = growth.compare(in_file, growth.read_stored(connection, model))
-        new, replaced = grown.new, [before.id for _, before in grown.changed if options.replace_changed]
-        if replaced:
-            new = sorted(new + [now for now, _ in grown.changed], key=lambda sample: sample.sheet_row or 0)
-            admission.retire(connection, model, replaced)
-            model = rows.find(connection, model_id)
-        judged = admission.judge_new(connection, runtime.stores, model, new) if new else []
-        report |= admission.counts(judged) | _outline(grown, new, judged) | {"import_id": None}
-        if options.dry_run:
-            raise _DryRun
-        if new:
-            progress(f"Storing {len(new):,} samples")
-            entry = admission.counts(judged) | {
-                "file_name": file.name,
-                "sheet": report["sheet"],
-                "replaced": replaced,
-            }
-            report["import_id"] = import_id = connection.execute(
-                imports.insert().returning(imports.c.id),
-                {**entry, "model_key": model.key, "caller": caller, "created_at": time.time()},
-            ).scalar_one()
-            admission.store(connection, model, caller, new, judged, import_id)
-            subject = f"models/{model_id}"
-            audit.record(connection, caller, "samples.imported", subject, id=import_id, **entry)
+    with suppress(_DryRun), runtime.stores.guard(model_id):
+        plan = None
+        if not options.replace_changed:  # judged before the lock is taken, which on SQLite holds up readings
+            with runtime.database.read() as connection:
+                plan = _plan(runtime, connection, rows.find(connection, model_id), in_file, replace=False)
+        with runtime.database.write() as connection:
+            model = rows.find(connection, model_id, lock=True)
+            if plan is None or _state(plan.model) != _state(model):
+                runtime.stores.forget(model_id)
+                plan = _plan(runtime, connection, model, in_file, options.replace_changed)
+            report |= admission.counts(plan.judged) | _outline(plan) | {"import_id": None}
+            if options.dry_run:
+                raise _DryRun
+            if plan.new:
+                progress(f"Storing {len(plan.new):,} samples")
+                report["import_id"] = _store(connection, caller, plan, file.name, report["sheet"])
     return report
 
 
-def _outline(grown: growth.Growth, new: list[NewSample], judged: list[admission.Judged]) -> dict[str, Any]:
+def _state(model: Row) -> tuple[int, ...]:
+    return model.key, model.last_sample, model.store_revision, model.serving_revision
+
+
+def _plan(
+    runtime: Runtime, connection: sa.Connection, model: Row, in_file: list[NewSample], replace: bool
+) -> _Plan:
+    """It writes only to `replace` changed rows."""
+    grown = growth.compare(in_file, growth.read_stored(connection, model))
+    new, replaced = grown.new, [before.id for _, before in grown.changed if replace]
+    if replaced:
+        new = sorted(new + [now for now, _ in grown.changed], key=lambda sample: sample.sheet_row or 0)
+        admission.retire(connection, model, replaced)
+        model = rows.find(connection, model.id)
+    return _Plan(
+        model,
+        grown,
+        new,
+        admission.judge_new(connection, runtime.stores, model, new) if new else [],
+        replaced,
+    )
+
+
+def _store(connection: sa.Connection, caller: str, plan: _Plan, file_name: str, sheet: str | None) -> int:
+    entry = admission.counts(plan.judged) | {
+        "file_name": file_name,
+        "sheet": sheet,
+        "replaced": plan.replaced,
+    }
+    import_id: int = connection.execute(
+        imports.insert().returning(imports.c.id),
+        {**entry, "model_key": plan.model.key, "caller": caller, "created_at": time.time()},
+    ).scalar_one()
+    admission.store(connection, plan.model, caller, plan.new, plan.judged, import_id)
+    audit.record(connection, caller, "samples.imported", f"models/{plan.model.id}", id=import_id, **entry)
+    return import_id
+
+
+def _outline(plan: _Plan) -> dict[str, Any]:
+    _, grown, new, judged, _ = plan
     return {
         "known": grown.known,
         "changed": len(grown.changed),

@@ -62,11 +62,14 @@ class Stores:
             try:
                 yield
             except BaseException:
-                self._known.pop(model_id, None)
+                self.forget(model_id)
                 raise
 
+    def forget(self, model_id: str) -> None:
+        self._known.pop(model_id, None)
+
     def current(self, connection: sa.Connection, model: Row, definition: Definition) -> KnownSamples:
-        """Call it inside `guard`, with the model's row locked."""
+        """Call it inside `guard`. It is only right if `model` is still the model's row when you commit."""
         key, known = self._known.get(model.id, (None, None))
         if not known or (key, known.revision, known.store.definition) != (
             model.key,

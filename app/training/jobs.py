@@ -6,16 +6,16 @@ fall between the two. While a model's job waits or runs, another is refused, and
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 import sqlalchemy as sa
-from dbos import DBOS, SetEnqueueOptions, error
+from dbos import DBOS
 
 from app.catalog import rows
 from app.catalog.tables import models
 from app.processes import Pool
 from app.runtime import Runtime
 from app.training.rebuild import rebuild
+from app.worker.queues import start_once
 
 QUEUE = "rebuilds"
 AT_ONCE = 2
@@ -45,16 +45,7 @@ def register(runtime: Runtime) -> Callable[[], None]:
         )
         with runtime.database.read() as connection:
             due = connection.scalars(sa.select(models.c.key).where(rows.LIVE, rows.OWED, settled)).all()
-        if not due:
-            return
-        begun = {
-            one.deduplication_id for one in DBOS.list_queued_workflows(queue_name=QUEUE, load_input=False)
-        }
-        for key in due:
-            if str(key) not in begun:
-                with suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=str(key)):
-                    DBOS.enqueue_workflow(QUEUE, job, key)
-                DBOS.wake_queue(QUEUE)
+        start_once(QUEUE, job, due)
 
     return start_due_rebuilds
 

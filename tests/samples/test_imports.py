@@ -1,5 +1,6 @@
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
 import pytest
@@ -140,3 +141,10 @@ def test_a_model_started_from_a_spreadsheet_takes_it(service):
     )
     ok(service.api.post("/models", json=drafted | {"min_samples": 100}), 201)
     assert upload(service, "/models/drafted", data)["accepted"] == 30
+
+
+def test_two_uploads_of_one_ledger_at_once_store_it_once(service):
+    model, data = service.define(min_samples=10_000), ledger(cases(3000))
+    with ThreadPoolExecutor(2) as engineers:
+        reports = list(engineers.map(lambda _: upload(service, model, data), range(2)))
+    assert sorted((report["accepted"], report["known"]) for report in reports) == [(0, 3000), (3000, 0)]
