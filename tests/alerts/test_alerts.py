@@ -1,10 +1,16 @@
 import csv
 import io
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import openpyxl
 import pytest
 
+from app.alerts import raising
+from app.alerts.service import events
+from app.database import Database
+from app.paging import Paging
+from app.settings import Settings
 from tests.faces.mine import Face, moment, reading
 from tests.service import ok
 
@@ -96,25 +102,25 @@ def test_a_model_around_its_threshold_does_not_flicker(service, trained_model):
     assert face.events(cause) == ["raised", "cleared"]
 
 
-def test_a_poller_misses_no_step_while_faces_commit_at_once(service):
-    faces = [Face(service, factors={"gas_content": 2}) for _ in range(4)]
-    faces[0].post(reading(0.9))
-    seen = [faces[0].alerts()[0]["steps"][0]["id"]]
+def test_a_poller_misses_no_step_of_a_transaction_that_commits_late(service, face):
+    slow = Face(service, factors={"gas_pressure": 0.9})
+    seen = [{"id": slow.alerts()[0]["steps"][0]["id"], "face": None}]
+    database = Database(Settings(data_dir=service.data_dir, database_url=service.database_url))
 
-    def after(step):
-        return [one["id"] for one in ok(service.api.get(f"/alerts/events?after={step}&limit=1000"))["items"]]
+    def poll():
+        seen.extend(events(database, seen[-1]["id"], None, None, Paging()).items)
 
-    with ThreadPoolExecutor(4) as senders:
-        sending = [
-            senders.submit(lambda face: [face.post(reading(0.3 + n % 2)) for n in range(20)], face)
-            for face in faces
-        ]
-        while not all(one.done() for one in sending):
-            seen += after(seen[-1])
-    seen += after(seen[-1])
-    assert len(seen) >= 78
-    ok(service.api.get(f"/alerts/events?after={seen[-1] + 1000}"), 422)
-    assert seen[1:] == after(seen[0])[: len(seen) - 1]
+    with ThreadPoolExecutor(1) as sender:
+        with database.write() as connection:
+            raising.follow(connection, slow.id, [], {}, time.time())
+            overtaking = sender.submit(face.post, reading(0.9))
+            wait([overtaking], timeout=0.5)
+            poll()
+        overtaking.result()
+    poll()
+    database.close()
+    assert [one["face"] for one in seen if one["face"] in (slow.id, face.id)] == [slow.id, face.id]
+    ok(service.api.get(f"/alerts/events?after={seen[-1]['id'] + 1000}"), 422)
 
 
 def test_alerts_export_with_what_people_did_as_text(service):
