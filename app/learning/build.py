@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from app.definition import Definition, Method
 from app.learning.cases import Cases
-from app.learning.conformal import alarm_threshold, promised_miss_rate
+from app.learning.conformal import alarm_threshold
 from app.learning.contest import Contender, compete, enter, winners
 from app.learning.errors import CannotLearn
 from app.learning.evaluation import evaluate
@@ -60,13 +60,13 @@ def _build(study: Study, cases: Cases) -> Build:
 
     promise, few = None, len(np.unique(trial.copies)) < FEW_CASES
     if definition.target.safe:
-        promise = promised_miss_rate(len(np.unique(trial.copies[trial.y > 0])), definition.miss_rate)
+        promise = trial.miss_rates(definition.miss_rate)[1]
         few = promise > definition.miss_rate
-    served = _served(study, fits, contenders)
+    served = _served(study, fits, trial, contenders)
     predictor = Predictor(definition, cases, fits.preparation, fits.levels, served, winner, few)
     evaluation = {"scheme": folds.scheme, "folds": len(folds.splits), "note": folds.note}
     evaluation |= evaluate(trial, contenders, winner, study.seed)
-    report = describe(predictor, trial, contenders, failures, evaluation, promise, fits.reports)
+    report = describe(predictor, trial, contenders, failures, evaluation, fits.reports)
 
     best = contenders[winner]
     if folds.scheme == "forward":
@@ -90,19 +90,17 @@ def _refuse_outcomes(definition: Definition, cases: Cases) -> None:
 
 
 def _served(
-    study: Study, fits: Fits, contenders: dict[str, Contender]
+    study: Study, fits: Fits, trial: Trial, contenders: dict[str, Contender]
 ) -> dict[str, tuple[tuple[Member, ...], Head]]:
     cases, target = study.cases, study.definition.target
     hazards = (cases.y > 0) & (target.safe is not None)
-    raw, served = fits.raw(cases.X[hazards]), {}
+    raw, rates, served = fits.raw(cases.X[hazards]), trial.miss_rates(study.definition.miss_rate), {}
     for name, contender in contenders.items():
         head = contender.head
         if isinstance(head, LevelHead) and head.has_safe:
             # The final fit can score lower than the folds' fits did. It must at least flag its own hazards.
             scores = head(np.stack([raw[member] for member in contender.members]))[2]
-            own = alarm_threshold(
-                scores, cases.weight[hazards], study.copies[hazards], study.definition.miss_rate
-            )
+            own = alarm_threshold(scores, cases.weight[hazards], study.copies[hazards], *rates)
             head = replace(head, threshold=min(head.threshold, own))
         served[name] = tuple(fits.members[member] for member in contender.members), head
     return served

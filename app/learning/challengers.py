@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import ensemble
+from sklearn.base import clone
 
 from app.learning.linear import gaussian_process, heavy_tailed, linear
+from app.learning.measures import standard_error
 from app.learning.methods import BoostingParams, ForestParams, LinearParams
 from app.learning.predictor import Member
 from app.learning.training import Training
@@ -17,7 +19,7 @@ from app.methods.compiler import compile_estimator
 # A forest's leaves in all, which keeps it under about 15 MB. Past that it has fewer trees, then smaller ones.
 LEAVES = 350_000
 LEAST_TREES = 40
-RARE = 0.2
+SMOOTHABLE_CASES = 30
 UNTUNED_ROUNDS = 80
 
 
@@ -49,37 +51,44 @@ def _from_line(rows: Training, grow: Callable[[Training, bool], Program]) -> Mem
 
 
 def _forest(forest: Any, params: ForestParams, rows: Training, tamed: bool) -> Program:
-    weight, drawn = rows.weight, len(rows.y)
+    X, weight, drawn, rare = rows.columns(tamed), rows.weight, len(rows.y), rows.rare_cases
     if not rows.numeric:
-        level = np.unique(rows.y, return_inverse=True)[1]
-        totals, fewest = np.bincount(level, weight), int(np.bincount(level).min())
         forest.set_params(criterion="entropy")
-        if len(totals) == 2 and totals.min() < RARE * totals.sum():
-            # Each tree draws both outcomes equally often. Calibration restores the true odds.
-            weight, drawn = weight / totals[level], min(max(2 * fewest, 30), drawn)
-            forest.set_params(bootstrap=True, max_samples=drawn, min_samples_leaf=3 if fewest >= 30 else 1)
+    if rare:  # each tree draws both outcomes equally often, and calibration restores the true odds
+        level = np.unique(rows.y, return_inverse=True)[1]
+        weight, drawn = weight / np.bincount(level, weight)[level], min(max(2 * rare, 30), drawn)
+        forest.set_params(bootstrap=True, max_samples=drawn)
     trees = min(params.n_estimators, max(LEAVES // drawn, LEAST_TREES))
-    forest.set_params(
-        **params.model_dump(exclude_none=True) | {"n_estimators": trees, "random_state": rows.seed}
-    )
+    forest.set_params(**params.model_dump(exclude_none=True))
+    forest.set_params(n_estimators=trees, random_state=rows.seed)
     if trees * drawn > LEAVES:
         forest.set_params(max_leaf_nodes=LEAVES // trees)
-    return compile_estimator(forest.fit(rows.columns(tamed), rows.y, sample_weight=weight))
+    if rare < SMOOTHABLE_CASES or params.min_samples_leaf:
+        return compile_estimator(forest.fit(X, rows.y, weight))
+    # Rare events are often mostly noise: large leaves stay unless small ones are clearly better out of bag.
+    leaves = round(np.sqrt(drawn) / 2), 1
+    smooth, sharp = (
+        clone(forest).set_params(min_samples_leaf=n, oob_score=True).fit(X, rows.y, weight) for n in leaves
+    )
+    gain = np.subtract(*((fit.oob_decision_function_[:, 1] - level) ** 2 for fit in (smooth, sharp)))
+    clear = np.average(gain, weights=weight) > standard_error(gain, weight, rows.groups)
+    return compile_estimator(sharp if clear else smooth)
 
 
 def _boost(params: BoostingParams, rows: Training, tamed: bool) -> Program:
     """The number of rounds comes from a trial run that stops early, where there are cases enough for one."""
     kind = ensemble.HistGradientBoostingRegressor if rows.numeric else ensemble.HistGradientBoostingClassifier
     trees_a_round = 1 if rows.numeric else len(np.unique(rows.y)) // 2
-    most = max(params.max_iter // trees_a_round, 1)
+    most, rare = max(params.max_iter // trees_a_round, 1), rows.rare_cases
+    # A level tells less than a number, and it is the rare cases that a tree can overfit.
+    leaves = np.sqrt(2 * rare or len(rows.y)) / (2.5 if rows.numeric else 5)
     model = kind(
         learning_rate=params.learning_rate,
         max_iter=most,
-        max_leaf_nodes=params.max_leaf_nodes
-        or int(np.clip(np.sqrt(len(rows.y)) / (2.5 if rows.numeric else 5), 5, 31)),
+        max_leaf_nodes=params.max_leaf_nodes or int(np.clip(leaves, 5, 31)),
         min_samples_leaf=int(np.clip(np.sqrt(len(rows.y)) / 4, 2, 20)),
-        max_features=0.5,
-        l2_regularization=1.0,
+        max_features=0.3 if rare else 0.5,
+        l2_regularization=10.0 if rare >= SMOOTHABLE_CASES else 1.0,
         n_iter_no_change=25,
         random_state=rows.seed,
     )

@@ -23,17 +23,15 @@ def upper_bound(scores: Floats, weight: Floats, risk: float) -> float:
     return float(scores[order[min(rank, len(order) - 1)]])
 
 
-def alarm_threshold(hazards: Floats, weight: Floats, copies: Ints, miss_rate: float) -> float:
+def alarm_threshold(hazards: Floats, weight: Floats, copies: Ints, asked: float, promised: float) -> float:
     """From the scores of hazard cases. It holds by weight, and with each group of copies counted once."""
     if not len(hazards):
         return 0.0
     _, group, size = np.unique(copies, return_inverse=True, return_counts=True)
-    lowest = -max(upper_bound(-hazards, votes, miss_rate) for votes in (weight, 1 / size[group]))
+    lowest = -max(upper_bound(-hazards, votes, asked) for votes in (weight, 1 / size[group]))
+    # Too few hazards leave no score at the rank asked for: it lies between 0 and the lowest.
+    lowest *= asked / promised
     return min(lowest * (1 - 1e-9), HIGHEST_THRESHOLD)  # rounding must not let an equal score through
-
-
-def promised_miss_rate(hazards: int, miss_rate: float) -> float:
-    return max(miss_rate, 1 / (hazards + 1))
 
 
 def interval_widths(values: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:

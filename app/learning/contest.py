@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.definition import Definition, Method, Target
+from app.definition import Definition, Method
 from app.learning.calibration import fit_head
 from app.learning.cases import Floats, Ints
 from app.learning.conformal import alarm_threshold, interval_widths
 from app.learning.heads import Head, LevelHead, NumberHead
 from app.learning.measures import Answers, losses, mean, standard_error
 from app.learning.methods import BLEND, KINDS, BlendParams
+from app.learning.preparation import Bools
 from app.learning.trial import Trial
 
 TIE = 0.0025
@@ -37,33 +38,29 @@ def compete(definition: Definition, trial: Trial, blend: Method | None) -> dict[
 
 def enter(definition: Definition, trial: Trial, names: list[str], most_members: int) -> Contender:
     """One method, or the blend of at most `most_members` of several."""
-    target, raw = definition.target, np.stack([trial.raw[name] for name in names])
-    held = [trial.fold == fold for fold in np.unique(trial.fold)]
-    estimate = np.empty(raw.shape[1:])
-    for rows in held:
-        kept, head = _fit_few(target, raw[:, ~rows], trial.y[~rows], trial.weight[~rows], most_members)
-        estimate[rows] = head(np.ascontiguousarray(raw[kept][:, rows]))[0].reshape(rows.sum(), -1)
-    kept, head = _fit_few(target, raw, trial.y, trial.weight, most_members)
-    answers = Answers(estimate)
+    raw = np.stack([trial.raw[name] for name in names])
+    estimate, passed, width = np.empty(raw.shape[1:]), np.empty(len(trial.y), bool), np.empty(len(trial.y))
+    for fold in np.unique(trial.fold):
+        rows = trial.fold == fold
+        kept, head = _learn(definition, trial, raw, ~rows, most_members)
+        held = np.ascontiguousarray(raw[kept][:, rows])
+        if isinstance(head, LevelHead):
+            estimate[rows], _, _, passed[rows] = head(held)
+        else:
+            estimate[rows, 0] = head(held)[0]
+    kept, head = _learn(definition, trial, raw, trial.fold >= 0, most_members)
+    answers = Answers(estimate, passed if definition.target.safe else None)
     if isinstance(head, NumberHead):
-        value, width = estimate[:, 0], np.empty(len(estimate))
-        for rows in held:
-            width[rows] = np.interp(
-                value[rows], *interval_widths(value[~rows], trial.y[~rows], trial.weight[~rows])
-            )
-        knots, widths = interval_widths(value, trial.y, trial.weight)
-        head, answers = replace(head, knots=knots, widths=widths), Answers(estimate, width=width)
-    elif head.has_safe:
-        hazard, passed = 1 - estimate[:, 0], np.empty(len(estimate), dtype=bool)
+        # From errors that the blend's shares were not fitted to, or a small table's would be too narrow.
+        def widths(rows: Bools) -> tuple[Floats, Floats]:
+            return interval_widths(estimate[rows, 0], trial.y[rows], trial.weight[rows])
 
-        def threshold(rows: Ints) -> float:
-            return alarm_threshold(hazard[rows], trial.weight[rows], trial.copies[rows], definition.miss_rate)
-
-        for rows in held:
-            passed[rows] = hazard[rows] >= threshold(np.flatnonzero(~rows & (trial.y > 0)))
+        for fold in np.unique(trial.fold):
+            rows = trial.fold == fold
+            width[rows] = np.interp(estimate[rows, 0], *widths(~rows))
         head, answers = (
-            replace(head, threshold=threshold(np.flatnonzero(trial.y > 0))),
-            Answers(estimate, passed),
+            NumberHead(head.weights, *widths(trial.fold >= 0), head.bounds),
+            Answers(estimate, width=width),
         )
     return Contender(tuple(names[m] for m in kept), head, answers, losses(estimate, trial.y))
 
@@ -74,12 +71,21 @@ def shares(head: Head) -> Floats:
     return np.asarray(amounts / amounts.sum())
 
 
-def _fit_few(target: Target, raw: Floats, y: Floats, weight: Floats, most: int) -> tuple[Ints, Head]:
-    """Every member costs time on each request, so the slight ones are dropped and the rest fitted again."""
-    head = fit_head(target, raw, y, weight)
+def _learn(definition: Definition, trial: Trial, raw: Floats, rows: Bools, most: int) -> tuple[Ints, Head]:
+    """The members that are kept, and their head with its threshold."""
+    raw, y, weight = raw[:, rows], trial.y[rows], trial.weight[rows]
+    head = fit_head(definition.target, raw, y, weight)
+    # Every member costs time on each request, so the slight ones are dropped and the rest fitted again.
     share = shares(head)
     kept = np.sort(np.argsort(-share, kind="stable")[: min(most, int(np.sum(share >= LEAST_SHARE)))])
-    return kept, head if len(kept) == len(raw) else fit_head(target, raw[kept], y, weight)
+    if len(kept) < len(raw):
+        head = fit_head(definition.target, raw[kept], y, weight)
+    if isinstance(head, LevelHead) and head.has_safe:
+        scores = head(np.ascontiguousarray(raw[kept][:, y > 0]))[2]
+        rates = trial.miss_rates(definition.miss_rate)
+        threshold = alarm_threshold(scores, weight[y > 0], trial.copies[rows][y > 0], *rates)
+        head = replace(head, threshold=threshold)
+    return kept, head
 
 
 def winners(trial: Trial, contenders: dict[str, Contender], weights: Floats) -> list[str]:

@@ -3,7 +3,7 @@
 More false alarms alone never fail it: an outburst under conditions that were once safe should cause them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot, sqrt
 from typing import Self
 
@@ -13,11 +13,14 @@ from app.learning.cases import Floats, Ints
 from app.learning.conformal import COVERAGE
 from app.learning.measures import Answers, losses, no_skill, standard_error
 
-CLEAR = 2.5
-"""Standard errors."""
+# Standard errors that count as clear: after a large batch that left no clear skill, after any other batch,
+# and after too few new cases to be one.
+SUSPECT, CLEAR, SLIGHT = 1.5, 2.5, 3.5
+BATCH = 5
 LEAST_SHARED = 8
-# On fewer cases than these, one surprise rightly widens every interval.
-INTERVAL_CASES, INTERVAL_NEW_CASES = 40, 5
+EASY_CASES = 12
+INTERVAL_CASES = 40
+"""On fewer, one surprise rightly widens every interval."""
 
 
 @dataclass(frozen=True)
@@ -57,36 +60,45 @@ def judge(candidate: HeldOut, active: HeldOut | None) -> list[Check]:
     _, here, there = np.intersect1d(candidate.ids, active.ids, return_indices=True)
     same = candidate.y[here] == active.y[there]
     new, old = candidate.take(here[same]), active.take(there[same])
-    checks = [_skill(candidate, active)]
+    checks = [_keeps_skill(candidate, active)]
     if len(np.unique(new.groups)) < LEAST_SHARED:
         return checks
     added = candidate.take(np.setdiff1d(np.arange(len(candidate.ids)), here[same]))
+    batch, (skill, error) = len(added.ids) >= BATCH, _skill(candidate)
+    suspect = batch and 4 * len(added.ids) >= len(new.ids) and skill < CLEAR * error
+    bar = SUSPECT if suspect else CLEAR if batch else SLIGHT
     now, before = new.answers.estimate, old.answers.estimate
     if now.shape[1] == 1:
-        checks.append(_error("error", "The mean absolute error", new, new.y, now, before))
-        if len(new.ids) >= INTERVAL_CASES and len(added.ids) >= INTERVAL_NEW_CASES:
+        checks.append(_error("error", "The mean absolute error", new, now, before, bar))
+        if batch and len(new.ids) >= INTERVAL_CASES:
             checks.append(_intervals(new, old))
         return checks
     if _ordinary(added, new):
         now = _as_if_mixed_like(new, candidate)
-    checks.append(_error("error", "The log loss", new, new.y, now, before))
+    checks.append(_error("error", "The log loss", new, now, before, bar))
     if new.answers.passed is not None and now.shape[1] > 2:
-        now, before = (np.c_[p[:, 0], 1 - p[:, 0]] for p in (now, before))
-        checks.append(
-            _error("hazard_error", "The log loss of hazard against safe", new, new.y.clip(max=1), now, before)
+        sides, (now, before) = (
+            replace(new, y=new.y.clip(max=1)),
+            (np.c_[p[:, 0], 1 - p[:, 0]] for p in (now, before)),
         )
+        checks.append(_error("hazard_error", "The log loss of hazard against safe", sides, now, before, bar))
     if new.answers.passed is not None and new.y.any():
         checks.append(_misses(new, old))
     return checks
 
 
-def _error(name: str, what: str, shared: HeldOut, y: Floats, now: Floats, before: Floats) -> Check:
+def _error(name: str, what: str, shared: HeldOut, now: Floats, before: Floats, bar: float) -> Check:
     """Worse by more than noise, and by enough to matter."""
-    was, blind = (shared.mean(losses(e, y))[0] for e in (before, no_skill(y, shared.weight, now.shape[1])))
+    y, width = shared.y, now.shape[1]
+    was, blind = (
+        shared.mean(losses(estimate, y))[0] for estimate in (before, no_skill(y, shared.weight, width))
+    )
     worse, error = shared.mean(losses(now, y) - losses(before, y))
     # Where little can be predicted, a small rise already takes most of what was gained over guessing.
     matters = max(min(0.15 * was, 0.4 * (blind - was)), 0.03 * blind)
-    allowed = was + max(matters, CLEAR * error)
+    # A version that met only a few easy cases is too sure of itself, and no sound successor can match that.
+    overconfidence = min(EASY_CASES / len(y), 0.8) * (blind - was) if width > 1 else 0
+    allowed = was + max(bar * error, matters, overconfidence)
     detail = f"{what} on the {len(y)} shared cases went from {was:.3g} to {was + worse:.3g}"
     return Check(name, was + worse <= allowed, f"{detail}; up to {allowed:.3g} is allowed.")
 
@@ -141,17 +153,18 @@ def _intervals(new: HeldOut, old: HeldOut) -> Check:
     return Check("intervals", was + worse <= allowed, f"{detail}; up to {allowed:.3g} is allowed.")
 
 
-def _skill(candidate: HeldOut, active: HeldOut) -> Check:
-    """Each on its own cases, so it holds however few they share."""
+def _skill(version: HeldOut) -> tuple[float, float]:
+    """The share of a guess's error that it removes on its own cases, with its standard error."""
+    estimate = version.answers.estimate
+    blind = losses(no_skill(version.y, version.weight, estimate.shape[1]), version.y)
+    gain, error = version.mean(blind - losses(estimate, version.y))
+    size = version.mean(blind)[0] or 1.0
+    return gain / size, error / size
 
-    def skill(version: HeldOut) -> tuple[float, float]:
-        estimate = version.answers.estimate
-        blind = losses(no_skill(version.y, version.weight, estimate.shape[1]), version.y)
-        gain, error = version.mean(blind - losses(estimate, version.y))
-        size = version.mean(blind)[0] or 1.0
-        return gain / size, error / size
 
-    (now, error), (before, error_before) = skill(candidate), skill(active)
+def _keeps_skill(candidate: HeldOut, active: HeldOut) -> Check:
+    """Needs no shared cases."""
+    (now, error), (before, error_before) = _skill(candidate), _skill(active)
     lost = now < CLEAR * error and max(now, 0) < before - CLEAR * hypot(error, error_before)
     detail = f"It removes {max(now, 0):.0%} of the error of guessing, against {max(before, 0):.0%} before"
     return Check(

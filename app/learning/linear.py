@@ -59,10 +59,12 @@ def _ridge(alpha: float | None, rows: Training) -> Member:
     _, tamed, scale, Z, model = max(fits, key=lambda fit: fit[0])
     error = np.abs(rows.y - model.predict(Z))
     if heavy_tailed(error):  # a few wild cases must not tilt the line
-        penalty, least = model.alpha_, error.mean() / 100
-        for _ in range(15):
-            pull = weight / np.maximum(error, least)
-            model = Ridge(penalty).fit(Z, rows.y, pull * np.median(np.maximum(error, least)))
+        penalty, noise, least = model.alpha_, np.mean(error**2), error.mean() / 100
+        for _ in range(15):  # least absolute error, by reweighting
+            error = np.maximum(error, least)
+            typical = np.median(error)
+            # The penalty was chosen against the noise of the wild cases, which now count for little.
+            model = Ridge(alpha or penalty * typical**2 / noise).fit(Z, rows.y, weight * typical / error)
             error = np.abs(rows.y - model.predict(Z))
     return Member(Chain(scale, compile_estimator(model)), tamed)
 

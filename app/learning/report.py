@@ -26,7 +26,6 @@ def describe(
     contenders: dict[str, Contender],
     failures: dict[str, str],
     evaluation: dict[str, Any],
-    promised_miss_rate: float | None,
     papers: dict[str, Any],
 ) -> dict[str, Any]:
     definition, cases, winner = predictor.definition, predictor.cases, predictor.method
@@ -47,7 +46,7 @@ def describe(
         report["alarm"] = {
             "threshold": head.threshold,
             "miss_rate": definition.miss_rate,
-            "promised_miss_rate": promised_miss_rate,
+            "promised_miss_rate": trial.miss_rates(definition.miss_rate)[1],
             "hazards": np.sum(trial.y > 0),
             "missed": evaluation["measures"]["missed"]["value"],
             "false_alarms": evaluation["measures"]["false_alarms"]["value"],
@@ -86,10 +85,12 @@ def _confusion(definition: Definition, trial: Trial, contender: Contender) -> di
 
 def _trade_off(definition: Definition, trial: Trial, contender: Contender) -> list[dict[str, float]]:
     """What other miss rates would cost on the held-out cases."""
-    hazard, hazards, weights = 1 - contender.answers.estimate[:, 0], trial.y > 0, trial.weight[None]
+    hazard = 1 - contender.head(np.stack([trial.raw[member] for member in contender.members]))[0][:, 0]
+    hazards, weights = trial.y > 0, trial.weight[None]
     curve = []
     for rate in sorted({*CURVE_MISS_RATES, definition.miss_rate}):
-        threshold = alarm_threshold(hazard[hazards], trial.weight[hazards], trial.copies[hazards], rate)
+        rates = trial.miss_rates(rate)
+        threshold = alarm_threshold(hazard[hazards], trial.weight[hazards], trial.copies[hazards], *rates)
         curve.append(
             {
                 "miss_rate": rate,

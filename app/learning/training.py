@@ -8,6 +8,7 @@ import numpy as np
 from app.learning.cases import Floats, Ints
 from app.learning.folds import deal
 
+RARE = 0.2
 INNER_FOLDS = 4
 TUNABLE_CASES = 250
 
@@ -31,6 +32,14 @@ class Training:
     def uneven_weight(self) -> Floats | None:
         """None if all weights are equal, which some estimators fit much faster."""
         return self.weight if np.ptp(self.weight) else None
+
+    @property
+    def rare_cases(self) -> int:
+        """How many cases the lesser of two levels has, if it is rare; else 0."""
+        level = np.unique(self.y, return_inverse=True)[1]
+        totals = np.bincount(level, self.weight)
+        rare = not self.numeric and len(totals) == 2 and totals.min() < RARE * totals.sum()
+        return int(np.sum(level == totals.argmin())) if rare else 0
 
     def inner_splits(self) -> list[tuple[Self, Self]]:
         """Parts to tune on and to judge the tuning by. None where that would choose by noise."""

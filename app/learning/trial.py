@@ -24,6 +24,10 @@ class Trial:
     raw: dict[str, Floats]
     failures: dict[str, str]
 
+    def miss_rates(self, asked: float) -> tuple[float, float]:
+        """The rate asked for and the one promised: n separate hazards allow no less than 1 / (n + 1)."""
+        return asked, max(asked, 1 / (len(np.unique(self.copies[self.y > 0])) + 1))
+
 
 def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
     definition, cases = study.definition, study.cases

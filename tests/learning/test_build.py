@@ -1,0 +1,170 @@
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+
+from app.catalog.built_ins import built_ins
+from app.learning import challengers
+from app.learning.build import build
+from app.learning.errors import CannotLearn
+from benchmarks.tables import load
+from tests.datasets import dataset
+from tests.learning.tables import (
+    EVERY_CLASSIFIER,
+    EVERY_REGRESSOR,
+    GRADED,
+    HAZARD,
+    NUMBER,
+    PLAIN,
+    cases,
+    define,
+    draw,
+)
+
+
+@cache
+def on_real_outbursts(seed):
+    dataset("outburst_risk.csv")
+    table = load("outburst_risk")
+    definition = next(model for model in built_ins() if model.id == "outburst-risk")
+    return build(definition, cases(table.X, table.y), seed)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_plainly_benign_seam_is_most_likely_none_by_every_method(seed):
+    predictor = on_real_outbursts(seed).predictor
+    seam = np.array([[0.3, 3, 0, 1.2, 300]])
+    for method in predictor.methods:
+        assert predictor.predict(seam, method).probabilities.argmax() == 0, method
+    forecast = predictor.predict(seam)
+    assert forecast.hazard[0] < 0.5
+    assert (forecast.outside[0], forecast.strange[0]) == (True, False)
+
+
+def test_the_real_outbursts_report_the_papers_weights_and_a_weaker_promise():
+    built = on_real_outbursts(0)
+    weights = built.report["papers"]["weighted_bayes"]["weights"]
+    assert list(weights.values()) == pytest.approx([0.249, 0.173, 0.258, 0.152, 0.168], abs=5e-4)
+    assert built.predictor.few_samples
+    assert 1 / 17 <= built.report["alarm"]["promised_miss_rate"] <= 1 / 15
+
+
+@pytest.mark.parametrize(
+    ("target", "y", "reason"),
+    [
+        (HAZARD, [0] * 12, "hazard occurred"),
+        (GRADED, [1, 2] * 6, "No sample is 'none'"),
+        (PLAIN, [1] * 12, "the outcome 'b'"),
+        (NUMBER, [2.5] * 12, "the outcome 2.5"),
+        (HAZARD, [0, 1, 0], "At least 4"),
+    ],
+)
+def test_outcomes_that_teach_nothing_are_refused_with_a_reason(target, y, reason):
+    with pytest.raises(CannotLearn, match=reason):
+        build(define(target), cases(draw(target, len(y))[0], y), 0)
+
+
+@pytest.mark.parametrize("value", [3.0, np.nan])
+def test_features_that_never_differ_are_refused(value):
+    with pytest.raises(CannotLearn, match="No factor differs"):
+        build(define(), cases(np.full((12, 4), value), [0, 1] * 6), 0)
+
+
+def awkward(kind, target):
+    X, y = draw(target, 24, width=30 if kind == "wide" else 4)
+    if kind == "collinear":
+        X[:, 1], X[:, 2], X[:, 3] = X[:, 0], 2 * X[:, 0] + 1, 7
+    elif kind == "contradictory":
+        X[12:] = X[:12]
+    elif kind == "one case apart":
+        y = (np.arange(24) == 5).astype(float)
+    elif kind == "extreme":
+        X *= [1e17, 1e-30, 1, 1]
+        X[3, 2], X[1:, 3] = 1e18, np.nan
+    elif kind == "four rows":
+        X, y = X[:4], np.array([0.0, 1, 0, 1])
+    return X, y
+
+
+@pytest.mark.parametrize("target", [GRADED, NUMBER], ids=["levels", "number"])
+@pytest.mark.parametrize(
+    "kind", ["collinear", "contradictory", "one case apart", "wide", "extreme", "four rows"]
+)
+def test_an_awkward_table_gives_a_sound_model_by_every_method(kind, target):
+    X, y = awkward(kind, target)
+    methods = EVERY_REGRESSOR if target is NUMBER else EVERY_CLASSIFIER
+    built = build(define(target, X.shape[1], methods), cases(X, y), 0)
+    json.dumps(built.report, allow_nan=False)
+    assert set(built.predictor.methods) == set(methods), built.report["leaderboard"]
+    rows = np.vstack([X, *(np.full(X.shape[1], value) for value in (1e18, -1e18, np.nan))])
+    for method in methods:
+        forecast = built.predictor.predict(rows, method)
+        if target is NUMBER:
+            assert np.isfinite(forecast.interval).all()
+            assert (forecast.interval[:, 0] <= forecast.value).all()
+        else:
+            assert forecast.probabilities.sum(axis=1) == pytest.approx(1)
+            assert forecast.passed[: len(y)][y > 0].all(), method
+        assert forecast.strange[-3:-1].all()
+
+
+def test_a_failing_method_shows_its_reason_and_the_rest_serve(monkeypatch):
+    def broken(params, rows):
+        raise MemoryError("out of room")
+
+    monkeypatch.setitem(challengers.CHALLENGERS, "boosting", broken)
+    table = cases(*draw(HAZARD, 60))
+    built = build(define(methods=["boosting", "linear", "blend"]), table, 0)
+    assert built.predictor.methods == ["linear"]
+    assert {row["method"]: row["failure"] for row in built.report["leaderboard"]} == {
+        "linear": None,
+        "boosting": "out of room",
+        "blend": "fewer than two methods were left to blend",
+    }
+    with pytest.raises(CannotLearn, match="boosting: out of room"):
+        build(define(methods=["boosting"]), table, 0)
+
+
+def test_gaps_are_counted_and_a_feature_without_values_is_left_out():
+    X, y = draw(HAZARD, 60)
+    X[:7, 1], X[:, 2], X[:, 3] = np.nan, np.nan, 5
+    given = {"name": "weighted_bayes", "params": {"weights": [0.1, 0.2, 0.3, 0.4]}}
+    built = build(define(methods=[given]), cases(X, y), 0)
+    assert built.report["features"] == {
+        "used": ["x0", "x1"],
+        "left_out": {"x2": "no sample has a value", "x3": "every sample has the same value"},
+        "imputed": {"x1": 7},
+    }
+    assert built.report["papers"]["weighted_bayes"]["weights"] == {"x0": 0.1, "x1": 0.2}
+
+
+def test_the_same_cases_and_seed_give_the_same_report():
+    definition, table = (
+        define(methods=["boundary_ensemble", "extra_trees", "blend"]),
+        cases(*draw(HAZARD, 60)),
+    )
+    assert build(definition, table, 3).report == build(definition, table, 3).report
+
+
+def test_the_report_does_not_grow_with_the_rows():
+    small, large = (build(define(NUMBER), cases(*draw(NUMBER, n)), 0).report for n in (600, 3000))
+    assert len(json.dumps(large)) < 1.05 * len(json.dumps(small))
+
+
+def test_the_weight_of_redundant_samples_sets_the_odds():
+    X, y = draw(HAZARD, 300)
+    plain, weighted = (build(define(), cases(X, y, w), 0).predictor for w in (None, np.where(y > 0, 1, 5)))
+    before, after = (
+        predictor.predict(np.array([[0.45, 0, 0, 0]])).hazard[0] for predictor in (plain, weighted)
+    )
+    assert before / (1 - before) / (after / (1 - after)) == pytest.approx(5, rel=0.3)
+
+
+def test_a_table_of_flags_is_learned_from_its_weights():
+    flags = [{"name": name, "type": "flag"} for name in ("fault", "wet")]
+    X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 2)
+    table = cases(X, [0] * 4 + [1] * 4, [90, 50, 10, 4, 1, 1, 20, 36])
+    forecast = build(define(features=flags), table, 0).predictor.predict(X[:4].astype(float))
+    assert forecast.hazard == pytest.approx([0.01, 0.02, 0.67, 0.9], abs=0.08)
+    assert list(forecast.passed[[0, 2, 3]]) == [False, True, True]

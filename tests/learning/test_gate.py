@@ -1,0 +1,90 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from app.learning.build import build
+from app.learning.gate import judge
+from tests.learning.tables import GRADED, HAZARD, NUMBER, cases, define, draw
+
+TARGETS = pytest.mark.parametrize("target", [HAZARD, GRADED, NUMBER], ids=["hazard", "graded", "number"])
+
+
+def evidence(target, *parts, dated=False, **policy):
+    X, y = (np.concatenate(side) for side in zip(*parts, strict=True))
+    table = cases(X, y, observed_at=np.arange(len(y)) if dated else None)
+    return build(define(target, **policy), table, 0).held_out
+
+
+def failed(candidate, active):
+    return [check.name for check in judge(candidate, active) if not check.passed]
+
+
+def wrong(target, X, y):
+    return X, -y if target is NUMBER else len(target["levels"]) - 1 - y
+
+
+def test_a_first_version_passes():
+    assert [check.passed for check in judge(evidence(HAZARD, draw(HAZARD, 30)), None)] == [True]
+
+
+@TARGETS
+@pytest.mark.parametrize("dated", [False, True], ids=["undated", "dated"])
+@pytest.mark.parametrize("batch_seed", [0, 1], ids=["flipped copies", "new rows"])
+def test_a_batch_of_wrong_labels_fails_and_retiring_it_passes(target, dated, batch_seed):
+    old = draw(target, 150)
+    active = evidence(target, old, dated=dated)
+    candidate = evidence(target, old, wrong(target, *draw(target, 60, batch_seed)), dated=dated)
+    assert failed(candidate, active)
+    assert not failed(active, candidate)
+
+
+@TARGETS
+def test_noise_on_a_small_table_does_not_block_learning(target):
+    X, y = draw(target, 45, noise=1.5)
+    versions = [evidence(target, (X[:n], y[:n])) for n in range(15, 46, 2)]
+    assert [failed(new, old) for old, new in pairwise(versions)] == [[]] * 15
+
+
+def test_a_first_few_easy_cases_do_not_block_the_ledger_that_follows():
+    for seed in range(8):
+        first = draw(HAZARD, 15, seed, noise=0)
+        assert not failed(evidence(HAZARD, first, draw(HAZARD, 300, 99, noise=1.2)), evidence(HAZARD, first))
+
+
+def test_one_outburst_under_safe_conditions_is_learned():
+    old = draw(HAZARD, 40)
+    surprise = np.array([[-2.0, -2, 0, 0]]), np.ones(1)
+    assert not failed(evidence(HAZARD, old, surprise), evidence(HAZARD, old))
+
+
+def test_a_ledger_of_true_accidents_passes_but_safe_shifts_called_accidents_do_not():
+    def rare(n, seed):
+        X, cause = draw(NUMBER, n, seed, noise=2)
+        return X, (cause > 3.5).astype(float)
+
+    old, (X, y) = rare(600, 0), rare(3000, 1)
+    active = evidence(HAZARD, old)
+    true, false = ((X[y == level][:200], np.ones(200)) for level in (1, 0))
+    assert not failed(evidence(HAZARD, old, true), active)
+    assert "error" in failed(evidence(HAZARD, old, false), active)
+
+
+def test_wild_values_that_a_robust_fit_shrugs_off_fail_on_the_intervals():
+    old, (X, y) = draw(NUMBER, 200), draw(NUMBER, 40, 1)
+    assert "intervals" in failed(evidence(NUMBER, old, (X, y * 100)), evidence(NUMBER, old))
+
+
+def test_more_misses_fail_unless_the_model_now_asks_for_them():
+    old = draw(HAZARD, 400, noise=2)
+    active, lax = evidence(HAZARD, old), evidence(HAZARD, old, miss_rate=0.3)
+    assert not failed(lax, active)
+    assert failed(replace(lax, promised_miss_rate=0.05), active) == ["missed_hazards"]
+
+
+def test_without_shared_cases_only_a_loss_of_skill_fails():
+    active, (X, y) = evidence(HAZARD, draw(HAZARD, 150)), draw(HAZARD, 150, 1)
+    sound, noise = (evidence(HAZARD, (X, labels)) for labels in (y, np.roll(y, 1)))
+    assert not failed(replace(sound, ids=sound.ids + 1000), active)
+    assert failed(replace(noise, ids=noise.ids + 1000), active) == ["skill"]

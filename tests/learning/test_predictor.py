@@ -1,0 +1,193 @@
+import json
+import pickle
+import subprocess
+import sys
+from functools import cache
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from app.learning.build import build
+from app.learning.heads import LevelHead, NumberHead
+from app.learning.preparation import Preparation
+from app.learning.shapley import shapley
+from tests.learning.tables import (
+    EVERY_CLASSIFIER,
+    EVERY_REGRESSOR,
+    GRADED,
+    HAZARD,
+    NUMBER,
+    PLAIN,
+    cases,
+    define,
+    draw,
+)
+
+KINDS = {
+    "hazard": (HAZARD, ["boundary_ensemble", *EVERY_CLASSIFIER]),
+    "graded": (GRADED, ["weighted_bayes", "linear", "blend"]),
+    "plain": (PLAIN, ["linear"]),
+    "number": (NUMBER, EVERY_REGRESSOR),
+}
+EACH = pytest.mark.parametrize("kind", KINDS)
+MINE = [
+    {"name": "pressure", "danger": "high"},
+    {"name": "firmness", "danger": "low"},
+    {"name": "spacing"},
+    {"name": "fault", "type": "flag", "danger": "high"},
+    {"name": "roof", "type": "category", "categories": ["sand", "mud", "lime", "coal"]},
+    {"name": "unrecorded", "optional": True},
+]
+USUAL = [1.5, 0.5, 15, 0, 1, np.nan]
+
+
+@cache
+def fitted(kind):
+    target, methods = KINDS[kind]
+    return build(define(target, 4, methods), cases(*draw(target, 120)), 0).predictor
+
+
+def prepare(target, **changes):
+    step = np.linspace(0, 1, 30)
+    X = np.c_[
+        1 + step, 0.2 + 0.6 * step, 10 + 10 * step, np.zeros(30), np.arange(30) % 3, np.full(30, np.nan)
+    ]
+    row = dict(zip([feature["name"] for feature in MINE], USUAL, strict=True)) | changes
+    return Preparation.fit(define(target, MINE), X)(np.array([list(row.values())]))
+
+
+@pytest.mark.parametrize(
+    ("changes", "flags"),
+    [
+        ({}, ""),
+        ({"pressure": 2.1}, ""),
+        ({"pressure": 2.3}, "outside strange"),
+        ({"pressure": 0.3}, "outside"),
+        ({"firmness": 1.2}, "outside"),
+        ({"firmness": 0.01}, "outside strange"),
+        ({"spacing": 5}, "outside strange"),
+        ({"spacing": 25, "pressure": 0.3}, "outside strange"),
+        ({"fault": 1}, "outside strange"),
+        ({"roof": 3}, "outside strange"),
+        ({"roof": np.nan}, "imputed"),
+        ({"pressure": np.nan}, "imputed"),
+        ({"unrecorded": 1e18}, ""),
+    ],
+)
+def test_input_is_flagged_by_where_it_lies(changes, flags):
+    rows = prepare(HAZARD, **changes)
+    assert [flag for flag in ("outside", "strange", "imputed") if getattr(rows, flag)[0]] == flags.split()
+
+
+def test_only_a_classifier_clips_and_only_on_the_benign_side():
+    assert prepare(HAZARD, pressure=0.3, firmness=1.2, spacing=5).plain[0, :3] == pytest.approx([1, 0.8, 5])
+    assert prepare(HAZARD, pressure=9, firmness=0.1).plain[0, :2] == pytest.approx([9, 0.1])
+    assert prepare(NUMBER, pressure=0.3).plain[0, 0] == 0.3
+
+
+@EACH
+def test_a_rows_answer_does_not_depend_on_its_neighbours(kind):
+    X = draw(NUMBER, 300, 5)[0]
+    X[7], X[8] = np.nan, 1e18
+    for method in fitted(kind).methods:
+        together = fitted(kind).predict(X, method)
+        for row in (0, 7, 8, 299):
+            for alone, whole in zip(fitted(kind).predict(X[row : row + 1], method), together, strict=True):
+                assert np.array_equal(alone, whole[row : row + 1] if np.ndim(whole) else whole), method
+
+
+def test_rows_of_another_width_are_refused():
+    with pytest.raises(ValueError, match="4 features"):
+        fitted("plain").predict(np.zeros((1, 3)))
+
+
+def test_the_label_is_the_likeliest_level_but_never_safe_past_the_threshold():
+    forecast = fitted("graded").predict(draw(GRADED, 500, 5)[0])
+    likeliest, passed = forecast.probabilities.argmax(axis=1), forecast.passed
+    assert np.array_equal(passed, 1 - forecast.probabilities[:, 0] >= forecast.threshold)
+    assert (passed & (likeliest == 0)).any()
+    assert np.array_equal(forecast.label[passed], 1 + forecast.probabilities[passed, 1:].argmax(axis=1))
+    assert not forecast.label[~passed].any()
+
+
+def test_without_a_safe_level_there_is_no_alarm():
+    forecast = fitted("plain").predict(draw(PLAIN, 50, 5)[0])
+    assert (forecast.hazard, forecast.threshold, forecast.passed, forecast.value) == (None,) * 4
+    assert np.array_equal(forecast.label, forecast.probabilities.argmax(axis=1))
+
+
+def test_a_level_without_samples_keeps_its_column():
+    X, y = draw(HAZARD, 80)
+    forecast = build(define(GRADED), cases(X, 2 * y), 0).predictor.predict(X)
+    assert set(forecast.label) == {0, 2}
+    assert 0 < forecast.probabilities[:, 1].min() <= forecast.probabilities[:, 1].max() < 0.02
+
+
+def test_a_method_that_breaks_down_never_reads_as_safe():
+    probabilities, label, _, passed = LevelHead(np.ones((2, 1)), np.zeros(2), 0.01, True)(
+        np.full((1, 1, 2), np.nan)
+    )
+    assert np.isfinite(probabilities).all()
+    assert (label[0], passed[0]) == (1, True)
+    value, interval = NumberHead(np.ones(1), np.ones(1), np.ones(1), (0, 50))(np.full((1, 1, 1), np.nan))
+    assert (value[0], list(interval[0])) == (1, [0, 50])
+
+
+def test_serving_loads_neither_scikit_learn_nor_scipy_stats(tmp_path):
+    (tmp_path / "all").write_bytes(pickle.dumps([fitted(kind) for kind in KINDS]))
+    script = """
+import pickle, sys, numpy
+for predictor in pickle.load(open(sys.argv[1], "rb")):
+    for method in predictor.methods:
+        predictor.explain(numpy.zeros(4), method)
+    predictor.drift(numpy.zeros((1, 4)))
+print([name for name in ("sklearn", "scipy.stats") if name in sys.modules])
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, tmp_path / "all"], text=True).strip() == "[]"
+    )
+
+
+@EACH
+def test_every_methods_contributions_add_up_and_name_the_cause(kind):
+    predictor, x = fitted(kind), np.array([1.8, 0.3, np.nan, 0.5])
+    for method in predictor.methods:
+        explanation, forecast = predictor.explain(x, method), predictor.predict(x[None], method)
+        answer = {"number": forecast.value, "plain": kind == "plain" and forecast.probabilities.max(axis=1)}
+        total = explanation.baseline + sum(explanation.contributions.values())
+        assert total == pytest.approx(answer.get(kind, forecast.hazard)[0])
+        assert max(explanation.contributions, key=explanation.contributions.get) == "x0", method
+
+
+def test_sampled_contributions_are_close_to_the_exact_shapley_values():
+    def answer(X):
+        return X[:, 0] * X[:, 1] * X[:, 2] + np.abs(X[:, 3] - X[:, 0])
+
+    x, background, exact = np.array([1.0, 2, -1, 0.5]), draw(NUMBER, 64)[0], np.zeros(4)
+    for order in permutations(range(4)):
+        rows = background.copy()
+        for j in order:
+            before = answer(rows).mean()
+            rows[:, j] = x[j]
+            exact[j] += (answer(rows).mean() - before) / 24
+    assert shapley(answer, x, background, np.arange(4))[0] == pytest.approx(exact, abs=0.06)
+
+
+def test_the_most_similar_case_of_a_stored_case_is_itself():
+    predictor = fitted("hazard")
+    similar = predictor.explain(predictor.cases.X[17]).similar
+    assert similar[0] == (117, pytest.approx(1))
+    assert [score for _, score in similar] == sorted((score for _, score in similar), reverse=True)
+
+
+def test_drift_names_the_feature_that_moved_and_does_not_cry_wolf():
+    predictor, moved = fitted("hazard"), draw(HAZARD, 200, 1)[0] + [0, 0, 1.5, 0]
+    steady = [
+        predictor.drift(draw(HAZARD, n, seed)[0])["verdict"] for n in (30, 2000) for seed in range(1, 11)
+    ]
+    assert set(steady) == {"steady"}
+    drift = json.loads(json.dumps(predictor.drift(moved), allow_nan=False))
+    assert (drift["verdict"], drift["drifted"]) == ("drifted", ["x2"])
+    for few in (moved[:0], moved[:10], np.repeat(moved[:3], 100, axis=0)):
+        assert predictor.drift(few)["verdict"] == "too_few"
