@@ -33,14 +33,16 @@ class Study:
             # A few flags or grades leave so few possible rows that equal ones are separate observations.
             cases = _unfolded(cases)
             return cls(definition, cases, np.arange(len(cases.y)), np.arange(len(cases.y)), seed)
+        strict = definition.model_copy(update={"similarity_threshold": COPY_SIMILARITY})
+        alike = np.zeros(len(cases.y))
+        copies = twin_groups(strict, cases.X, alike)
         # Grouping by level would take a case's like neighbours out of training and leave the unlike ones in.
-        outcome = np.zeros(len(cases.y)) if definition.target.levels else cases.y
-        twins, copies = (
-            twin_groups(definition.model_copy(update={"similarity_threshold": threshold}), cases.X, outcome)
-            for threshold in (min(definition.similarity_threshold, COPY_SIMILARITY), COPY_SIMILARITY)
-        )
+        # Numbers do count: a row with another value is often another point on the same curve, not a twin.
+        twins = twin_groups(definition, cases.X, alike if definition.target.levels else cases.y)
+        twins = twins[np.unique(copies, return_index=True)[1]][copies]
         # A loose similarity threshold can make nearly all of a table one group.
-        return cls(definition, cases, twins if twins.max() + 1 >= LEAST_TWIN_GROUPS else copies, copies, seed)
+        enough = len(np.unique(twins)) >= LEAST_TWIN_GROUPS
+        return cls(definition, cases, twins if enough else copies, copies, seed)
 
 
 def _unfolded(cases: Cases) -> Cases:

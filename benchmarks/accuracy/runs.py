@@ -1,5 +1,6 @@
 """Held-out answers of the product and of the peers, on the same folds."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cache
 
@@ -50,7 +51,8 @@ def streamed_cases(definition, X, y):
 def shuffled_folds(name, seed):
     definition, X, y = table(name)
     kind = StratifiedKFold if definition.target.levels else KFold
-    return list(kind(5, shuffle=True, random_state=seed).split(X, y))
+    with warnings.catch_warnings(action="ignore"):  # a level may have fewer cases than there are folds
+        return list(kind(5, shuffle=True, random_state=seed).split(X, y))
 
 
 def run(name, folds, seed, *, streamed=False, dated=False):
