@@ -90,8 +90,8 @@ def delete_face(runtime: Service, caller: Engineer, id: FaceId) -> None:
 async def post_readings(runtime: Service, caller: Monitor, id: FaceId, request: Request) -> Response:
     """Store the good readings, list the refused, and assess the face. With no good one, it is a 422."""
     body = await request.body()
-    # A reading is far less work for its size than a sample. A mine's usual batch stays in this process.
-    return json_response(await runtime.run(len(body) // 8, readings.receive, caller.name, id, body))
+    # Any real batch, up to 2 MB, stays in this process: an alert must not queue behind someone's import.
+    return json_response(await runtime.run(len(body) // 64, readings.receive, caller.name, id, body))
 
 
 @router.get("/faces/{id}/readings", responses=UNKNOWN)
