@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
 from app.database import UNAVAILABLE
-from app.errors import Problem, field_errors, invalid, storage_unavailable
+from app.errors import Problem, field_error, field_errors, invalid, storage_unavailable
 from app.logs import log
 
 MEDIA_TYPE = "application/problem+json"
@@ -76,6 +76,9 @@ def as_problem(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
     if isinstance(error, RequestValidationError):
+        if isinstance(error.body, bytes) and error.errors()[-1]["loc"] == ("body",):  # as `curl -d` sends it
+            header = "`Content-Type: application/json`"
+            return invalid([field_error(None, f"Send JSON with {header}", f"请以 {header} 发送 JSON")])
         return invalid(field_errors(error.errors()))
     if isinstance(error, HTTPException):
         code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name.lower()

@@ -39,6 +39,13 @@ def test_every_error_is_problem_details(service, method, path, body, status):
     assert ok(response, status).keys() >= {"type", "title", "status", "code", "detail", "detail_zh"}
 
 
+def test_json_sent_as_a_form_is_told_so(service):
+    response = service.api.post(
+        "/keys", content="{}", headers={"Content-Type": "application/x-www-form-urlencoded"}
+    )
+    assert "Content-Type" in ok(response, 422)["detail"]
+
+
 def test_the_log_line_carries_the_request_id(service):
     assert service.api.get("/me", headers={"X-Request-Id": "trace-7"}).headers["x-request-id"] == "trace-7"
     line = wait_for(lambda: re.search(r".*trace-7.*", service.log.read_text()))
