@@ -71,9 +71,11 @@ def _build(study: Study, cases: Cases) -> Build:
     best = contenders[winner]
     if folds.scheme == "forward":
         trial, best = _shuffled(study, [methods[name] for name in best.members]) or (trial, best)
-    return Build(
-        predictor, report, HeldOut(trial.ids, trial.y, trial.weight, trial.twins, best.answers, promise)
-    )
+    # A sample that was unfolded into several rows is one again.
+    _, first, sample = np.unique(trial.ids, return_index=True, return_inverse=True)
+    weight = np.bincount(sample, trial.weight)[sample].astype(np.float64)
+    held_out = HeldOut(trial.ids, trial.y, weight, trial.twins, best.answers, promise).take(first)
+    return Build(predictor, report, held_out)
 
 
 def _refuse_outcomes(definition: Definition, cases: Cases) -> None:

@@ -58,10 +58,8 @@ def enter(definition: Definition, trial: Trial, names: list[str], most_members: 
         for fold in np.unique(trial.fold):
             rows = trial.fold == fold
             width[rows] = np.interp(estimate[rows, 0], *widths(~rows))
-        head, answers = (
-            NumberHead(head.weights, *widths(trial.fold >= 0), head.bounds),
-            Answers(estimate, width=width),
-        )
+        head = NumberHead(head.weights, *widths(trial.fold >= 0), head.bounds)
+        answers = Answers(estimate, width=width)
     return Contender(tuple(names[m] for m in kept), head, answers, losses(estimate, trial.y))
 
 

@@ -41,9 +41,8 @@ class HeldOut:
 
     def mean(self, values: Floats) -> tuple[float, float]:
         """With its standard error."""
-        return float(np.average(values, weights=self.weight)), standard_error(
-            values, self.weight, self.groups
-        )
+        error = standard_error(values, self.weight, self.groups)
+        return float(np.average(values, weights=self.weight)), error
 
 
 @dataclass(frozen=True)
@@ -77,10 +76,8 @@ def judge(candidate: HeldOut, active: HeldOut | None) -> list[Check]:
         now = _as_if_mixed_like(new, candidate)
     checks.append(_error("error", "The log loss", new, now, before, bar))
     if new.answers.passed is not None and now.shape[1] > 2:
-        sides, (now, before) = (
-            replace(new, y=new.y.clip(max=1)),
-            (np.c_[p[:, 0], 1 - p[:, 0]] for p in (now, before)),
-        )
+        sides = replace(new, y=new.y.clip(max=1))
+        now, before = (np.c_[p[:, 0], 1 - p[:, 0]] for p in (now, before))
         checks.append(_error("hazard_error", "The log loss of hazard against safe", sides, now, before, bar))
     if new.answers.passed is not None and new.y.any():
         checks.append(_misses(new, old))

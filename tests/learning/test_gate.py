@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -51,6 +51,18 @@ def test_a_first_few_easy_cases_do_not_block_the_ledger_that_follows():
     for seed in range(8):
         first = draw(HAZARD, 15, seed, noise=0)
         assert not failed(evidence(HAZARD, first, draw(HAZARD, 300, 99, noise=1.2)), evidence(HAZARD, first))
+
+
+def test_a_table_of_flags_that_grows_surer_passes():
+    flags = [{"name": name, "type": "flag"} for name in "abc"]
+    X = np.array(list(product([0, 1], repeat=3)) * 2)
+    y = np.repeat([0, 1], 8)
+    active, candidate = (
+        build(define(features=flags), cases(X, y, np.where(y == X[:, 0], usual, 1)), 0).held_out
+        for usual in (3, 40)
+    )
+    assert list(candidate.ids) == list(active.ids)
+    assert not failed(candidate, active)
 
 
 def test_one_outburst_under_safe_conditions_is_learned():
