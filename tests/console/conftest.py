@@ -8,6 +8,11 @@ from tests.conftest import missing
 from tests.service import ADMIN_KEY
 
 PATIENCE_MS = 90_000
+# Chromium draws its own toolbar as a page in each window, which would cost more than ours do.
+LEAN = [
+    "--disable-gpu",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess",
+]
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +21,7 @@ def browser():
         missing("there is no chromium on PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=chromium, args=LEAN)
 
 
 @pytest.fixture

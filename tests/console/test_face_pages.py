@@ -38,7 +38,7 @@ def test_a_face_shows_its_limit_line_and_history_and_a_monitor_only_watches(serv
     for history, shown in {
         "Readings": f"{earlier.astimezone(SITE):%Y-%m-%d %H:%M:%S}",
         "Assessments": "against a limit of 0.6",
-        "Changes": "Gas pressure limit: — → 0.6",
+        "Changes": "Gas pressure limit: 0.6",
         "Sensors": "P1Gas pressureFresh0.65 MPa",
     }.items():
         press(page, history)
@@ -74,3 +74,33 @@ def test_the_daily_report_follows_the_sites_day_and_calls_no_unwatched_time_safe
     page.emulate_media(media="print")
     expect(page.locator(".top")).to_be_hidden()
     expect(page.locator(".signatures")).to_be_visible()
+
+    def minutes_at_warnings(*assessments):
+        """Over the first 100 minutes of 1970, with readings that go stale after 4."""
+        listed = [
+            {"time": datetime.fromtimestamp(60 * minute, UTC).isoformat(), "warning": warning, "trigger": why}
+            for minute, warning, why in assessments
+        ]
+        module = "(await import('/console/static/periods.js'))"
+        script = f"async (listed) => {module}.timeAtWarnings(listed, 0, 6e6, 240)"
+        return {warning: length / 60_000 for warning, length in page.evaluate(script, listed)}
+
+    assert minutes_at_warnings((-500, "none", "change")) == {"none": 100}
+    assert minutes_at_warnings((10, "none", "readings"), (12, "red", "readings")) == {
+        "red": 88,
+        "unassessed": 10,
+        "none": 2,
+    }
+    outage = (0, "none", "model"), (60, "unassessed", "silence"), (70, "blue", "readings")
+    assert minutes_at_warnings(*outage) == {"unassessed": 90, "blue": 5, "none": 5}
+
+
+def test_signing_out_leaves_the_form_in_the_language_that_was_chosen(service, visit):
+    page = visit(service, "/models", viewport=PHONE)
+    page.get_by_role("link", name="简体中文").click()
+    page.get_by_role("link", name="底板突水").click()
+    expect(page.locator("#model")).to_contain_text("至少需要")
+    press(page, "退出")
+    expect(page.get_by_label("密钥")).to_be_visible()
+    assert fits_the_screen(page)
+    assert [cookie["name"] for cookie in page.context.cookies()] == ["seamwatch_language"]

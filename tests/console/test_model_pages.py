@@ -87,14 +87,14 @@ def test_a_numeric_model_shows_its_tree_answers_a_file_and_rolls_back(service, v
 
     page.get_by_role("link", name="Versions").click()
     press(page, "Train again")
-    expect(page.get_by_role("row", name="Version 2")).to_contain_text("Passed Error no worse")
+    expect(page.locator(".version", has_text="Version 2")).to_contain_text("Passed Error no worse")
     press(page, "Roll back")
     press(page, "Confirm")
-    expect(page.get_by_role("row", name="Version 1")).to_contain_text("Serving")
+    expect(page.locator(".version", has_text="Version 1")).to_contain_text("Serving")
     state = ok(service.api.get(model))
     assert (state["active_version"], state["promotion"]) == (1, "manual")
-    press(page, "Activate automatically")
-    expect(page.get_by_role("button", name="Activate by hand")).to_be_visible()
+    press(page, "Switch to automatic")
+    expect(page.get_by_role("button", name="Switch to manual")).to_be_visible()
 
 
 def test_bad_input_is_named_in_chinese_and_an_untrained_model_still_checks(service, visit):

@@ -33,7 +33,7 @@ function alertCard(alert, changed, named) {
 /** First those whose cause lasts, and among them those that nobody has acknowledged, worst first. */
 export function alertCards(alerts, changed, named) {
   const urgency = (alert) => 100 * !alert.cleared_at + 10 * (alert.state === "open") + severity(alert.warning);
-  return alerts.toSorted((a, b) => urgency(b) - urgency(a)).map((alert) => alertCard(alert, changed, named));
+  return [...alerts].sort((a, b) => urgency(b) - urgency(a)).map((alert) => alertCard(alert, changed, named));
 }
 
 function stepLine(step) {

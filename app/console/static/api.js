@@ -8,7 +8,7 @@ export class Problem extends Error {
   }
 }
 
-const unreachable = () => new Problem({ code: "unreachable", detail: t("contact.unreachable") });
+export const unreachable = () => new Problem({ code: "unreachable", detail: t("contact.unreachable") });
 
 export async function send(method, url, body, signal) {
   const headers = { "X-CSRF-Token": context.csrf };

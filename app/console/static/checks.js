@@ -1,20 +1,18 @@
 // Warnings and statutory checks. A colour never appears without its words.
 import { context, t, term } from "./context.js";
 import { h, table, tag } from "./dom.js";
-import { number, percent, title, value, withUnit } from "./format.js";
+import { number, numberBeside, percent, title, value, withUnit } from "./format.js";
 
 export const severity = (warning) => context.colours.indexOf(warning);
 export const badge = (warning) => h(`span.badge.${warning}`, t(`warning.${warning}`));
 
-/** With as many digits as it takes to tell it from its limit. */
 function checkValue(check) {
   if (typeof check.value === "boolean") return value({}, check.value);
   if (check.value >= 1e18) return "∞";
-  const digits = [3, 4, 6, 9].find((count) => number(check.value, count) !== number(check.limit, count));
-  return withUnit(number(check.value, digits), check.unit);
+  return withUnit(numberBeside(check.value, check.limit), check.unit);
 }
 
-const checkLimit = (check) => (check.limit == null ? null : withUnit(number(check.limit, 6), check.unit));
+const checkLimit = (check) => (check.limit == null ? null : withUnit(numberBeside(check.limit, check.value), check.unit));
 
 export function checksTable(checks) {
   if (!checks.length) return h("p.quiet", t("checks.none"));
@@ -33,8 +31,9 @@ export function answerFigures(target, answer) {
     const [low, high] = answer.interval.map((end) => number(end));
     return [[title(target), withUnit(number(answer.value), target.unit), t("answer.interval", { low, high })]];
   }
+  const likeliest = answer.probabilities[answer.label] >= Math.max(...Object.values(answer.probabilities));
   return [
-    [title(target), value(target, answer.label)],
+    [title(target), value(target, answer.label), !likeliest && t("answer.not_likeliest")],
     answer.hazard != null &&
       [t("answer.hazard"), percent(answer.hazard), t("answer.threshold", { threshold: percent(answer.threshold) })],
   ].filter(Boolean);

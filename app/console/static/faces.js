@@ -2,7 +2,7 @@
 import { badge } from "./checks.js";
 import { spoken, t } from "./context.js";
 import { h, tag } from "./dom.js";
-import { ago, value, withUnit } from "./format.js";
+import { ago, numberBeside, value, withUnit } from "./format.js";
 
 /** While the server is lost, the style sheet shows the second text in place of the first. */
 export function warningWords(warning) {
@@ -19,14 +19,20 @@ export function reasonList(reasons, most = Infinity) {
 
 export function freshness(face) {
   return h("p.quiet.freshness",
-    face.stale && [tag(t("face.stale"), "bad"), " "],
+    face.stale && tag(t("face.stale"), "bad"),
     face.last_reading_at
       ? t("face.last_reading", { ago: ago(face.last_reading_at) })
       : t("face.no_readings", { ago: ago(face.changed_at) }));
 }
 
-export const factorValue = (factor, column = {}) =>
-  (factor.value == null ? "—" : withUnit(value(column, factor.value), factor.unit));
+export function factorValue(factor, column = {}) {
+  if (factor.value == null) return "—";
+  const measured = typeof factor.value === "number";
+  return withUnit(measured ? numberBeside(factor.value, factor.limit) : value(column, factor.value), factor.unit);
+}
+
+export const limitWords = ({ limit, danger, value: given }) =>
+  t(danger === "low" ? "face.lower_limit" : "face.limit", { limit: numberBeside(limit, given) });
 
 export function factorState(factor) {
   const tone = ["ok", "surveyed", "calibrating"].includes(factor.state) ? "plain" : "bad";

@@ -15,7 +15,7 @@ export function factorField(column, given = "", remark = null) {
     ? select([["", ""], ...choices.map((choice) => [choice, value(column, choice)])], String(given))
     : h("input", { inputMode: "decimal", autocomplete: "off", value: given });
   control.name = column.name;
-  control.dataset.type = column.type;
+  control.dataset.type = column.type ?? "number"; // a face may still hold a factor of a deleted model
   return field([label(column), remark && h("small", " ", remark)], control);
 }
 

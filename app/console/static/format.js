@@ -11,6 +11,11 @@ export function number(value, digits = 3) {
   return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
+/** With as many digits as it takes to tell it from its limit. */
+export function numberBeside(value, limit) {
+  return number(value, [4, 6, 9, 15].find((digits) => number(value, digits) !== number(limit, digits)) ?? 4);
+}
+
 export function percent(share) {
   if (share == null) return "—";
   // Rounding must not turn a small chance into none, or a large one into certainty.
@@ -19,7 +24,7 @@ export function percent(share) {
 }
 
 export const list = (items) => items.join(chinese ? "、" : ", ");
-export const withUnit = (text, unit) => (unit ? `${text} ${unit}` : text);
+export const withUnit = (text, unit) => (unit ? `${text}\u00a0${unit}` : text);
 
 // Swedish writes times as ISO 8601 does.
 const siteClock = new Intl.DateTimeFormat("sv-SE", { timeZone: context.zone, dateStyle: "short", timeStyle: "medium" });

@@ -51,7 +51,7 @@ export class LedgerPicker {
     await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem({ detail: t("ledger.saved_since") })));
     const form = new FormData();
     const mapping = this.#mapping.size > 0 && JSON.stringify(Object.fromEntries(this.#mapping));
-    for (const [name, given] of Object.entries({ file, sheet: this.#sheet, mapping, ...more })) {
+    for (const [name, given] of [more, { file, sheet: this.#sheet, mapping }].flatMap(Object.entries)) {
       if (given) form.set(name, given);
     }
     try {
@@ -90,7 +90,7 @@ export class LedgerPicker {
     ];
     const assumed = unit === null && this.#fields.find((one) => one.name === name)?.unit;
     return h("label.field",
-      h("span", { title: header }, tag(letter), " ", header),
+      h("span", tag(letter), " ", header),
       select(options, name ?? "", { onchange: (event) => this.#map(letter, event.target.value) }),
       h("small", conversion ? t("ledger.converted", { conversion }) : assumed ? t("ledger.no_unit", { unit: assumed }) : ""));
   }

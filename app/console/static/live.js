@@ -1,6 +1,6 @@
 // Keeps a page current, and says plainly when it cannot.
 import { showFailure } from "./actions.js";
-import { Problem } from "./api.js";
+import { Problem, unreachable } from "./api.js";
 import { now, t } from "./context.js";
 import { byId, fill, h } from "./dom.js";
 import { siteTime } from "./format.js";
@@ -30,26 +30,28 @@ export function keepCurrent(load) {
   let timer;
   let running = Promise.resolve();
 
-  function lose(problem) {
-    const signedOut = problem?.code === "unauthorized";
+  function lose({ code, message }) {
+    const signedOut = code === "unauthorized";
+    const heading = { unauthorized: "contact.signed_out", unreachable: "contact.lost" }[code] ?? "contact.refused";
     document.body.classList.add("lost");
     update(byId("contact"), h("div.contact",
-      h("strong", t(signedOut ? "contact.signed_out" : "contact.lost")),
+      h("strong", t(heading)),
       h("span", heard && t("contact.since", { time: siteTime(heard) }), " ",
-        signedOut ? h("a", { href: location.pathname }, t("page.sign_in")) : [problem?.message, " ", t("contact.retrying")])));
+        signedOut ? h("a", { href: location.pathname }, t("page.sign_in")) : [message, " ", t("contact.retrying")])));
   }
 
   async function poll() {
     clearTimeout(timer);
     try {
-      await load(AbortSignal.timeout(PATIENCE_MS));
+      const signal = AbortSignal.timeout(PATIENCE_MS);
+      await Promise.race([load(signal), new Promise((_, reject) => (signal.onabort = () => reject(unreachable())))]);
       heard = now();
       document.body.classList.remove("lost");
       fill(byId("contact"));
     } catch (error) {
       if (error.status === 404 && !heard) return showFailure(error);
       if (!(error instanceof Problem)) reportError(error);
-      lose(error instanceof Problem ? error : null);
+      lose(error instanceof Problem ? error : { message: t("problem.page") });
     }
     timer = setTimeout(refresh, EVERY_MS);
   }
@@ -59,7 +61,7 @@ export function keepCurrent(load) {
   // A phone that wakes shows what it held when it fell asleep.
   document.addEventListener("visibilitychange", () => {
     if (document.hidden || !heard) return;
-    if (now() - heard > PATIENCE_MS) lose(null);
+    if (now() - heard > PATIENCE_MS) lose({});
     refresh();
   });
   refresh();

@@ -17,7 +17,7 @@ function statusNotice(model) {
   if (status === "failed") return notice("bad", h("b", t("model.failed")), original(reason));
   if (status === "untrained" && samples.accepted < least) {
     return notice("plain", h("span", t("model.lacks", { least, count: samples.accepted }), " ",
-      context.engineer && !location.pathname.endsWith("/samples") && h("a", { href: `${here}/samples` }, t("upload.title"))));
+      context.engineer && !location.pathname.endsWith("/samples") && h("a.whole", { href: `${here}/samples` }, t("upload.title"))));
   }
   return reason && !model.rebuild_pending && notice("plain", headed(t("model.held"), reason));
 }

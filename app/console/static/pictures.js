@@ -1,6 +1,6 @@
 // Each paper's own pictures, from a version's report.
 import { FAINT, SERIES, chart, figure, line, plain } from "./charts.js";
-import { chinese, t, term } from "./context.js";
+import { t, term } from "./context.js";
 import { bars, h, headed, notice, table, tag } from "./dom.js";
 import { columnsOf, label, number, percent, title, value, withUnit } from "./format.js";
 
@@ -57,7 +57,7 @@ function parallelCoordinates(model, paper, samples) {
       }),
     ];
   });
-  const wrapped = (text) => text.match(chinese ? /.{1,4}/g : /\S.{0,9}(?=\s|$)|\S+/g).map(plain).join("<br>");
+  const wrapped = (text) => (text.match(/\p{Script=Han}/u.test(text) ? /.{1,4}/gu : /\S.{0,9}(?=\s|$)|\S+/g) ?? []).map(plain).join("<br>");
   return chart(t("picture.parallel"), t("picture.parallel_about"), traces, {
     x: { tickvals: places, ticktext: inputs.map((input) => wrapped(input.text)), gridcolor: FAINT, tickfont: { size: 11 } },
     y: { tickvals: [0, 1], ticktext: [t("picture.lowest"), t("picture.highest")] },
@@ -113,16 +113,16 @@ function modelTree(model, paper, { report }) {
   }
   function branches(node) {
     const input = inputOf(model, node.feature);
-    return [node.below, node.above].map((child, above) => h("li",
-      h("b", input.text, " ", input.type === "flag"
-        ? `= ${value(input, Boolean(above))}`
-        : `${above ? ">" : "≤"} ${withUnit(number(node.threshold, 4), input.unit)}`),
-      child.feature ? h("ul", branches(child)) : h("div", leaf(child))));
+    return [node.below, node.above].map((child, above) => h("li", drawn(child, [input.text, " ", input.type === "flag"
+      ? `= ${value(input, Boolean(above))}`
+      : `${above ? ">" : "≤"} ${withUnit(number(node.threshold, 4), input.unit)}`])));
   }
+  const drawn = (node, words) =>
+    (node.feature ? [h("div.node", h("b", words)), h("ul", branches(node))] : h("div.node.leaf", h("b", words), leaf(node)));
   const root = paper.tree;
   return [
-    figure(t("picture.tree"), t("picture.tree_about"), h("div.scroll",
-      h("ul.tree", root.feature ? branches(root) : h("li", h("b", t("picture.one_leaf")), h("div", leaf(root)))))),
+    figure(t("picture.tree"), t(root.feature ? "picture.tree_about" : "picture.one_leaf"),
+      h("div.scroll.tree", drawn(root, t("picture.root", root)))),
     predictedAgainstActual(model, report),
   ];
 }

@@ -2,7 +2,8 @@
 import { LIMIT, SERIES, draw, figure, line } from "./charts.js";
 import { t } from "./context.js";
 import { fill, h } from "./dom.js";
-import { label, number, siteTime } from "./format.js";
+import { limitWords } from "./faces.js";
+import { label, siteTime } from "./format.js";
 
 /** The line breaks where readings stopped: a silence must not look like a steady value. */
 function series(points, longestGap) {
@@ -25,7 +26,7 @@ function traces(factor, trend, staleAfter) {
   return [
     line(t(factor.danger === "low" ? "trend.lowest" : "trend.highest"), ...series(points, staleAfter + 1.5 * trend.step_s),
       { mode: "lines+markers", marker: { size: 3 }, line: { color: SERIES[0], width: 2 } }),
-    limit != null && line(t("trend.limit", { limit: number(limit, 4) }), [trend.since, trend.until].map(siteTime), [limit, limit],
+    limit != null && line(limitWords(factor), [trend.since, trend.until].map(siteTime), [limit, limit],
       { line: { color: LIMIT, dash: "dash", width: 1.5 }, hoverinfo: "skip" }),
     over.length > 0 && line(t("factor_state.over_range"), over.map((point) => siteTime(point.time)), over.map(() => top),
       { mode: "markers", marker: { color: LIMIT, symbol: "triangle-up", size: 9 }, hoverinfo: "x+name" }),
@@ -44,10 +45,11 @@ export async function drawTrends(element, trend, face, size = {}) {
   const charts = element.querySelectorAll(".chart");
   const days = new Date(trend.until) - new Date(trend.since) > 90_000_000;
   const x = {
-    type: "date", range: [trend.since, trend.until].map(siteTime), nticks: 7, tickangle: 0,
+    type: "date", automargin: false, range: [trend.since, trend.until].map(siteTime), nticks: 7, tickangle: 0,
     tickformat: days ? "%m-%d" : "%H:%M", hoverformat: "%m-%d %H:%M:%S",
   };
+  const [y, margin] = [{ rangemode: "tozero", automargin: false }, { l: 44, r: 20, t: 32, b: 22 }];
   for (const [index, factor] of factors.entries()) {
-    await draw(charts[index], traces(factor, trend, face.stale_after_s), { x, y: { rangemode: "tozero" }, showlegend: true, ...size });
+    await draw(charts[index], traces(factor, trend, face.stale_after_s), { x, y, margin, showlegend: true, ...size });
   }
 }

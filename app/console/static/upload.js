@@ -10,14 +10,14 @@ import { here } from "./model.js";
 const SHOWN_ROWS = 200;
 
 /** A sample's status, with the reason for it. */
-export function verdictOf(model, sample) {
+export function verdictOf(model, sample, nameOf = (id) => `#${id}`) {
   const { status, similarity, nearest } = sample;
   let reason = status;
   if (status === "accepted" && nearest == null) reason = similarity == null ? "first_set" : "no_like";
   if (status === "redundant" && model.update_rule === "paper") reason = "redundant_unweighted";
   return [
     tag(t(`sample_status.${status}`), status === "accepted" ? "good" : "plain"), " ",
-    h("small", t(`sample_reason.${reason}`, { nearest, similarity: percent(similarity) })),
+    h("small", t(`sample_reason.${reason}`, { nearest: nameOf(nearest), similarity: percent(similarity) })),
   ];
 }
 
@@ -35,10 +35,13 @@ function changedRows(model, report) {
 function newRows(model, report) {
   const rows = report.results.slice(0, SHOWN_ROWS);
   const total = report.accepted + report.redundant;
+  // A row that is not stored yet has no sample number to look up.
+  const inFile = new Map(report.results.map((row) => [row.id, t("problem.row", row)]));
+  const nameOf = (id) => inFile.get(id) ?? `#${id}`;
   return h("div.stack", h("h3", t("upload.new_rows")),
     table([
       [t("upload.row"), (row) => row.row],
-      [t("samples.status"), (row) => verdictOf(model, row), "whole"],
+      [t("samples.status"), (row) => verdictOf(model, row, nameOf), "whole"],
       ...sampleColumns(model, rows),
     ], rows),
     total > rows.length && quiet(t("upload.first_rows", { shown: rows.length, total })));

@@ -4,8 +4,8 @@ import { all, call, get, path } from "../api.js";
 import { answerFigures, badge, checksTable, flagList } from "../checks.js";
 import { context, now, spoken, t, term } from "../context.js";
 import { byId, card, figures, fill, h, quiet, table } from "../dom.js";
-import { factorState, factorValue, freshness, reasonList, warningWords } from "../faces.js";
-import { ago, columnsOf, list, number, time, title, value } from "../format.js";
+import { factorState, factorValue, freshness, limitWords, reasonList, warningWords } from "../faces.js";
+import { ago, columnsOf, list, time, title, value } from "../format.js";
 import { keepCurrent, update } from "../live.js";
 import { drawTrends } from "../trends.js";
 
@@ -23,9 +23,9 @@ function factorsCard() {
   return card(t("common.factors"), table([
     [t("face.factor"), title, "wraps"],
     [t("checks.value"), (factor) => [factorValue(factor, column(factor.name)),
-      factor.limit != null && h("small", t("trend.limit", { limit: number(factor.limit, 4) }))], "number"],
+      factor.limit != null && h("small", limitWords(factor))], "number"],
     [t("face.source"), (factor) => [factorState(factor), factor.sensor && h("small", factor.sensor, factor.time && ` · ${ago(factor.time)}`)], "wraps"],
-  ], factors.toSorted((a, b) => (a.state === "surveyed") - (b.state === "surveyed"))));
+  ], factors.sort((a, b) => (a.state === "surveyed") - (b.state === "surveyed"))));
 }
 
 function answerCard(id) {
@@ -40,13 +40,16 @@ function showState() {
   update(byId("name"), face.name);
   update(byId("verdict"), h("section.card.verdict", h(`header.${face.warning}`, warningWords(face.warning)),
     reasonList(face.reasons), face.notices.map((one) => quiet(spoken(one, "message"))), freshness(face)));
-  update(byId("state"), factorsCard(), h("div.stack", card(t("checks.title"), checksTable(face.checks)), face.models.map(answerCard)));
+  const skipped = face.skipped.map(({ rule }) => term("rule", rule));
+  const checks = card(t("checks.title"), checksTable(face.checks), skipped.length > 0 && quiet(t("face.skipped", { rules: list(skipped) })));
+  update(byId("state"), factorsCard(), h("div.stack", checks, face.models.map(answerCard)));
 }
 
 async function showTrends() {
   trendDue = now() + Math.min(1000 * RANGES[range] / TREND_POINTS, 60_000);
   const wanted = range;
   const trend = await get(`${here}/trend`, { since: new Date(now() - 1000 * RANGES[range]).toISOString(), points: TREND_POINTS });
+  fill(byId("trend-problem"));
   if (wanted === range) await drawTrends(byId("trends"), trend, face);
 }
 
@@ -54,7 +57,7 @@ function changeLine([place, [before, after]]) {
   const [, group, name] = /^(?:(factors|limits|sensors)\.)?(.*)$/.exec(place);
   const what = { factors: title(column(name)), limits: t("history.limit_of", { rule: term("rule", name) }), sensors: name }[group];
   const shown = (given) => (Array.isArray(given) ? list(given) : value(column(name), given));
-  return h("div", `${what ?? term("setting", name)}: ${shown(before)} → ${shown(after)}`);
+  return h("div", `${what ?? term("setting", name)}: ${before == null ? "" : `${shown(before)} → `}${shown(after)}`);
 }
 
 const retirement = (sensor) => askingButton(t("sensors.retire"), t("sensors.retire_question", sensor), async () => {
@@ -124,7 +127,7 @@ const refresh = keepCurrent(async (signal) => {
   if (latest !== steps && !byId("export").hidden) await showHistory("alerts");
   steps = latest;
   // Not awaited: a slow chart must not hold up the warning.
-  if (now() >= trendDue) showTrends().catch((error) => error.code !== "unreachable" && showFailure(error));
+  if (now() >= trendDue) showTrends().catch((error) => showFailure(error, byId("trend-problem")));
 });
 
 switches(byId("ranges"), "range", Object.keys(RANGES), (name) => {

@@ -45,7 +45,7 @@ function showOutcome(safety = draft.target.safe ? "safe" : "") {
 byId("draft").onsubmit = action(async () => {
   review.hidden = true;
   const send = (body) => call("POST", "/models/draft/file", { body });
-  draft = await picker.submit(send, { id: "draft", target: byId("target").value.trim() });
+  draft = await picker.submit(send, { id: "draft", sheet: byId("sheet").value, target: byId("target").value.trim() });
   unused = new Set();
   const name = picker.file.name.replace(/\.\w+$/, "");
   byId("title").value = name.slice(0, 100);
@@ -66,7 +66,7 @@ review.onsubmit = action(async () => {
   } });
   const samples = path`/models/${model.id}/samples`;
   try {
-    if (byId("import").checked) await picker.submit((body) => call("POST", `${samples}/import`, { body }));
+    if (byId("import").checked) await picker.submit((body) => call("POST", `${samples}/import`, { body }), { sheet: byId("sheet").value });
   } catch (problem) {
     fill(review, notice("plain", h("a", { href: samples }, t("draft.not_imported"))), byId("problem"));
     throw problem;

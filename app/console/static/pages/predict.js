@@ -4,7 +4,7 @@ import { answerFigures, badge, checksTable, flagList } from "../checks.js";
 import { context, t, term } from "../context.js";
 import { bars, byId, card, empty, figures, fill, h, notice, quiet, table } from "../dom.js";
 import { controls, factorField, featureField, markInvalid, readFactors } from "../fields.js";
-import { columnsOf, number, percent, sampleColumns, title, value, withUnit } from "../format.js";
+import { columnsOf, label, number, percent, sampleColumns, title, value, withUnit } from "../format.js";
 import { LedgerPicker } from "../ledger.js";
 import { followModel, here } from "../model.js";
 
@@ -18,16 +18,17 @@ const verdict = (warning, ...children) =>
 function contributions(model, answer, features) {
   const column = columnsOf(model);
   const { target } = model;
-  const amount = (size) => (answer.interval ? withUnit(number(size), target.unit) : t("explain.points", { points: (100 * size).toFixed(1) }));
   const ranked = Object.entries(answer.contributions).filter(([, size]) => size).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const decimals = Math.min(Math.max(2 - Math.floor(Math.log10(Math.abs(ranked[0]?.[1] ?? 1))), 0), 8);
+  const amount = (size) => (answer.interval ? size.toFixed(decimals) : t("explain.points", { points: (100 * size).toFixed(1) }));
   const rows = ranked.map(([name, size]) => {
     const given = name in features ? withUnit(value(column(name), features[name]), column(name).unit) : t("explain.imputed");
     return [[title(column(name)), " ", h("small.whole", given)], size];
   });
   const rest = rows.splice(SHOWN_CONTRIBUTIONS);
   if (rest.length) rows.push([t("explain.others", { count: rest.length }), rest.reduce((sum, [, size]) => sum + size, 0)]);
-  const what = answer.interval ? title(target) : target.safe ? t("answer.hazard") : value(target, answer.label);
-  const baseline = answer.interval ? amount(answer.baseline) : percent(answer.baseline);
+  const what = answer.interval ? label(target) : target.safe ? t("answer.hazard") : value(target, answer.label);
+  const baseline = answer.interval ? number(answer.baseline) : percent(answer.baseline);
   return card(t("explain.title"), quiet(t("explain.about", { what, baseline })),
     bars(rows.map(([name, size]) => [name, size, (size > 0 ? "+" : "−") + amount(Math.abs(size)), size > 0 ? "up" : ""])));
 }
@@ -54,25 +55,29 @@ function explanation(model, answer, features) {
 async function predict(model) {
   const features = readFactors(form);
   markInvalid(form, []);
+  let shown;
   try {
     const answer = await call("POST", `${here}/explain`, { query: { method: byId("method").value }, body: { features } });
-    fill(result, explanation(model, answer, features));
+    shown = explanation(model, answer, features);
   } catch (problem) {
     markInvalid(form, problem.errors ?? []);
     if (problem.code !== "model_not_trained") throw problem;
-    fill(result, verdict(problem.warning, quiet(t("answer.untrained"))), card(t("checks.title"), checksTable(problem.checks)));
+    shown = [verdict(problem.warning, quiet(t("answer.untrained"))), card(t("checks.title"), checksTable(problem.checks))];
   }
+  if (result.hasChildNodes()) return; // the form was edited meanwhile
+  fill(result, shown);
   result.firstChild.scrollIntoView({ block: "nearest" });
 }
 
-async function listMethods(model) {
-  const { items } = await get(`${here}/versions`, { order: "newest", limit: 1, cursor: (model.active_version ?? 0) + 1 });
-  const methods = items[0]?.methods ?? [];
+async function showServing(model) {
+  const version = model.active_version && (await get(`${here}/versions/${model.active_version}`));
+  const methods = version?.methods ?? [];
+  fill(byId("skill"), version && !version.report.evaluation.skill && notice("bad", t("accuracy.no_skill")));
   fill(byId("method"), h("option", { value: "" }, t("predict.best")), methods.map((name) => h("option", { value: name }, term("method", name))));
 }
 
 async function start() {
-  const model = await followModel(listMethods);
+  const model = await followModel(showServing);
   const column = columnsOf(model);
   const nameOf = (name) => title(column(name));
   const others = context.factors.filter((factor) => column(factor.name) === factor || factor.name === model.target.name);
@@ -94,7 +99,7 @@ async function start() {
     const send = (body) => download(`${here}/predict/file`, { method: byId("method").value }, body);
     fill(outcome, notice("good", t("predict.file_done", { name: await picker.submit(send) })));
   }, outcome, nameOf);
-  await listMethods(model);
+  await showServing(model);
 }
 
 start().catch(showFailure);

@@ -1,36 +1,17 @@
 import { showFailure } from "../actions.js";
 import { alertsTable } from "../alerts.js";
 import { all, get, path } from "../api.js";
-import { badge, severity } from "../checks.js";
+import { badge } from "../checks.js";
 import { context, now, t } from "../context.js";
 import { byId, empty, figures, fill, h, quiet, table } from "../dom.js";
 import { factorValue } from "../faces.js";
 import { columnsOf, list, siteTime, title } from "../format.js";
+import { timeAtWarnings } from "../periods.js";
 import { drawTrends } from "../trends.js";
 
 const here = path`/faces/${context.id}`;
 const day = byId("day");
-const GRACE_MS = 60_000;
 const PAPER_CHART = { width: 310, height: 170 };
-
-/** Milliseconds at each warning. Time that no assessment covers is unassessed, and never "no warning". */
-function timeAtWarnings(assessments, since, until, staleAfter) {
-  const spent = new Map(assessments.length ? [] : [["unassessed", until - since]]);
-  const add = (warning, from, to) => {
-    const length = Math.min(to, until) - Math.max(from, since);
-    if (length > 0) spent.set(warning, (spent.get(warning) ?? 0) + length);
-  };
-  if (assessments.length) add("unassessed", since, Date.parse(assessments[0].time));
-  assessments.forEach(({ time, warning, trigger }, index) => {
-    const [start, end] = [Date.parse(time), index + 1 < assessments.length ? Date.parse(assessments[index + 1].time) : until];
-    // Readings go stale, and a running service assesses the face again by then.
-    const lapses = trigger === "readings" && severity(warning) < severity("unassessed");
-    const covered = lapses ? Math.min(end, start + 1000 * staleAfter + GRACE_MS) : end;
-    add(warning, start, covered);
-    add("unassessed", covered, end);
-  });
-  return [...spent].sort(([a], [b]) => severity(b) - severity(a));
-}
 
 function duration(milliseconds) {
   const minutes = Math.round(milliseconds / 60_000);
@@ -48,7 +29,7 @@ function readingsTable(trend) {
     [t("face.factor"), (factor) => [title(factor), factor.points.some((point) => point.over_range) && h("b", " · ", t("factor_state.over_range"))], "wraps"],
     [t("trend.lowest"), extreme(Math.min, "low"), "number"],
     [t("trend.highest"), extreme(Math.max, "high"), "number"],
-    [t("checks.limit"), figure((factor) => factor.limit && Number(factor.limit.toPrecision(4))), "number"],
+    [t("checks.limit"), figure((factor) => factor.limit), "number"],
   ], Object.values(trend.factors));
 }
 
@@ -83,7 +64,7 @@ async function show() {
     trends,
     surveyed.length > 0 && quiet(t("report.surveyed", { factors: list(surveyed) })),
     h("h2", t("history.alerts")),
-    alerts.length ? alertsTable(alerts.toReversed()) : quiet(t("report.no_alerts")),
+    alerts.length ? alertsTable(alerts.reverse()) : quiet(t("report.no_alerts")),
     h("div.signatures", ["duty", "engineer", "chief"].map((role) => h("span", t(`signature.${role}`)))));
   await drawTrends(trends, trend, face, PAPER_CHART);
 }

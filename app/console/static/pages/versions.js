@@ -1,7 +1,7 @@
 import { askingButton, button, paged, showFailure } from "../actions.js";
 import { call } from "../api.js";
 import { context, t, term } from "../context.js";
-import { byId, fill, h, original, quiet, table, tag } from "../dom.js";
+import { byId, empty, fill, h, original, quiet, tag } from "../dom.js";
 import { time } from "../format.js";
 import { followModel, here } from "../model.js";
 
@@ -20,18 +20,22 @@ function activation(model, version) {
     () => call("POST", `${here}/versions/${version.version}/activate`).then(refresh));
 }
 
+function entry(model, version) {
+  const facts = [t("versions.samples", version), term("method", version.method)];
+  return h("article.version",
+    h("div",
+      h("div.row",
+        h("h3", h("a", { href: `${here}/accuracy?version=${version.version}` }, t("model.version", version))),
+        version.active && tag(t("leaderboard.serves"), "good")),
+      quiet(time(version.created_at)), quiet(facts.join(" · "))),
+    h("div", quiet(t("versions.gate")), gate(version)),
+    h("div", context.engineer && !version.active && activation(model, version)));
+}
+
 async function show(model) {
   const versions = h("div");
-  await paged(versions, `${here}/versions`, { order: "newest" }, (items) => table([
-    [t("versions.version"), (version) => h("span.whole",
-      h("a", { href: `${here}/accuracy?version=${version.version}` }, t("model.version", version)), " ",
-      version.active && tag(t("leaderboard.serves"), "good"))],
-    context.engineer && ["", (version) => (version.active ? "" : activation(model, version))],
-    [t("versions.built"), (version) => time(version.created_at)],
-    [t("page.samples"), (version) => version.sample_count, "number"],
-    [t("predict.method"), (version) => term("method", version.method)],
-    [t("versions.gate"), gate, "prose"],
-  ], items, (version) => version.active));
+  await paged(versions, `${here}/versions`, { order: "newest" }, (items) =>
+    (items.length ? items.map((version) => entry(model, version)) : empty(t("model.no_version"))));
   const other = model.promotion === "auto" ? "manual" : "auto";
   fill(byId("tab"), h("section.card",
     h("div.heading", h("h2", t("page.versions")), context.engineer && h("div.row",
