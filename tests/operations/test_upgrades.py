@@ -139,7 +139,10 @@ def test_every_stored_format_opens_whole(stored, own_service, database_kind, tmp
 
     service.start("--no-worker")
     for path, answer in expected["answers"].items():
-        assert holds(ok(service.api.get(path)), answer), path
+        now = ok(service.api.get(path))
+        # A list may have grown: the face has long been silent.
+        for then in answer.get("items", [answer]):
+            assert any(holds(one, then) for one in now.get("items", [now])), (path, then)
     assert service.client(expected["revoked_key"]).get("/models").status_code == 401
     assert service.client(expected["key"]).get("/models").status_code == 200
     for webhook in ok(service.api.get("/webhooks"))["items"]:  # or the worker would call it

@@ -36,11 +36,11 @@ def watch_a_face(service, receiver):
     deliveries = f"/webhooks/{hook['id']}/deliveries"
     wait_for(lambda: all(one["delivered_at"] for one in ok(api.get(deliveries))["items"]))
     about = [f"/faces/3201/{part}" for part in ("readings", "assessments", "changes")]
-    return [*about, "/alerts", "/webhooks", deliveries]
+    return [*about, "/alerts/events", deliveries]
 
 
 def fill(service, receiver):
-    """Something in every table, by the API. Returns what a later release must still show."""
+    """Something in every table, by the API. Returns what must still be shown, however much later."""
     api, model = service.api, service.define(id="roof-fall", title_zh="冒顶")
     rows = [",".join(map(str, [*case["features"].values(), case["outcome"]])) for case in cases(16)]
     ledger = "\n".join(["埋深,span,fault,fall", *rows]).encode()
