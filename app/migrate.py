@@ -48,20 +48,25 @@ def upgrade(database: Database) -> None:
                 _upgrade(connection)
 
 
-def _upgrade(connection: sa.Connection) -> None:
-    config = alembic_config(connection)
-    scripts = ScriptDirectory.from_config(config)
-    current = MigrationContext.configure(connection).get_current_revision()
-    if current == scripts.get_current_head():
-        return
-    if current is not None and current not in {script.revision for script in scripts.walk_revisions()}:
+def require_known(revision: str) -> None:
+    known = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    if revision not in {script.revision for script in known}:
         raise Problem(
             409,
-            "newer_database",
-            f"This database (format {current}) was written by a newer release than Seamwatch {VERSION}. "
+            "newer_format",
+            f"This data (format {revision}) was written by a newer release than Seamwatch {VERSION}. "
             "Nothing was changed. Install that release or a later one.",
-            f"数据库（格式 {current}）由比 Seamwatch {VERSION} 更新的版本写入，请先升级。",
+            f"数据（格式 {revision}）由比 Seamwatch {VERSION} 更新的版本写入，请先升级。",
         )
+
+
+def _upgrade(connection: sa.Connection) -> None:
+    config = alembic_config(connection)
+    current = MigrationContext.configure(connection).get_current_revision()
+    if current == ScriptDirectory.from_config(config).get_current_head():
+        return
+    if current is not None:
+        require_known(current)
     if connection.dialect.name == "sqlite":  # wait for the write lock now, rather than fail on it midway
         connection.exec_driver_sql("COMMIT")
         connection.exec_driver_sql("BEGIN IMMEDIATE")

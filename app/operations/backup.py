@@ -12,8 +12,9 @@ from alembic.runtime.migration import MigrationContext
 
 from app.database import Database
 from app.errors import Problem
+from app.migrate import require_known
 from app.operations import backup_file
-from app.operations.backup_tables import IN_RECORD_FILE, create, require_known, select_rows
+from app.operations.backup_tables import IN_RECORD_FILE, create, select_rows
 
 
 def back_up(database: Database, path: Path, overwrite: bool) -> dict[str, int]:

@@ -7,9 +7,7 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.script import ScriptDirectory
 
-from app import VERSION
 from app.database import Json, in_parts
-from app.errors import Problem
 from app.migrate import alembic_config
 from app.operations.backup_file import Rows
 
@@ -22,19 +20,6 @@ _ROWS_AT_ONCE = 200  # a row of predictions can be 100 KB
 
 def latest_format() -> str | None:
     return ScriptDirectory.from_config(alembic_config()).get_current_head()
-
-
-def require_known(revision: str) -> None:
-    if revision not in {
-        one.revision for one in ScriptDirectory.from_config(alembic_config()).walk_revisions()
-    }:
-        raise Problem(
-            409,
-            "newer_format",
-            f"This data (format {revision}) was written by a newer release than Seamwatch {VERSION}. "
-            "Nothing was changed. Install that release or a later one.",
-            f"数据（格式 {revision}）由比 Seamwatch {VERSION} 更新的版本写入，请先升级。",
-        )
 
 
 def kept(metadata: sa.MetaData) -> list[sa.Table]:

@@ -94,5 +94,9 @@ def get(database: Database, prediction_id: str, caller: str | None = None) -> di
 
 
 def recent_inputs(database: Database, model: Row, most: int) -> list[Factors]:
-    recent = newest_first(database, Filter(model=model.id, since=model.created_at))
-    return [one["features"] for one in islice(recent, most)]
+    """A face counts once: its surveyed factors repeat in every assessment, which is no drift."""
+    recent = islice(newest_first(database, Filter(model=model.id, since=model.created_at)), most)
+    inputs: dict[str | int, Factors] = {}
+    for place, one in enumerate(recent):
+        inputs.setdefault(one["face"] or place, one["features"])
+    return list(inputs.values())

@@ -212,6 +212,15 @@ def test_drift_in_the_inputs_shows_on_the_model(service):
     assert ok(service.api.get(model))["drift"]["drifted"] == ["span"]
 
 
+def test_a_face_that_is_assessed_again_and_again_is_no_drift(service):
+    model = service.trained()
+    for step in range(40):
+        setup = {"models": [model.rpartition("/")[2]], "factors": SAFE | {"span": 5 + step / 100}}
+        ok(service.api.put("/faces/steady", json=setup))
+    assert ok(service.api.get(model))["drift"]["rows"] == 1
+    ok(service.api.delete("/faces/steady"), 204)
+
+
 def test_explain_names_the_factor_and_the_nearest_case(service, trained_model):
     case = max(cases(80), key=lambda sample: sample["features"]["depth"])
     why = ok(service.api.post(f"{trained_model}/explain", json={"features": case["features"]}))
