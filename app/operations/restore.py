@@ -32,7 +32,7 @@ _PATIENCE_SECONDS = 2
 
 def restore(settings: Settings, backup: Reader, caller: str, replace: bool) -> dict[str, int]:
     """Returns the rows restored, by table."""
-    backup_tables.require_known(backup.revision)
+    migrate.require_known(backup.revision)
     with closing(Database(settings)) as database:
         migrate.upgrade(database)
         with _alone(database) as connection:

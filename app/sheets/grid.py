@@ -132,8 +132,10 @@ def _delimiter(text: str) -> str:
 
 
 def _text_grid(data: bytes) -> Grid:
+    # Among English words, a few Chinese ones would be taken for Windows-1252, whose accents seldom adjoin.
+    western = [] if re.search(rb"[\x80-\xff]{2}", data) else ["cp1252"]
     # A table of figures and symbols looks like noise to the default threshold.
-    decoded = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16", "cp1252"], threshold=10).best()
+    decoded = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16", *western], threshold=10).best()
     text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
     if decoded is None or "\0" in text or re.match(r"\s*(<[?!]|<html|<table|%PDF)", text, re.IGNORECASE):
         raise refusal(*_NOT_A_TABLE)

@@ -3,6 +3,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from io import BytesIO
+from itertools import product
 from random import Random
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -11,6 +12,7 @@ import pytest
 
 from app.sheets import xlsx
 from app.sheets.errors import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SheetError, SheetTooLarge
+from app.sheets.grid import Book
 from tests.sheets.ledgers import BODY, CLEAN, HEADER, ZONE, cases, one_column, problems, read, workbook
 
 TABLE = f"{HEADER}\n{BODY}"
@@ -144,3 +146,16 @@ def test_damage_never_crashes():
             with suppress(SheetError):
                 read_anyway += bool(read(data).rows)
     assert 0 < read_anyway < 300
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *product(["utf-8", "gbk"], ["中", "无", "未突水", "断层附近", "√"]),
+        ("cp1252", "m³/t"),
+        ("cp1252", "épais"),
+    ],
+)
+def test_one_foreign_word_among_english_ones_is_read_as_written(encoding, word):
+    text = f"gas_pressure,diffusion_velocity,structure,firmness,depth,level\n2.75,19,3,0.31,620,{word}\n"
+    assert next(Book(text.encode(encoding)).grids(None)).rows[1][-1] == word
