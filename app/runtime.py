@@ -21,7 +21,8 @@ Arguments = ParamSpec("Arguments")
 
 LIGHT_BYTES = 32 * 1024
 """Up to this much input is handled in a thread; more goes to a child process."""
-MAX_HEAVY_JOBS = 8
+HEAVY = LIGHT_BYTES + 1
+MAX_HEAVY_JOBS = 16
 
 
 class Runtime:

@@ -1,3 +1,4 @@
+import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Form
@@ -6,6 +7,7 @@ from app.catalog import service, status
 from app.catalog.schemas import Model, ModelChanges, ModelDetail
 from app.definition import Definition, Identifier, Name
 from app.paging import Page
+from app.runtime import HEAVY
 from app.samples.files import draft
 from app.web.dependencies import Engineer, ModelId, Monitor, Paged, Service, Upload
 from app.web.problems import documented
@@ -31,12 +33,12 @@ def list_models(runtime: Service, _: Monitor, paging: Paged) -> Page[Model]:
 @router.post(
     "", status_code=201, response_model=ModelDetail, responses=documented("model_exists", "too_many_models")
 )
-def define_model(
+async def define_model(
     runtime: Service, caller: Engineer, definition: Annotated[Definition, Body(examples=[_EXAMPLE])]
 ) -> Any:
     """Define a mine's own model. It gets all that a built-in has, with its own operations here."""
-    service.create(runtime.database, caller.name, definition)
-    return status.describe(runtime, definition.id)
+    await runtime.run(HEAVY if definition.methods else 0, service.create, caller.name, definition)
+    return await asyncio.to_thread(status.describe, runtime, definition.id)
 
 
 @router.post("/draft/file", response_model=Definition, responses=documented("unreadable_file"))
@@ -59,19 +61,19 @@ def get_model(runtime: Service, _: Monitor, id: ModelId) -> Any:
 
 
 @router.patch("/{id}", response_model=ModelDetail, responses=documented("model_not_found"))
-def change_model(
+async def change_model(
     runtime: Service,
     caller: Engineer,
     id: ModelId,
     changes: Annotated[ModelChanges, Body(examples=[{"miss_rate": 0.05}])],
 ) -> Any:
     """Change methods and policy. No sample is lost, and a change that affects the fit starts a rebuild."""
-    service.change(runtime.database, caller.name, id, changes)
-    return status.describe(runtime, id)
+    await runtime.run(HEAVY if changes.methods else 0, service.change, caller.name, id, changes)
+    return await asyncio.to_thread(status.describe, runtime, id)
 
 
 @router.delete("/{id}", status_code=204, responses=documented("model_not_found", "model_built_in"))
 def delete_model(runtime: Service, caller: Engineer, id: ModelId) -> None:
     """Stop serving a mine's own model. Its samples and predictions stay in the database."""
-    service.delete(runtime.database, caller.name, id)
+    service.delete(runtime, caller.name, id)
     runtime.registry.refresh()

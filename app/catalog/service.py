@@ -11,11 +11,11 @@ from app.catalog import rows
 from app.catalog.built_ins import built_ins
 from app.catalog.schemas import ModelChanges
 from app.catalog.tables import models
-from app.database import Database
 from app.definition import Definition, Feature, Target
 from app.errors import Problem, field_error, field_errors, invalid
 from app.learning.errors import UnsuitableMethod
 from app.rules.factors import conflict
+from app.runtime import Runtime
 
 MAX_MODELS = 1000
 _CHANGES_THE_FIT = ("methods", "miss_rate", "update_rule", "min_samples")
@@ -45,7 +45,7 @@ def _check(definition: Definition) -> None:
     columns: dict[str, Feature | Target] = {f"features.{i}": f for i, f in enumerate(definition.features)}
     reasons = {place: conflict(column) for place, column in (columns | {"target": definition.target}).items()}
     if definition.methods:
-        # Imported late: it loads scikit-learn, which serving does without.
+        # It loads scikit-learn, so the routes call this in a child process.
         from app.learning.methods import check_methods
 
         try:
@@ -56,10 +56,10 @@ def _check(definition: Definition) -> None:
         raise invalid(errors)
 
 
-def create(database: Database, caller: str, definition: Definition) -> None:
+def create(runtime: Runtime, caller: str, definition: Definition) -> None:
     _check(definition)
     try:
-        with database.write() as connection:
+        with runtime.database.write() as connection:
             if connection.execute(sa.select(sa.func.count()).where(rows.LIVE)).scalar_one() >= MAX_MODELS:
                 raise Problem(
                     409,
@@ -76,13 +76,13 @@ def create(database: Database, caller: str, definition: Definition) -> None:
         ) from None
 
 
-def change(database: Database, caller: str, model_id: str, changes: ModelChanges) -> None:
+def change(runtime: Runtime, caller: str, model_id: str, changes: ModelChanges) -> None:
     sent: dict[str, Any] = changes.model_dump(include=changes.model_fields_set)
     if "methods" in sent:
-        with database.read() as connection:
+        with runtime.database.read() as connection:
             current = rows.definition_of(rows.find(connection, model_id))
         _check(_with(current, sent))
-    with database.write() as connection:
+    with runtime.database.write() as connection:
         model = rows.find(connection, model_id, lock=True)
         before = rows.definition_of(model)
         after = _with(before, sent)
@@ -102,9 +102,9 @@ def _with(definition: Definition, changes: dict[str, Any]) -> Definition:
         raise invalid(field_errors(error.errors())) from None
 
 
-def delete(database: Database, caller: str, model_id: str) -> None:
+def delete(runtime: Runtime, caller: str, model_id: str) -> None:
     """Its samples, versions and predictions stay in the database."""
-    with database.write() as connection:
+    with runtime.database.write() as connection:
         model = rows.find(connection, model_id, lock=True)
         if model.built_in:
             raise Problem(409, "model_built_in", "A built-in model cannot be deleted.", "内置模型不能删除。")

@@ -1,4 +1,4 @@
-"""`make bench`: the running service against its peers and against itself. It needs Linux, wrk and two cores."""
+"""`make bench`: the running service against its peers and against itself. Needs Linux, wrk, two cores."""
 
 import argparse
 from tempfile import TemporaryDirectory

@@ -86,7 +86,8 @@ def _megabytes(service: Service) -> float:
 
 def overload(service: Service, _: int, seconds: int) -> None:
     result = wrk(f"{service.url}/api/v1{FOREST}/predict/batch", BATCHES, 200, 2 * seconds, may_refuse=True)
-    figures = f"{result.refused:,} of {result.requests:,} refused, p99 {result.p99:,.0f} ms, {_megabytes(service):.0f} MB"
+    refused = f"{result.refused:,} of {result.requests:,} refused"
+    figures = f"{refused}, p99 {result.p99:,.0f} ms, {_megabytes(service):.0f} MB"
     print(f"| Overload: 200 connections of batches of 1,000 | {figures} | | prompt 503s |")
 
 

@@ -162,7 +162,6 @@ class Load:
         versions = [one["version"] for one in everything(service, f"{self.model}/versions")]
         newest = ok(service.api.get(f"{self.model}/versions/{versions[-1]}"))
         assert (state["status"], newest["sample_count"]) == ("ready", state["samples"]["accepted"])
-        return (
-            f"{len(self.predictions):,} predictions, {len(self.samples):,} samples, {len(self.readings):,} readings "
-            f"and {len(alerts):,} alerts acknowledged and kept; {len(versions)} versions; {dict(self.statuses)}"
-        )
+        kept = {"predictions": self.predictions, "samples": stored, "readings": read, "alerts": alerts}
+        counts = ", ".join(f"{len(each):,} {kind}" for kind, each in kept.items())
+        return f"{counts} acknowledged and kept; {len(versions)} versions; {dict(self.statuses)}"

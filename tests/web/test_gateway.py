@@ -68,11 +68,8 @@ def test_each_model_has_its_own_operations_and_their_examples_succeed(service):
     assert paths[f"/api/v1{model}/predict"]["post"]["responses"].keys() >= {"401", "409", "413", "422", "503"}
 
 
-def test_the_api_process_does_without_scikit_learn_until_a_model_is_defined(own_service):
-    service = own_service.start()
-    model = service.trained()
-    service.stop()
-    assert service.start("--no-worker").predict(model, ROW)["version"] == 1
-    assert not [
-        region for region in psutil.Process(service.process.pid).memory_maps() if "sklearn" in region.path
-    ]
+def test_the_api_process_does_without_scikit_learn(service, trained_model):
+    ok(service.api.post(f"{trained_model}/explain", json={"features": ROW}))
+    mapped = [region.path for region in psutil.Process(service.process.pid).memory_maps()]
+    assert any("numpy" in path for path in mapped)
+    assert not any("sklearn" in path for path in mapped)
