@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import orjson
 import sqlalchemy as sa
 from fastapi import Response
 
@@ -30,23 +31,24 @@ async def _aside(rows: int, work: Callable[..., Result], *arguments: Any) -> Res
 async def infer(
     runtime: Runtime, caller: str, model_id: str, version: int | None, body: bytes, json_length: int | None
 ) -> Response:
-    request, raws = tensors.split(body, json_length)
-    method = request.parameters.method if request.parameters else None
-    served, choice = await resolve_quickly(runtime, model_id, method, version)
-    wanted = outputs.requested((choice.version if choice else served).definition.target, request)
-    count = inputs.count_rows(request.inputs)
-    runtime.line.reserve(count)
-    try:
+    async with runtime.line.turn(len(body)):
+        request, raws = tensors.split(body, json_length)
+        method = request.parameters.method if request.parameters else None
+        served, choice = await resolve_quickly(runtime, model_id, method, version)
+        wanted = outputs.requested((choice.version if choice else served).definition.target, request)
+        count = inputs.count_rows(request.inputs)
         rows = await many_rows(
             served.inputs, await _aside(count, inputs.to_rows, served, request.inputs, raws)
         )
         if choice is None:
             raise not_trained(served, rows, range(count))
         slices = await runtime.line.predict(choice, caller, rows)
-        answers = [answer for part, _ in slices for answer in part]
-        return await _aside(count, outputs.respond, request.id, choice, wanted, answers)
-    finally:
-        runtime.line.release(count)
+
+        def respond() -> Response:
+            answers = [answer for part in slices for answer in orjson.loads(part)]
+            return outputs.respond(request.id, choice, wanted, answers)
+
+        return await _aside(count, respond)
 
 
 def _column(feature: Feature) -> ColumnMetadata:

@@ -21,7 +21,7 @@ from app.runtime import Runtime
 
 PATH = re.compile(r"/api/v1/models/([A-Za-z0-9][A-Za-z0-9_.-]{0,63})/predict(/batch)?")
 _SELECTION = TypeAdapter(Selection)
-_VALIDATED_AT_ONCE = 1000
+_VALIDATED_AT_ONCE = 500
 
 
 @lru_cache(maxsize=256)
@@ -54,31 +54,25 @@ async def many_rows(inputs: Inputs, sent: list[Any]) -> list[Factors]:
     return rows
 
 
-async def predict_one(runtime: Runtime, caller: str, model_id: str, query: bytes, body: bytes) -> bytes:
+async def predict_one(runtime: Runtime, caller: str, model_id: str, query: bytes, body: bytes) -> list[bytes]:
     served, choice = await resolve_quickly(runtime, model_id, *_selection(query))
     rows = [one_row(served.inputs, body)]
     if choice is None:
         raise not_trained(served, rows)
-    line = runtime.line
-    line.reserve(1)
-    try:
-        _, stored = await line.submit(choice, caller, rows)
-    finally:
-        line.release(1)
-    return stored[1:-1]
+    return [(await runtime.line.submit(choice, caller, rows))[1:-1]]
 
 
-async def predict_batch(runtime: Runtime, caller: str, model_id: str, query: bytes, body: bytes) -> bytes:
+async def predict_batch(
+    runtime: Runtime, caller: str, model_id: str, query: bytes, body: bytes
+) -> list[bytes]:
     served, choice = await resolve_quickly(runtime, model_id, *_selection(query))
-    sent = validated(BATCH_ENVELOPE, parse_json(body))["rows"]
-    runtime.line.reserve(len(sent))
-    try:
-        rows = await many_rows(served.inputs, sent)
+    async with runtime.line.turn(len(body)):
+        rows = await many_rows(served.inputs, validated(BATCH_ENVELOPE, parse_json(body))["rows"])
         if choice is None:
             raise not_trained(served, rows, range(len(rows)))
-        slices = await runtime.line.predict(choice, caller, rows)
-    finally:
-        runtime.line.release(len(sent))
-    # One copy of what may be 10 MB.
-    parts = [part for _, stored in slices for part in (b",", memoryview(stored)[1:-1])]
-    return b"".join([b'{"predictions":[', *parts[1:], b"]}"])
+        parts = await runtime.line.predict(choice, caller, rows)
+    # Each is an array of its own. They are sent one by one, as joining 10 MB would hold everyone up.
+    for place, part in enumerate(parts):
+        parts[place] = (b"," if place else b'{"predictions":[') + part[1:-1]
+    parts[-1] += b"]}"
+    return parts

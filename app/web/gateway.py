@@ -1,5 +1,6 @@
 """What every request passes: an id, the key, the size limit, a log line and the metrics."""
 
+import asyncio
 import re
 import secrets
 from itertools import count
@@ -68,12 +69,19 @@ class Gateway:
             else:
                 predict = door.predict_batch if predicting[2] else door.predict_one
                 body = await _read(receive, limit)
-                answer = await predict(
+                parts = await predict(
                     self.runtime, scope["caller"].name, predicting[1], scope["query_string"], body
                 )
-                sent = [_JSON, (b"content-length", b"%d" % len(answer)), (b"x-request-id", request_id)]
+                sent = [
+                    _JSON,
+                    (b"content-length", b"%d" % sum(map(len, parts))),
+                    (b"x-request-id", request_id),
+                ]
                 await send({"type": "http.response.start", "status": (status := 200), "headers": sent})
-                await send({"type": "http.response.body", "body": answer})
+                for part in parts[:-1]:
+                    await send({"type": "http.response.body", "body": part, "more_body": True})
+                    await asyncio.sleep(0)
+                await send({"type": "http.response.body", "body": parts[-1]})
         except ClientDisconnect:
             status = 499
         except Exception as error:

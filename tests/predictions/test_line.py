@@ -1,4 +1,5 @@
 import asyncio
+import json
 import sqlite3
 
 import pytest
@@ -18,14 +19,23 @@ def runtime(service):
     runtime.close()
 
 
-def test_a_full_line_refuses_and_recovers(runtime):
-    places = 0
-    with pytest.raises(Problem, match="Too much work") as refusal:
-        for places in range(10_000):  # noqa: B007
-            runtime.line.reserve(1)
-    assert (refusal.value.status, 500 < places < 2000) == (503, True)
-    runtime.line.release(1)
-    runtime.line.reserve(1)
+def test_a_full_line_refuses_and_recovers(runtime, trained_model):
+    choice = runtime.registry.read(trained_model.rpartition("/")[2]).choose()
+
+    async def call():
+        runtime.line.start()
+        accepted = [runtime.line.submit(choice, "test", [ROW]) for _ in range(line.MAX_WAITING)]
+        with pytest.raises(Problem, match="Too much work"):
+            runtime.line.submit(choice, "test", [ROW])
+        await asyncio.gather(*accepted)
+        async with runtime.line.turn(line.MAX_LARGE_BYTES):
+            with pytest.raises(Problem, match="Too much work"):
+                await runtime.line.turn(line.LARGE_BYTES).__aenter__()
+            await runtime.line.submit(choice, "test", [ROW])  # large requests never crowd out a small one
+        async with runtime.line.turn(line.LARGE_BYTES):
+            return await runtime.line.predict(choice, "test", [ROW] * 200)
+
+    assert sum(len(json.loads(part)) for part in asyncio.run(call())) == 200
 
 
 @pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
@@ -43,5 +53,4 @@ def test_a_database_that_hangs_gives_a_refusal_and_never_an_answer(runtime, trai
         monkeypatch.undo()
         return await runtime.line.submit(choice, "test", [ROW])
 
-    answers, _ = asyncio.run(call())
-    assert answers[0]["version"] == 1
+    assert json.loads(asyncio.run(call()))[0]["version"] == 1
