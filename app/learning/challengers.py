@@ -92,8 +92,11 @@ def _boost(params: BoostingParams, rows: Training, tamed: bool) -> Program:
         n_iter_no_change=25,
         random_state=rows.seed,
     )
+    least = 0
     if rows.numeric and heavy_tailed(rows.y):
+        # This loss learns from signs alone, so slowly that a trial run would stop on noise.
         model.set_params(loss="absolute_error")
+        least = 2 * UNTUNED_ROUNDS
     rounds = min(most, UNTUNED_ROUNDS)
     for train, test in rows.inner_splits()[:1]:
         model.set_params(early_stopping=True).fit(
@@ -104,7 +107,7 @@ def _boost(params: BoostingParams, rows: Training, tamed: bool) -> Program:
             y_val=test.y,
             sample_weight_val=test.weight,
         )
-        rounds = min(most, int(1.3 * np.argmax(model.validation_score_)) + 10)
+        rounds = min(most, max(least, int(1.3 * np.argmax(model.validation_score_)) + 10))
     model.set_params(early_stopping=False, max_iter=rounds)
     return compile_estimator(model.fit(rows.columns(tamed), rows.y, rows.uneven_weight))
 
