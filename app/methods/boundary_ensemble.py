@@ -84,6 +84,7 @@ class BoundaryEnsemble(PaperClassifier):
         margins = np.zeros((X.shape[1], len(offset)))
         margins[varies] = normal.T
         spread = (Z @ margins).std(axis=0)
+        spread[spread == 0] = 1  # a member whose two centres coincide abstains
         vote = Chain(
             Affine(margins / spread, offset / spread), Link("tanh" if self.vote == "soft" else "sign")
         )

@@ -77,3 +77,11 @@ def test_held_out_auc_on_seismic_bumps():
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     chances = cross_val_predict(BoundaryEnsemble(random_state=0), X, y, cv=folds, method="predict_proba")
     assert roc_auc_score(y, chances[:, 1]) >= 0.75
+
+
+def test_members_whose_centres_coincide_give_no_nan():
+    counts = [1, 6, 1597, 1]
+    X = np.repeat([-0.80042849, -0.75342768, -0.75342768, -0.70642687], counts)[:, None]
+    for seed in range(5):
+        fitted = BoundaryEnsemble(n_estimators=10, random_state=seed).fit(X, np.repeat([0, 0, 1, 1], counts))
+        assert np.isfinite(fitted.predict_proba(X)).all()
