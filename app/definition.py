@@ -1,10 +1,11 @@
 """What a hazard model is: its features, target, methods and policy. The same in JSON and in TOML."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 # Far beyond any measurement, yet its square still fits the float32 that trees compare in.
 LARGEST_NUMBER = 1e18
@@ -34,7 +35,8 @@ def _refuse_repeats(what: str, names: Iterable[str]) -> None:
 class Column(Strict):
     """What a feature and a target have in common."""
 
-    name: Name
+    # Interned, so that finding it among a row's keys compares no text.
+    name: Annotated[Name, AfterValidator(sys.intern)]
     title: Name | None = Field(None, description="English title.")
     title_zh: Name | None = Field(None, description="Chinese title.")
     unit: Name | None = None

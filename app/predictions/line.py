@@ -8,11 +8,11 @@ import asyncio
 import threading
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
-from app.database import Database
+from app.database import Database, in_parts
 from app.definition import Factors
 from app.errors import overloaded, storage_unavailable
 from app.predictions import record
@@ -21,7 +21,8 @@ from app.predictions.record import SLICE_ROWS, Entry
 from app.training.registry import Choice
 
 MAX_WAITING = 1000
-"""Requests, or slices of large ones, that wait for their commit."""
+"""Requests that wait for a commit."""
+SLICES_A_COMMIT = 8
 LARGE_BYTES = 16 * 1024
 LARGE_AT_ONCE = 3
 MAX_LARGE_BYTES = 16 * 2**20
@@ -30,7 +31,7 @@ PATIENCE_SECONDS = 5.0
 
 Recorded = asyncio.Future[bytes]
 """Once they are committed, the very JSON array of answers that is stored."""
-_Answered = tuple[Entry, Recorded]
+_Answered = tuple[list[Entry], Recorded]
 
 
 class Line:
@@ -39,9 +40,10 @@ class Line:
         self._large_bytes = 0
         self._large_turns = asyncio.Semaphore(LARGE_AT_ONCE)
         self._waiting: dict[Choice, list[tuple[Sequence[Factors], str, Recorded]]] = {}
-        self._answered: SimpleQueue[list[_Answered] | None] = SimpleQueue()
+        self._answered: SimpleQueue[list[_Answered]] = SimpleQueue()
         self._uncommitted: dict[Recorded, float] = {}
         self._writer: threading.Thread | None = None
+        self._closed = False
 
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -51,7 +53,8 @@ class Line:
 
     def close(self) -> None:
         if self._writer:
-            self._answered.put(None)
+            self._closed = True
+            self._answered.put([])
             self._writer.join(PATIENCE_SECONDS)
 
     @asynccontextmanager
@@ -61,6 +64,7 @@ class Line:
             yield
             return
         if self._large_bytes >= MAX_LARGE_BYTES:
+            await asyncio.sleep(0.25)  # or callers who retry at once would starve those who were let in
             raise overloaded()
         self._large_bytes += size
         try:
@@ -69,24 +73,35 @@ class Line:
         finally:
             self._large_bytes -= size
 
-    def submit(self, choice: Choice, caller: str, rows: Sequence[Factors]) -> Recorded:
-        """At most `SLICE_ROWS` rows."""
+    def _expect(self) -> Recorded:
         if len(self._uncommitted) >= MAX_WAITING:
             raise overloaded()
-        if not self._waiting:
-            self._loop.call_soon(self._answer_waiting)
         future: Recorded = self._loop.create_future()
         self._uncommitted[future] = time.monotonic()
+        return future
+
+    def submit(self, choice: Choice, caller: str, rows: Sequence[Factors]) -> Recorded:
+        """At most `SLICE_ROWS` rows, which are answered with the others of this turn of the event loop."""
+        future = self._expect()
+        if not self._waiting:
+            self._loop.call_soon(self._answer_waiting)
         self._waiting.setdefault(choice, []).append((rows, caller, future))
         return future
 
     async def predict(self, choice: Choice, caller: str, rows: Sequence[Factors]) -> list[bytes]:
         """Any number of rows, a slice a turn of the event loop, so that other callers get theirs."""
-        futures = []
-        for start in range(0, len(rows), SLICE_ROWS):
-            futures.append(self.submit(choice, caller, rows[start : start + SLICE_ROWS]))
-            await asyncio.sleep(0)
-        return await asyncio.gather(*futures)
+        if len(rows) <= SLICE_ROWS:
+            return [await self.submit(choice, caller, rows)]
+        stored: list[bytes] = []
+        for slices in in_parts(in_parts(rows, SLICE_ROWS), SLICES_A_COMMIT):
+            entries = []
+            for part in slices:
+                entries.append(record.enter(choice, caller, part, answer(choice, part)))
+                await asyncio.sleep(0)
+            self._answered.put([(entries, committed := self._expect())])
+            await committed
+            stored += [entry.answers for entry in entries]
+        return stored
 
     def _answer_waiting(self) -> None:
         waiting, self._waiting = self._waiting, {}
@@ -95,36 +110,45 @@ class Line:
             try:
                 answers = iter(answer(choice, [row for rows, _, _ in requests for row in rows]))
                 group += [
-                    (record.enter(choice, caller, rows, list(islice(answers, len(rows)))), future)
+                    ([record.enter(choice, caller, rows, list(islice(answers, len(rows))))], future)
                     for rows, caller, future in requests
                 ]
             except Exception as error:
-                self._settle([(None, future) for _, _, future in requests], error)
+                self._settle([([], future) for _, _, future in requests], error)
         self._answered.put(group)
 
-    def _write(self) -> None:
-        while (group := self._answered.get()) is not None:
-            while not self._answered.empty():
-                if (more := self._answered.get()) is None:
-                    self._answered.put(None)
-                    break
-                group += more
-            failure = None
-            try:
-                record.commit(self._database, [entry for entry, future in group if not future.done()])
-            except Exception as error:
-                failure = error
-            self._loop.call_soon_threadsafe(self._settle, group, failure)
+    def _take(self, timeout: float | None) -> list[_Answered]:
+        """All that waits; nothing if the time runs out or the line is closed."""
+        group: list[_Answered] = []
+        with suppress(Empty):
+            group += self._answered.get(timeout=timeout)
+        while not self._answered.empty():
+            group += self._answered.get()
+        return group
 
-    def _settle(self, group: Sequence[tuple[Entry | None, Recorded]], failure: Exception | None) -> None:
-        for entry, future in group:
+    def _write(self) -> None:
+        while not self._closed:
+            if not (group := self._take(None)):
+                continue
+            try:
+                # The connection is kept while groups keep coming, and tested afresh after a pause.
+                with record.opened(self._database) as write:
+                    while group:
+                        write([entry for entries, future in group if not future.done() for entry in entries])
+                        self._loop.call_soon_threadsafe(self._settle, group, None)
+                        group = self._take(1.0)
+            except Exception as error:
+                self._loop.call_soon_threadsafe(self._settle, group, error)
+
+    def _settle(self, group: list[_Answered], failure: Exception | None) -> None:
+        for entries, future in group:
             del self._uncommitted[future]
             if future.done():
                 continue
             if failure:
                 future.set_exception(failure)
-            elif entry:
-                future.set_result(entry.answers)
+            else:
+                future.set_result(entries[0].answers)
 
     def _watch(self) -> None:
         """A database that hangs, rather than refuses, must not hang the callers."""

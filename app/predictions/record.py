@@ -1,9 +1,10 @@
 """Writes predictions to the database. No answer leaves before its entry is committed."""
 
 import secrets
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, count
 from typing import Any, NamedTuple
@@ -73,10 +74,20 @@ def enter(
     )
 
 
+class _Compressor(threading.local):
+    """One a thread: making one costs a quarter of compressing a slice."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=-1).compress
+
+
+_zstd = _Compressor()
+
+
 def _packed(entry: Entry) -> tuple[Any, ...]:
     if len(entry.answers) <= PLAIN_BYTES:
         return entry
-    return *entry[:-2], zstandard.compress(entry.inputs, 1), zstandard.compress(entry.answers, 1)
+    return *entry[:-2], _zstd.compress(entry.inputs), _zstd.compress(entry.answers)
 
 
 def unpacked(stored: bytes) -> list[Any]:
@@ -89,18 +100,30 @@ def _statement(dialect: sa.Dialect, entries: int) -> str:
     return insert_sql(dialect, predictions, Entry._fields, entries)
 
 
-def commit(database: Database, entries: Sequence[Entry]) -> None:
-    """A group is one statement that commits itself, so this thread gives up the interpreter only once."""
-    engine = database.record_engine
+@contextmanager
+def opened(database: Database) -> Iterator[Callable[[Sequence[Entry]], None]]:
+    """Gives a function that commits entries, on one connection.
+
+    A group is one statement that commits itself, so the thread gives up the interpreter only once.
+    """
+
+    def write(entries: Sequence[Entry]) -> None:
+        for group in in_parts(map(_packed, entries), 100):
+            connection.exec_driver_sql(
+                _statement(connection.dialect, len(group)), tuple(chain.from_iterable(group))
+            )
+
     try:
-        with engine.connect() as connection:
-            for group in in_parts(map(_packed, entries), 100):
-                connection.exec_driver_sql(
-                    _statement(engine.dialect, len(group)), tuple(chain.from_iterable(group))
-                )
+        with database.record_engine.connect() as connection:
+            yield write
     except UNAVAILABLE as error:
         log.error("Predictions cannot be recorded: %s", getattr(error, "orig", error))
         raise storage_unavailable() from None
+
+
+def commit(database: Database, entries: Sequence[Entry]) -> None:
+    with opened(database) as write:
+        write(entries)
 
 
 def probe(database: Database) -> None:
