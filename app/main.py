@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import sys
 import threading
 from collections.abc import AsyncIterator
@@ -11,6 +12,7 @@ from functools import cache, lru_cache
 import orjson
 from fastapi import FastAPI, Response
 from fastapi_offline import FastAPIOffline
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from app import VERSION, logs
 from app.access.routes import router as access
@@ -81,7 +83,8 @@ def create_app(settings: Settings) -> Gateway:
     for router in (operations, inference_protocol, console):
         app.include_router(router)
     _serve_openapi(app, runtime)
-    return Gateway(app, runtime)
+    proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
+    return Gateway(ProxyHeadersMiddleware(app, proxies), runtime)  # type: ignore[arg-type]
 
 
 def _serve_openapi(app: FastAPI, runtime: Runtime) -> None:

@@ -47,6 +47,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, with_worker: b
             log_config=None,
             access_log=False,
             server_header=False,
+            proxy_headers=False,  # app.main reads them, past the predictions, which have no use for them
             ws="none",
             timeout_keep_alive=65,  # monitoring systems poll every 30 s
             timeout_graceful_shutdown=30,

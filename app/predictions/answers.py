@@ -52,7 +52,8 @@ def answer(
             one = blank.copy()
             one["label"], one["hazard"] = levels[label], hazard
             one["probabilities"] = dict(zip(levels, shares))  # noqa: B905 (the keyword doubles its cost)
-            one["model_warning"] = model_colour(hazard, passed, strange, graded and shares[-1] >= max(shares))
+            worst = graded and shares[label] <= shares[-1] >= shares[0]
+            one["model_warning"] = model_colour(hazard, passed, strange, worst)
             answers.append(one)
     elif forecast.value is not None and forecast.interval is not None:
         blank |= {"value": None, "interval": None} | _VERDICT

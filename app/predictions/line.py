@@ -22,7 +22,7 @@ from app.training.registry import Choice
 
 MAX_WAITING = 1000
 """Requests that wait for a commit."""
-SLICES_A_COMMIT = 8
+SLICES_A_COMMIT = 5
 LARGE_BYTES = 16 * 1024
 LARGE_AT_ONCE = 3
 MAX_LARGE_BYTES = 16 * 2**20

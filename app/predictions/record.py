@@ -22,7 +22,7 @@ from app.predictions.answers import Answer
 from app.predictions.tables import predictions
 from app.training.registry import Choice
 
-SLICE_ROWS = 125
+SLICE_ROWS = 200
 """The most rows in one entry: few enough that answering them holds nobody else up."""
 PLAIN_BYTES = 8192
 """Longer arrays are compressed. They shrink tenfold, in less time than the disk would take over them."""

@@ -33,9 +33,9 @@ def test_a_full_line_refuses_and_recovers(runtime, trained_model):
                 await runtime.line.turn(line.LARGE_BYTES).__aenter__()
             await runtime.line.submit(choice, "test", [ROW])  # large requests never crowd out a small one
         async with runtime.line.turn(line.LARGE_BYTES):
-            return await runtime.line.predict(choice, "test", [ROW] * 200)
+            return await runtime.line.predict(choice, "test", [ROW] * 1300)
 
-    assert sum(len(json.loads(part)) for part in asyncio.run(call())) == 200
+    assert sum(len(json.loads(part)) for part in asyncio.run(call())) == 1300
 
 
 @pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)

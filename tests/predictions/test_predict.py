@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.predictions.record import SLICE_ROWS
 from tests.service import ROW, cases, ok
 
 SEAM = {"gas_pressure": 1.4, "diffusion_velocity": 6, "structure": 3, "firmness": 0.42, "depth": 426}
@@ -49,7 +50,7 @@ def test_batch_single_and_file_agree_whatever_the_order_of_keys(service, trained
     rows = [sample["features"] for sample in cases(300, seed=3)]
     batch = ok(service.api.post(f"{trained_model}/predict/batch", json={"rows": rows}))["predictions"]
     assert len({answer["id"] for answer in batch}) == 300
-    for place in (0, 124, 125, 299):
+    for place in (0, SLICE_ROWS - 1, SLICE_ROWS, 299):
         assert same(service.predict(trained_model, dict(reversed(rows[place].items())))) == same(batch[place])
         assert ok(service.api.get(f"/predictions/{batch[place]['id']}"))["features"] == rows[place]
     table = "note,fault,span,depth\n" + "".join(f"=x,{r['fault']},{r['span']},{r['depth']}\n" for r in rows)
@@ -231,7 +232,7 @@ def test_explain_names_the_factor_and_the_nearest_case(service, trained_model):
 
 def test_the_record_pages_filters_and_exports(service):
     model = service.trained()
-    answers = ok(service.api.post(f"{model}/predict/batch", json={"rows": [SAFE, DEEP, DEEP] * 50}))[
+    answers = ok(service.api.post(f"{model}/predict/batch", json={"rows": [SAFE, DEEP, DEEP] * 80}))[
         "predictions"
     ]
     answers.append(service.predict(model, SAFE))
@@ -246,4 +247,4 @@ def test_the_record_pages_filters_and_exports(service):
     assert recorded(service, model, until="2020-01-01T00:00:00Z")["total"] == 0
     exported = service.api.get("/predictions/export", params={"model": answers[0]["model"], "language": "zh"})
     lines = list(csv.DictReader(io.StringIO(exported.content.decode("utf-8-sig"))))
-    assert (len(lines), lines[0]["预测编号"], lines[0]["预警级别"]) == (151, answers[-1]["id"], "无预警")
+    assert (len(lines), lines[0]["预测编号"], lines[0]["预警级别"]) == (241, answers[-1]["id"], "无预警")
