@@ -1,6 +1,7 @@
 import os
 import secrets
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import psycopg
 import pytest
@@ -36,14 +37,23 @@ def database_kind(request):
 
 
 @pytest.fixture(scope="session")
-def service(database_kind, tmp_path_factory):
+def shared_service(tmp_path_factory):
+    """By kind of database. They stay up, as the tests go back and forth between the two."""
+    with ExitStack() as running:
+
+        @cache
+        def started(kind):
+            shared = Service(tmp_path_factory.mktemp("service"), running.enter_context(empty_database(kind)))
+            running.callback(shared.kill)
+            return shared.start()
+
+        yield started
+
+
+@pytest.fixture(scope="session")
+def service(database_kind, shared_service):
     """Shared by many tests, on each database. Leave its built-in models untrained, and define your own."""
-    with empty_database(database_kind) as url:
-        shared = Service(tmp_path_factory.mktemp("service"), url)
-        try:
-            yield shared.start()
-        finally:
-            shared.kill()
+    return shared_service(database_kind)
 
 
 @pytest.fixture
