@@ -153,4 +153,4 @@ def _not_trained(model: Row, served: ServedModel) -> tuple[str, str]:
         return served.unusable, "正在用原有样本重新训练，请稍后重试。"
     if model.held:
         return model.held, "已有训练好的版本，等待人工启用。"
-    return "Its first version is being built. Try again shortly.", "正在训练第一个版本，请稍后重试。"
+    return "It waits for the worker to build its first version.", "正在训练第一个版本，请稍后重试。"

@@ -56,5 +56,5 @@ def test_no_5xx_and_no_mismatch_with_the_schema(own_service, database_kind, size
     ok(service.api.get("/me"))  # or it was refused at the door, and tried nothing
     print(
         f"\n{database_kind}:",
-        *(line.strip() for line in run.stdout.splitlines() if "generated" in line or "Tested" in line),
+        *(line.strip() for line in run.stdout.splitlines() if "generated," in line or "Tested" in line),
     )
