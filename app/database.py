@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from itertools import islice
 from math import inf
 from pathlib import Path
@@ -58,14 +59,15 @@ def in_parts(items: Iterable[Item], size: int = 5000) -> Iterator[list[Item]]:
         yield part
 
 
-def insert_sql(dialect: sa.Dialect, table: sa.Table, columns: Sequence[str], rows: int = 1) -> str:
+@lru_cache(maxsize=512)
+def insert_sql(dialect: sa.Dialect, table: sa.Table, columns: tuple[str, ...], rows: int = 1) -> str:
     quote, mark = dialect.identifier_preparer.quote, "?" if dialect.paramstyle == "qmark" else "%s"
     values = ", ".join([f"({', '.join([mark] * len(columns))})"] * rows)
     return f"INSERT INTO {quote(table.name)} ({', '.join(map(quote, columns))}) VALUES {values}"
 
 
 def insert_many(
-    connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+    connection: sa.Connection, table: sa.Table, columns: tuple[str, ...], rows: Iterable[Sequence[Any]]
 ) -> None:
     """Hands rows straight to the driver: SQLAlchemy's work on each would cost more than the insert."""
     statement = insert_sql(connection.dialect, table, columns)

@@ -12,6 +12,7 @@ from app.errors import Problem
 
 Role = Literal["monitor", "engineer", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
+LIVE_KEY = keys.c.revoked_at.is_(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,5 +63,5 @@ class Keyring:
 
     def _live(self, which: sa.ColumnElement[bool]) -> dict[str, Caller]:
         with self.database.read() as connection:
-            rows = connection.execute(keys.select().where(keys.c.revoked_at.is_(None), which))
+            rows = connection.execute(keys.select().where(LIVE_KEY, which))
             return {row.digest: Caller(row.name, row.role) for row in rows}

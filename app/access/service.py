@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.access.keyring import Role, digest
+from app.access.keyring import LIVE_KEY, Role, digest
 from app.access.tables import keys
 from app.audit import service as audit
 from app.database import Database
@@ -17,7 +17,6 @@ from app.paging import Page, Paging, page
 SETTING_KEY = "SEAMWATCH_ADMIN_KEY"
 """The name of the key that the setting gives."""
 _SHOWN = (keys.c.id, keys.c.name, keys.c.role, keys.c.created_at, keys.c.revoked_at)
-_LIVE = keys.c.revoked_at.is_(None)
 
 
 def _store(
@@ -31,7 +30,7 @@ def _store(
 
 
 def _revoke(connection: sa.Connection, caller: str, which: sa.ColumnElement[bool]) -> None:
-    revoked = keys.update().where(which, _LIVE).values(revoked_at=time.time()).returning(*_SHOWN)
+    revoked = keys.update().where(which, LIVE_KEY).values(revoked_at=time.time()).returning(*_SHOWN)
     for row in connection.execute(revoked).all():
         audit.record(connection, caller, "key.revoked", f"keys/{row.id}", name=row.name)
 
@@ -48,7 +47,7 @@ def create(database: Database, caller: str, name: str, role: Role) -> dict[str, 
 
 def revoke(database: Database, caller: str, key: int | str) -> dict[str, Any]:
     """By id, or by text: the name of a live key, else an id."""
-    by_name = sa.select(keys.c.id).where(keys.c.name == str(key), _LIVE)
+    by_name = sa.select(keys.c.id).where(keys.c.name == str(key), LIVE_KEY)
     by_id = sa.select(keys.c.id).where(sa.cast(keys.c.id, sa.Text) == str(key))
     with database.write() as connection:
         found = connection.scalar(by_name) if isinstance(key, str) else None

@@ -5,7 +5,7 @@ import time
 
 import sqlalchemy as sa
 
-from app.access.keyring import Caller, digest, unauthorized
+from app.access.keyring import LIVE_KEY, Caller, digest, unauthorized
 from app.access.tables import keys, sessions
 from app.audit import service as audit
 from app.database import Database
@@ -14,7 +14,6 @@ COOKIE = "seamwatch_session"
 _DAY = 86_400
 IDLE_SECONDS = 14 * _DAY
 """Use renews a session, so a control room's screen stays signed in."""
-_LIVE_KEY = keys.c.revoked_at.is_(None)
 
 
 def csrf_token(token: str) -> str:
@@ -26,7 +25,7 @@ def start(database: Database, key: str) -> str:
     """The token of a new session."""
     with database.read() as connection:  # a wrong key must not take the write lock
         holder = connection.execute(
-            keys.select().where(keys.c.digest == digest(key.strip().encode()), _LIVE_KEY)
+            keys.select().where(keys.c.digest == digest(key.strip().encode()), LIVE_KEY)
         ).first()
     if holder is None:
         raise unauthorized()
@@ -49,7 +48,7 @@ def caller_of(database: Database, token: str) -> Caller | None:
     now, this = time.time(), sessions.c.digest == digest(token.encode())
     query = sa.select(keys.c.name, keys.c.role, sessions.c.expires_at).join_from(sessions, keys)
     with database.read() as connection:
-        found = connection.execute(query.where(this, _LIVE_KEY, sessions.c.expires_at > now)).first()
+        found = connection.execute(query.where(this, LIVE_KEY, sessions.c.expires_at > now)).first()
     if found is None:
         return None
     if found.expires_at < now + IDLE_SECONDS - _DAY:

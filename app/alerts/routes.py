@@ -19,7 +19,8 @@ from app.definition import Identifier
 from app.faces.routes import Range
 from app.faces.watch import catch_up
 from app.paging import Page
-from app.web.dependencies import Admin, Engineer, Language, Monitor, Number, Paged, Service, TableFormat
+from app.sheets.writer import Kind, Language
+from app.web.dependencies import Admin, Engineer, Monitor, Number, Paged, Service
 from app.web.problems import documented
 from app.web.responses import TABLE, table_response
 
@@ -63,7 +64,7 @@ def list_alert_events(
 
 @router.get("/alerts/export", response_class=Response, responses=TABLE | documented("too_many_rows"))
 async def export_alerts(
-    runtime: Service, _: Monitor, wanted: Filtered, format: TableFormat = "csv", language: Language = "en"
+    runtime: Service, _: Monitor, wanted: Filtered, format: Kind = "csv", language: Language = "en"
 ) -> Response:
     rows = await asyncio.to_thread(service.total, runtime.database, wanted)
     return table_response(

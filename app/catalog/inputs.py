@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 from pydantic_core import from_json
 from typing_extensions import TypedDict
 
-from app.catalog.built_ins import built_ins
+from app.catalog.built_ins import built_in_factors
 from app.definition import Definition, Factors, Feature, Name, Target, Value
 from app.errors import field_error, field_errors, invalid
 from app.rules.factors import CHECK_FACTORS
@@ -77,7 +77,7 @@ BATCH_ENVELOPE: TypeAdapter[Any] = TypeAdapter(closed_dict("Batch", {"rows": bat
 @cache
 def checks_request() -> TypeAdapter[Any]:
     """The built-ins' other factors are let in too, so that a prediction's body can be sent as it is."""
-    others = {f.name: NotRequired[value_type(f)] for definition in built_ins() for f in definition.features}
+    others = {name: NotRequired[value_type(factor)] for name, factor in built_in_factors().items()}
     return TypeAdapter(
         closed_dict("Checks request", {"features": closed_dict("Factors", others | CHECK_FIELDS)})
     )

@@ -1,7 +1,6 @@
 """Takes in a batch. Its readings, the new assessment, its alerts and their deliveries commit as one."""
 
 import time
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -89,11 +88,6 @@ def _sift(
     return new, duplicates
 
 
-@lru_cache(maxsize=256)
-def _statement(dialect: sa.Dialect, rows: int) -> str:
-    return insert_sql(dialect, readings, ("face_key", *_COLUMNS), rows)
-
-
 def _store(connection: sa.Connection, face_key: int, new: list[Reading]) -> None:
     """Many rows to a statement: one by one, this thread would queue for the interpreter after each."""
     for part in in_parts(new, 200):
@@ -101,4 +95,5 @@ def _store(connection: sa.Connection, face_key: int, new: list[Reading]) -> None
         for reading in part:
             cells.append(face_key)
             cells += reading
-        connection.exec_driver_sql(_statement(connection.dialect, len(part)), tuple(cells))
+        statement = insert_sql(connection.dialect, readings, ("face_key", *_COLUMNS), len(part))
+        connection.exec_driver_sql(statement, tuple(cells))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from app.catalog import rows
-from app.catalog.built_ins import built_ins
+from app.catalog.built_ins import built_in_factors
 from app.catalog.tables import models
 from app.definition import Feature
 from app.rules.factors import CHECK_FACTORS
@@ -47,8 +47,9 @@ def _vocabulary(served: dict[str, ServedModel | None]) -> Vocabulary:
         if not feature.optional:
             required[name] = None
     # A face may state a built-in model's factors before it takes that model on.
-    common = {feature.name: feature for definition in built_ins() for feature in definition.features}
-    others = {name: feature for name, feature in (common | CHECK_FACTORS).items() if name not in own}
+    others = {
+        name: feature for name, feature in (built_in_factors() | CHECK_FACTORS).items() if name not in own
+    }
     return Vocabulary(served, own | others, tuple(required), tuple(disputed))
 
 

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from itertools import chain, count
 from typing import Any, NamedTuple
 
@@ -95,11 +94,6 @@ def unpacked(stored: bytes) -> list[Any]:
     return list(orjson.loads(plain))
 
 
-@lru_cache(maxsize=256)
-def _statement(dialect: sa.Dialect, entries: int) -> str:
-    return insert_sql(dialect, predictions, Entry._fields, entries)
-
-
 @contextmanager
 def opened(database: Database) -> Iterator[Callable[[Sequence[Entry]], None]]:
     """Gives a function that commits entries, on one connection.
@@ -110,7 +104,8 @@ def opened(database: Database) -> Iterator[Callable[[Sequence[Entry]], None]]:
     def write(entries: Sequence[Entry]) -> None:
         for group in in_parts(map(_packed, entries), 100):
             connection.exec_driver_sql(
-                _statement(connection.dialect, len(group)), tuple(chain.from_iterable(group))
+                insert_sql(connection.dialect, predictions, Entry._fields, len(group)),
+                tuple(chain.from_iterable(group)),
             )
 
     try:

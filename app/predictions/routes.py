@@ -15,8 +15,9 @@ from app.predictions.door import one_row
 from app.predictions.schemas import Checks, Explanation, RecordedPrediction, ReportedOutcome, Selection
 from app.rules.checks import run_checks, skipped_checks
 from app.rules.colours import combine
+from app.sheets.writer import Kind, Language
 from app.times import Moment, seconds
-from app.web.dependencies import Engineer, Language, Ledger, ModelId, Monitor, Paged, Service, TableFormat
+from app.web.dependencies import Engineer, Ledger, ModelId, Monitor, Paged, Service
 from app.web.problems import documented
 from app.web.responses import TABLE, json_response, table_response
 
@@ -85,9 +86,7 @@ async def predict_file(
     id: ModelId,
     file: Ledger,
     selected: Selected,
-    format: Annotated[
-        TableFormat | None, Query(description="By default, .xlsx for a workbook, else CSV.")
-    ] = None,
+    format: Annotated[Kind | None, Query(description="By default, .xlsx for a workbook, else CSV.")] = None,
     language: Language = "en",
 ) -> Response:
     """A table in, the same table with the answers out."""
@@ -106,7 +105,7 @@ def list_predictions(runtime: Service, wanted: Filtered, paging: Paged) -> Page[
 
 @router.get("/predictions/export", response_class=Response, responses=TABLE | documented("too_many_rows"))
 async def export_predictions(
-    runtime: Service, wanted: Filtered, format: TableFormat = "csv", language: Language = "en"
+    runtime: Service, wanted: Filtered, format: Kind = "csv", language: Language = "en"
 ) -> Response:
     rows = await asyncio.to_thread(history.total, runtime.database, wanted)
     return table_response(

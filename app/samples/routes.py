@@ -6,17 +6,8 @@ from fastapi import APIRouter, Query, Request, Response
 from app.paging import Page
 from app.samples import files, imports, service
 from app.samples.schemas import Admission, Import, ImportReport, Sample
-from app.web.dependencies import (
-    Engineer,
-    Language,
-    Ledger,
-    ModelId,
-    Monitor,
-    Number,
-    Paged,
-    Service,
-    TableFormat,
-)
+from app.sheets.writer import Kind, Language
+from app.web.dependencies import Engineer, Ledger, ModelId, Monitor, Number, Paged, Service
 from app.web.problems import documented
 from app.web.responses import TABLE, json_response, table_response
 
@@ -68,7 +59,7 @@ async def import_samples(
 
 @router.get("/samples/template", response_class=Response, responses=TABLE)
 def get_template(
-    runtime: Service, _: Monitor, id: ModelId, format: TableFormat = "xlsx", language: Language = "en"
+    runtime: Service, _: Monitor, id: ModelId, format: Kind = "xlsx", language: Language = "en"
 ) -> Response:
     """An empty ledger with this model's columns."""
     return table_response(files.empty_ledger(runtime, id, format, language), f"{id}-template", format)
@@ -76,7 +67,7 @@ def get_template(
 
 @router.get("/samples/export", response_class=Response, responses=TABLE | documented("too_many_rows"))
 async def export_samples(
-    runtime: Service, _: Engineer, id: ModelId, format: TableFormat = "csv", language: Language = "en"
+    runtime: Service, _: Engineer, id: ModelId, format: Kind = "csv", language: Language = "en"
 ) -> Response:
     """The live samples, as a file that imports again unchanged."""
     size = await asyncio.to_thread(service.store_bytes, runtime.database, id)

@@ -1,7 +1,7 @@
 """What routes ask for: the runtime, a caller of some role, and parameters that many of them share."""
 
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Depends, File, Form, Path, Query, Request, Security, UploadFile
 from fastapi.requests import HTTPConnection
@@ -52,8 +52,6 @@ Admin = Annotated[Caller, Depends(_with_role("admin"))]
 Paged = Annotated[Paging, Depends(_paging)]
 ModelId = Annotated[Identifier, Path(description="The model's id.", examples=["outburst-risk"])]
 Number = Annotated[int, Path(ge=0, lt=2**31, examples=[1])]
-TableFormat = Literal["csv", "xlsx"]
-Language = Literal["en", "zh"]
 Upload = Annotated[UploadFile, File(description="CSV, TSV, .xlsx or .xls.")]
 
 _MAPPING = TypeAdapter(dict[str, str])

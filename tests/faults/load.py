@@ -1,16 +1,15 @@
 """Mixed load from callers who do as the integration guide says: resend until it is acknowledged."""
 
-import json
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
 import httpx
 
+from tests.alerts.receiver import Receiver
 from tests.service import ADMIN_KEY, cases, ok, wait_for
 
 FACE = {"name": "Face", "models": [], "factors": {}, "stale_after_s": 3600}
@@ -33,25 +32,12 @@ class Load:
     def __init__(self, service, model):
         self.service, self.model = service, model
         self.predictions, self.samples, self.readings, self.alarmed_faces = {}, [], [], []
-        self.delivered, self.statuses, self.slowest_refusal = [], Counter(), 0.0
+        self.statuses, self.slowest_refusal = Counter(), 0.0
         self._stopping = threading.Event()
 
     def __enter__(self):
-        delivered = self.delivered
-
-        class Receiver(BaseHTTPRequestHandler):
-            def do_POST(self):
-                delivered.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-                self.send_response(204)
-                self.end_headers()
-
-            def log_message(self, *_):
-                pass
-
-        self._receiver = ThreadingHTTPServer(("127.0.0.1", 0), Receiver)
-        threading.Thread(target=self._receiver.serve_forever, daemon=True).start()
+        self._receiver = Receiver(self.service)
         api = self.service.api
-        ok(api.post("/webhooks", json={"url": f"http://127.0.0.1:{self._receiver.server_port}/"}), 201)
         surveyed = {"models": [self.model.rpartition("/")[2]], "factors": cases(1)[0]["features"]}
         ok(api.put("/faces/busy", json=FACE | surveyed))
         self._callers = ThreadPoolExecutor(8)
@@ -68,7 +54,7 @@ class Load:
     def __exit__(self, *_):
         self._stopping.set()
         self._callers.shutdown()
-        self._receiver.shutdown()
+        self._receiver.server.shutdown()  # not its __exit__, which needs the service to be up
 
     def _keep(self, step, pause):
         client = self.service.client(ADMIN_KEY)
@@ -154,8 +140,7 @@ class Load:
         assert sorted(alerts) == sorted(self.alarmed_faces)
 
         def undelivered():
-            sent = "".join(self.delivered)
-            return [face for face in self.alarmed_faces if json.dumps(face) not in sent]
+            return set(self.alarmed_faces) - {message.data["face"] for message in self._receiver.messages}
 
         wait_for(lambda: not undelivered(), 120, "every alert's webhook")
         state = service.settled(self.model)
