@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.commands import backup, files, keys, prune
-from app.commands.common import DataDir, load_settings, open_runtime
-from app.errors import Problem
+from app.doors.commands import backup, files, keys, prune
+from app.doors.commands.common import DataDir, load_settings, open_runtime
+from app.terms.errors import Problem
 
 if TYPE_CHECKING:
-    from app.runtime import Runtime
+    from app.doors.runtime import Runtime
 
 app = typer.Typer(
     help="Warns coal mines of water inrush and outbursts, and forecasts gas emission.",
@@ -24,7 +24,7 @@ Port = Annotated[int, typer.Option(min=1, max=65535)]
 
 
 def _ensure_admin_key(runtime: "Runtime") -> None:
-    from app.access.service import ensure_admin
+    from app.access.keys import ensure_admin
 
     configured = runtime.settings.admin_key
     if key := ensure_admin(runtime.database, configured.get_secret_value() if configured else None):
@@ -34,8 +34,8 @@ def _ensure_admin_key(runtime: "Runtime") -> None:
 @app.command()
 def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Serve generated data from a folder of its own. On loopback it needs no key."""
-    from app import server
-    from app.access.authentication import LOOPBACK
+    from app.doors import server
+    from app.doors.web.authentication import LOOPBACK
 
     keyed = host not in LOOPBACK
     settings = load_settings(data_dir)
@@ -44,7 +44,8 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) 
     os.environ.setdefault("SEAMWATCH_LOG_LEVEL", "WARNING")
     server.claim_port(settings, host, port)
 
-    from app.demo import announce, seed
+    from app.doors.commands import announce
+    from app.doors.demo import seed
 
     runtime = open_runtime(settings)
     if keyed or settings.admin_key:
@@ -64,7 +65,7 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Also run the background worker.")] = True,
 ) -> None:
     """Serve the API and the console. Every call needs a key."""
-    from app import server
+    from app.doors import server
 
     settings = load_settings(data_dir)
     server.claim_port(settings, host, port)
@@ -78,7 +79,7 @@ def serve(
 @app.command("worker")
 def run_worker(data_dir: DataDir = None) -> None:
     """Run the background worker alone, beside `serve --no-worker`."""
-    from app.worker.main import run
+    from app.doors.worker.main import run
 
     settings = load_settings(data_dir)
     open_runtime(settings).close()
@@ -105,7 +106,7 @@ def main() -> None:
 
 
 def _message(error: Exception) -> str:
-    from app.database import UNAVAILABLE
+    from app.platform.database import UNAVAILABLE
 
     if isinstance(error, Problem):
         return "\n  ".join([error.detail, *map(_line, error.extra.get("errors", [])[1:])])

@@ -20,11 +20,11 @@ import orjson
 import psutil
 import sqlalchemy as sa
 
-from app.database import Database
-from app.demo.cases import generate
-from app.settings import Settings
-from tests.alerts.receiver import Receiver
+from app.doors.demo.cases import generate
+from app.platform.database import Database
+from app.platform.settings import Settings
 from tests.conftest import empty_database
+from tests.monitoring.alerts.receiver import Receiver
 from tests.service import Service, ok
 
 FACES, BATCH, MODEL = [f"face-{n}" for n in range(50)], 600, "outburst-risk"

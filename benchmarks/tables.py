@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.definition import Definition, Factors, Feature, Target, Value
-from app.learning.cases import Floats, encode_features, encode_outcomes
+from app.learning.encoding import Floats, encode_features, encode_outcomes
+from app.terms.definition import Definition, Factors, Feature, Target, Value
 
 TARGETS = {
     "outburst_risk": Target(

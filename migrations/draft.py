@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from alembic import command
 
-from app.database import Database
-from app.migrate import alembic_config, upgrade
-from app.settings import Settings
+from app.platform.database import Database
+from app.platform.migrate import alembic_config, upgrade
+from app.platform.settings import Settings
 
 with TemporaryDirectory() as folder:
     database = Database(Settings(data_dir=Path(folder), database_url=None))

@@ -1,8 +1,8 @@
-"""Alembic's entry point. `app.migrate` passes the connection and owns the transaction."""
+"""Alembic's entry point. `app.platform.migrate` passes the connection and owns the transaction."""
 
 from alembic import context
 
-from app.tables import metadata
+from app.doors.tables import metadata
 
 context.configure(
     connection=context.config.attributes["connection"], target_metadata=metadata, render_as_batch=True

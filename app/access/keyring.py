@@ -7,8 +7,8 @@ from typing import Literal, get_args
 import sqlalchemy as sa
 
 from app.access.tables import keys
-from app.database import Database
-from app.errors import Problem
+from app.platform.database import Database
+from app.terms.errors import Problem
 
 Role = Literal["monitor", "engineer", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -3,7 +3,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from app.access.keyring import Role
-from app.definition import Name, Strict
+from app.terms.definition import Name, Strict
 
 
 class NewKey(Strict):

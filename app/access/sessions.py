@@ -5,10 +5,10 @@ import time
 
 import sqlalchemy as sa
 
+from app.access import audit
 from app.access.keyring import LIVE_KEY, Caller, digest, unauthorized
 from app.access.tables import keys, sessions
-from app.audit import service as audit
-from app.database import Database
+from app.platform.database import Database
 
 COOKIE = "seamwatch_session"
 _DAY = 86_400

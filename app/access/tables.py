@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from app.database import Serial, metadata, partial_index
+from app.platform.database import Json, Serial, metadata, partial_index
 
 keys = sa.Table(
     "keys",
@@ -21,4 +21,16 @@ sessions = sa.Table(
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Column("key_id", Serial, sa.ForeignKey("keys.id"), nullable=False),
     sa.Column("expires_at", sa.Double, nullable=False),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("caller", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("detail", Json, nullable=False),
+    sa.Index(None, "subject", "id"),
 )

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from app.definition import Definition, Method
-from app.learning.cases import Cases
 from app.learning.conformal import alarm_threshold
 from app.learning.contest import Contender, compete, enter, winners
+from app.learning.encoding import TrainingSet
 from app.learning.errors import CannotLearn
 from app.learning.evaluation import evaluate
 from app.learning.fitting import Fits, fit_methods
 from app.learning.folds import choose_folds, shuffled_splits
 from app.learning.gate import HeldOut
 from app.learning.heads import Head, LevelHead
-from app.learning.methods import BLEND, check_methods, methods_of
 from app.learning.predictor import Member, Predictor
 from app.learning.report import describe
+from app.learning.roster import BLEND, check_methods, methods_of
 from app.learning.study import Study
 from app.learning.trial import Trial, run_trial
+from app.terms.definition import Definition, Method
 
 LEAST_CASES = 4
 FEW_CASES = 20
@@ -33,14 +33,14 @@ class Build:
     held_out: HeldOut
 
 
-def build(definition: Definition, cases: Cases, seed: int) -> Build:
+def build(definition: Definition, cases: TrainingSet, seed: int) -> Build:
     check_methods(definition)
     _refuse_outcomes(definition, cases)
     with threadpool_limits(1):  # these tables are too small to gain from threads, and the API needs the cores
         return _build(Study.of(definition, cases, seed % 2**32), cases)
 
 
-def _build(study: Study, cases: Cases) -> Build:
+def _build(study: Study, cases: TrainingSet) -> Build:
     definition = study.definition
     methods = {method.name: method for method in methods_of(definition)}
     blend = methods.pop(BLEND, None)
@@ -78,7 +78,7 @@ def _build(study: Study, cases: Cases) -> Build:
     return Build(predictor, report, held_out)
 
 
-def _refuse_outcomes(definition: Definition, cases: Cases) -> None:
+def _refuse_outcomes(definition: Definition, cases: TrainingSet) -> None:
     target, outcomes = definition.target, np.unique(cases.y)
     if len(cases.y) < LEAST_CASES:
         raise CannotLearn(f"At least {LEAST_CASES} samples are needed, and there are {len(cases.y)}.")

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from app.definition import Target
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 from app.learning.heads import FLOOR, Head, LevelHead, NumberHead
 from app.learning.measures import effective_count
+from app.terms.definition import Target
 
 # Standard deviations of the priors that keep a small table from being fitted too closely.
 SLOPE_PRIOR = 0.75

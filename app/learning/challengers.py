@@ -8,11 +8,11 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.base import clone
 
+from app.learning.design import Training
 from app.learning.linear import gaussian_process, heavy_tailed, linear
 from app.learning.measures import standard_error
-from app.learning.methods import BoostingParams, ForestParams, LinearParams
 from app.learning.predictor import Member
-from app.learning.training import Training
+from app.learning.roster import BoostingParams, ForestParams, LinearParams
 from app.methods.compiled import Program, Sum
 from app.methods.compiler import compile_estimator
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 from app.learning.measures import effective_count
 
 COVERAGE = 0.9

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.definition import Definition, Method
 from app.learning.calibration import fit_head
-from app.learning.cases import Floats, Ints
 from app.learning.conformal import alarm_threshold, interval_widths
+from app.learning.encoding import Floats, Ints
 from app.learning.heads import Head, LevelHead, NumberHead
 from app.learning.measures import Answers, losses, mean, standard_error
-from app.learning.methods import BLEND, KINDS, BlendParams
 from app.learning.preparation import Bools
+from app.learning.roster import BLEND, KINDS, BlendParams
 from app.learning.trial import Trial
+from app.terms.definition import Definition, Method
 
 TIE = 0.0025
 """A paper's method wins if its score is within this share of the best."""

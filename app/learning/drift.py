@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from app.definition import Definition
-from app.learning.cases import Floats
+from app.learning.encoding import Floats
+from app.terms.definition import Definition
 
 MIN_ROWS = 30
 # A large sample makes any shift significant, so a shift must also be this large.

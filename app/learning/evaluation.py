@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from app.learning.cases import Floats, Ints
 from app.learning.conformal import COVERAGE
 from app.learning.contest import Contender, winners
+from app.learning.encoding import Floats, Ints
 from app.learning.measures import HIGHER_IS_BETTER, Answers, effective_count, losses, mean, measure, no_skill
 from app.learning.preparation import Bools
 from app.learning.trial import Trial

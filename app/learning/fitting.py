@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from app.definition import Method
-from app.learning.cases import Floats, Ints
 from app.learning.challengers import CHALLENGERS
-from app.learning.methods import KINDS, paper_estimator
+from app.learning.design import Training
+from app.learning.encoding import Floats, Ints
 from app.learning.predictor import Member, run_members
 from app.learning.preparation import Preparation
+from app.learning.roster import KINDS, paper_estimator
 from app.learning.study import Study
-from app.learning.training import Training
+from app.terms.definition import Method
 
 
 @dataclass

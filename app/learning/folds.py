@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 from app.learning.study import Study
 
 FOLDS = 5

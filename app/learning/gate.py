@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from app.learning.cases import Floats, Ints
 from app.learning.conformal import COVERAGE
+from app.learning.encoding import Floats, Ints
 from app.learning.measures import Answers, losses, no_skill, standard_error
 
 # Standard errors that count as clear: after a large batch that left no clear skill, after any other batch,
@@ -46,16 +46,16 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class Check:
+class Criterion:
     name: str
     passed: bool
     detail: str
 
 
-def judge(candidate: HeldOut, active: HeldOut | None) -> list[Check]:
+def judge(candidate: HeldOut, active: HeldOut | None) -> list[Criterion]:
     """The checks that apply. The candidate may serve if it passes them all."""
     if active is None:
-        return [Check("first_version", True, "No version serves yet, so there is none to be worse than.")]
+        return [Criterion("first_version", True, "No version serves yet, so there is none to be worse than.")]
     _, here, there = np.intersect1d(candidate.ids, active.ids, return_indices=True)
     same = candidate.y[here] == active.y[there]
     new, old = candidate.take(here[same]), active.take(there[same])
@@ -84,7 +84,7 @@ def judge(candidate: HeldOut, active: HeldOut | None) -> list[Check]:
     return checks
 
 
-def _error(name: str, what: str, shared: HeldOut, now: Floats, before: Floats, bar: float) -> Check:
+def _error(name: str, what: str, shared: HeldOut, now: Floats, before: Floats, bar: float) -> Criterion:
     """Worse by more than noise, and by enough to matter."""
     y, width = shared.y, now.shape[1]
     was, blind = (
@@ -97,7 +97,7 @@ def _error(name: str, what: str, shared: HeldOut, now: Floats, before: Floats, b
     overconfidence = min(EASY_CASES / len(y), 0.8) * (blind - was) if width > 1 else 0
     allowed = was + max(bar * error, matters, overconfidence)
     detail = f"{what} on the {len(y)} shared cases went from {was:.3g} to {was + worse:.3g}"
-    return Check(name, was + worse <= allowed, f"{detail}; up to {allowed:.3g} is allowed.")
+    return Criterion(name, was + worse <= allowed, f"{detail}; up to {allowed:.3g} is allowed.")
 
 
 def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
@@ -121,7 +121,7 @@ def _as_if_mixed_like(shared: HeldOut, whole: HeldOut) -> Floats:
     return np.asarray(shifted / shifted.sum(axis=1, keepdims=True))
 
 
-def _misses(new: HeldOut, old: HeldOut) -> Check:
+def _misses(new: HeldOut, old: HeldOut) -> Criterion:
     hazards = new.y > 0
     count = int(hazards.sum())
     now, before = (int(np.sum(hazards & ~np.asarray(part.answers.passed))) for part in (new, old))
@@ -130,10 +130,10 @@ def _misses(new: HeldOut, old: HeldOut) -> Check:
     detail = (
         f"Of the {count} shared hazards it misses {now}, against {before} before; up to {allowed} is allowed."
     )
-    return Check("missed_hazards", now <= allowed, detail)
+    return Criterion("missed_hazards", now <= allowed, detail)
 
 
-def _intervals(new: HeldOut, old: HeldOut) -> Check:
+def _intervals(new: HeldOut, old: HeldOut) -> Criterion:
     """A method can shrug off wrong values and keep its error, while its intervals become useless."""
 
     def score(part: HeldOut) -> Floats:  # the interval score of Gneiting and Raftery
@@ -147,7 +147,7 @@ def _intervals(new: HeldOut, old: HeldOut) -> Check:
     detail = (
         f"The intervals' width, with a penalty for cases outside, went from {was:.3g} to {was + worse:.3g}"
     )
-    return Check("intervals", was + worse <= allowed, f"{detail}; up to {allowed:.3g} is allowed.")
+    return Criterion("intervals", was + worse <= allowed, f"{detail}; up to {allowed:.3g} is allowed.")
 
 
 def _skill(version: HeldOut) -> tuple[float, float]:
@@ -159,11 +159,11 @@ def _skill(version: HeldOut) -> tuple[float, float]:
     return gain / size, error / size
 
 
-def _keeps_skill(candidate: HeldOut, active: HeldOut) -> Check:
+def _keeps_skill(candidate: HeldOut, active: HeldOut) -> Criterion:
     """Needs no shared cases."""
     (now, error), (before, error_before) = _skill(candidate), _skill(active)
     lost = now < CLEAR * error and max(now, 0) < before - CLEAR * hypot(error, error_before)
     detail = f"It removes {max(now, 0):.0%} of the error of guessing, against {max(before, 0):.0%} before"
-    return Check(
+    return Criterion(
         "skill", not lost, detail + (": it is no longer clearly better than a guess." if lost else ".")
     )

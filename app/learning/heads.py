@@ -5,7 +5,7 @@ from math import exp, isfinite, log
 
 import numpy as np
 
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 from app.learning.preparation import Bools
 from app.methods.compiled.jit import FLOAT, INT, MATRIX, VECTOR, array, kernel
 

@@ -8,11 +8,11 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
-from app.learning.cases import Floats
+from app.learning.design import Training
+from app.learning.encoding import Floats
 from app.learning.measures import losses
-from app.learning.methods import LinearParams, ProcessParams
 from app.learning.predictor import Member
-from app.learning.training import Training
+from app.learning.roster import LinearParams, ProcessParams
 from app.methods.base import z_scores
 from app.methods.compiled import Chain
 from app.methods.compiler import compile_estimator

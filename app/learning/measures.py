@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 from app.learning.preparation import Bools
 
 HIGHER_IS_BETTER = {"auc", "sauc", "accuracy", "r2"}

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.definition import Definition
-from app.learning.cases import Cases, Floats, Ints
 from app.learning.drift import measure_drift
+from app.learning.encoding import Floats, Ints, TrainingSet
 from app.learning.heads import Head, NumberHead
 from app.learning.preparation import USED, Bools, Preparation, Prepared
 from app.learning.shapley import shapley
 from app.learning.similarity import Scale
 from app.methods.compiled import Program
+from app.terms.definition import Definition
 
 BACKGROUND_ROWS = 64
 SIMILAR_CASES = 5
 
 
-class Forecast(NamedTuple):
+class Estimates(NamedTuple):
     """One entry a row; None where it does not apply to the target."""
 
     probabilities: Floats | None
@@ -69,7 +69,7 @@ def run_members(members: Sequence[Member], rows: Prepared, levels: Ints, width: 
 @dataclass(frozen=True)
 class Predictor:
     definition: Definition
-    cases: Cases
+    cases: TrainingSet
     preparation: Preparation
     levels: Ints
     """The levels that occur in the cases; [0] for a numeric target."""
@@ -81,17 +81,17 @@ class Predictor:
     def methods(self) -> list[str]:
         return list(self.served)
 
-    def predict(self, X: Floats, method: str | None = None) -> Forecast:
+    def predict(self, X: Floats, method: str | None = None) -> Estimates:
         members, head = self.served[method or self.method]
         rows = self.preparation(X)
         flags = rows[2:]
         if isinstance(head, NumberHead):
             value, interval = head(run_members(members, rows, self.levels, 1))
-            return Forecast(None, None, None, None, None, value, interval, *flags)
+            return Estimates(None, None, None, None, None, value, interval, *flags)
         probabilities, label, hazard, passed = head(run_members(members, rows, self.levels, len(head.biases)))
         if head.has_safe:
-            return Forecast(probabilities, label, hazard, head.threshold, passed, None, None, *flags)
-        return Forecast(probabilities, label, None, None, None, None, None, *flags)
+            return Estimates(probabilities, label, hazard, head.threshold, passed, None, None, *flags)
+        return Estimates(probabilities, label, None, None, None, None, None, *flags)
 
     def explain(self, x: Floats, method: str | None = None) -> Explanation:
         x = np.ravel(x)
@@ -130,7 +130,7 @@ class Predictor:
 
     @cached_property
     def _background(self) -> Floats:
-        """Cases at even steps of weight through the outcomes, so that each has its share."""
+        """TrainingSet at even steps of weight through the outcomes, so that each has its share."""
         order = np.argsort(self.cases.y, kind="stable")
         reached = self.cases.weight[order].cumsum()
         marks = (np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS * reached[-1]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.definition import Definition, Feature
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 from app.methods.compiled.jit import MATRIX, array, kernel
+from app.terms.definition import Definition, Feature
 
 Bools = NDArray[np.bool_]
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from app.definition import Definition
-from app.learning.cases import Cases
 from app.learning.conformal import alarm_threshold
 from app.learning.contest import Contender, shares
+from app.learning.encoding import TrainingSet
 from app.learning.heads import LevelHead
 from app.learning.measures import mean, measure
-from app.learning.methods import BLEND, KINDS
 from app.learning.predictor import Predictor
 from app.learning.preparation import Preparation
+from app.learning.roster import BLEND, KINDS
 from app.learning.trial import Trial
+from app.terms.definition import Definition
 
 CURVE_MISS_RATES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 PLOTTED_CASES = 500
@@ -115,7 +115,7 @@ def _predicted_against_actual(
     ]
 
 
-def _features(definition: Definition, cases: Cases, preparation: Preparation) -> dict[str, Any]:
+def _features(definition: Definition, cases: TrainingSet, preparation: Preparation) -> dict[str, Any]:
     gaps = {f.name: np.isnan(column).sum() for f, column in zip(definition.features, cases.X.T, strict=True)}
     used = [name for name in gaps if name not in preparation.left_out]
     return {"used": used, "left_out": preparation.left_out, "imputed": {n: gaps[n] for n in used if gaps[n]}}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 
 EVALUATIONS = 4096
 

@@ -10,10 +10,10 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from app.definition import Definition
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 from app.learning.similarity_search import Blocks
 from app.methods.pca import pca_weights
+from app.terms.definition import Definition
 
 GROWTH = 1.05
 """θ and F are frozen until the store has grown by this factor, so that an import is not quadratic."""

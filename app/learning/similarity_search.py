@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 
 Points = NDArray[np.float32]
 Flags = NDArray[np.bool_]

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from app.definition import Definition
-from app.learning.cases import Cases, Ints
+from app.learning.encoding import Ints, TrainingSet
 from app.learning.similarity import twin_groups
+from app.terms.definition import Definition
 
 COPY_SIMILARITY = 0.98
 LEAST_TWIN_GROUPS = 10
@@ -19,7 +19,7 @@ COARSE_ROWS = 2000
 @dataclass(frozen=True)
 class Study:
     definition: Definition
-    cases: Cases
+    cases: TrainingSet
     twins: Ints
     """Groups of near twins, which are held out together."""
     copies: Ints
@@ -27,7 +27,7 @@ class Study:
     seed: int
 
     @classmethod
-    def of(cls, definition: Definition, cases: Cases, seed: int) -> Self:
+    def of(cls, definition: Definition, cases: TrainingSet, seed: int) -> Self:
         counts = [len(np.unique(column)) for column in cases.X.T]
         if max(counts) <= COARSE_VALUES and prod(counts) <= cases.weight.sum():
             # A few flags or grades leave so few possible rows that equal ones are separate observations.
@@ -45,9 +45,9 @@ class Study:
         return cls(definition, cases, twins if enough else copies, copies, seed)
 
 
-def _unfolded(cases: Cases) -> Cases:
+def _unfolded(cases: TrainingSet) -> TrainingSet:
     """A row for each unit of weight, so that holding one out leaves the others of its kind in."""
     times = np.ceil(cases.weight * min(1, COARSE_ROWS / cases.weight.sum())).astype(np.int64)
     rows = np.repeat(np.arange(len(times)), times)
     weight = (cases.weight / times)[rows]
-    return Cases(cases.ids[rows], cases.X[rows], cases.y[rows], weight, cases.observed_at[rows])
+    return TrainingSet(cases.ids[rows], cases.X[rows], cases.y[rows], weight, cases.observed_at[rows])

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.definition import Definition, Method
-from app.learning.cases import Floats, Ints
+from app.learning.encoding import Floats, Ints
 from app.learning.fitting import fit_methods
 from app.learning.folds import Splits
 from app.learning.study import Study
+from app.terms.definition import Definition, Method
 
 
 @dataclass(frozen=True)

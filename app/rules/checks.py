@@ -7,9 +7,9 @@ that. Otherwise it is skipped. A negative pressure, content or emission is no me
 from collections.abc import Mapping
 from typing import Any
 
-from app.definition import LARGEST_NUMBER
 from app.rules import limits as law
 from app.rules.limits import RULES
+from app.terms.definition import LARGEST_NUMBER
 
 Check = dict[str, Any]
 

@@ -3,8 +3,8 @@
 import tomllib
 from importlib.resources import files
 
-from app.definition import Feature, Target
-from app.sheets.units import ratio
+from app.terms.definition import Feature, Target
+from app.terms.units import ratio
 
 CHECK_FACTORS: dict[str, Feature] = {
     entry["name"]: Feature(**entry, optional=True)

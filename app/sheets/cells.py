@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 
-from app.definition import Column, Feature, Target, Value
 from app.sheets.errors import Unreadable
 from app.sheets.grid import Cell
-from app.sheets.units import is_unit, ratio
+from app.terms.definition import Column, Feature, Target, Value
+from app.terms.units import is_unit, ratio
 
 Parser = Callable[[Cell], Value | None]
 LONGEST_ID = 100
@@ -193,7 +193,7 @@ def _choice_parser(column: Column) -> Parser:
     by_flag = {as_flag(choice): choice for choice in column.choices}
     yes_or_no = len(column.choices) == 2 and by_flag.keys() == {True, False}
     listed = ", ".join(column.choices[:20])
-    listed_zh = "、".join(title_zh(column, choice) for choice in column.choices[:20])
+    listed_zh = "、".join(column.choice_zh(choice) for choice in column.choices[:20])
 
     def parse(cell: Cell) -> str | None:
         text = text_of(cell)
@@ -210,10 +210,6 @@ def _choice_parser(column: Column) -> Parser:
         )
 
     return parse
-
-
-def title_zh(column: Column, choice: str) -> str:
-    return (column.value_aliases.get(choice) or [choice])[0]
 
 
 def parser(column: Feature | Target, scale: Fraction = Fraction(1), marks: str = ".") -> Parser:

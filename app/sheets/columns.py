@@ -11,7 +11,7 @@ from app.sheets.grid import Grid, letter
 from app.sheets.headers import OBSERVED_AT, SERIAL, Detail, Field
 from app.sheets.layout import HeaderSearch, Layout
 from app.sheets.times import clock
-from app.sheets.units import is_unit, ratio
+from app.terms.units import is_unit, ratio
 
 _SHEET_UNIT = re.compile(r"(?:单位|units?)\s*:\s*([^\s,;)]+)", re.IGNORECASE)
 

@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from app.definition import Definition, Feature
 from app.rules.factors import CHECK_FACTORS
 from app.sheets.asides import aside
 from app.sheets.cells import as_flag, decimal_marks, fold, holds_value, is_figure, is_gap, parser, text_of
@@ -18,7 +17,8 @@ from app.sheets.grid import Book, Cell, Grid, letter
 from app.sheets.headers import DETAILS, Detail, Vocabulary, remarks_in, split_unit
 from app.sheets.layout import SEARCHED_ROWS, join, stacks
 from app.sheets.ledger import read_ledger
-from app.sheets.units import is_unit
+from app.terms.definition import Definition, Feature
+from app.terms.units import is_unit
 
 _KNOWN = Vocabulary(list(CHECK_FACTORS.values()), DETAILS)
 _ANY_NUMBER = Feature(name="any")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from app.definition import Feature, Target
 from app.sheets.cells import fold, is_gap, narrow, unit_of
 from app.sheets.errors import Unreadable
-from app.sheets.units import is_unit, ratio
+from app.terms.definition import Feature, Target
+from app.terms.units import is_unit, ratio
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from app.definition import Definition, Feature
 from app.sheets.cells import fold, holds_value, is_figure, is_gap, narrow, parser, text_of
 from app.sheets.errors import refusal
 from app.sheets.grid import Cell, Grid, letter
@@ -19,7 +18,8 @@ from app.sheets.headers import (
     split_unit,
     trailing_units,
 )
-from app.sheets.units import is_unit
+from app.terms.definition import Definition, Feature
+from app.terms.units import is_unit
 
 SEARCHED_ROWS = 50
 _HEADER_ROWS = 3

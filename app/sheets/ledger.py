@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from app.definition import Definition, Factors, Feature, Target, Value
 from app.sheets.asides import aside, is_total_label
 from app.sheets.cells import LONGEST_ID, decimal_marks, is_figure, is_gap, parse_id, parser, quoted, text_of
 from app.sheets.columns import Plan, Reading, missing_columns, plan_columns
@@ -16,6 +15,7 @@ from app.sheets.grid import Book, Cell, Grid, letter
 from app.sheets.headers import EXTERNAL_ID, OBSERVED_AT, SERIAL, Detail
 from app.sheets.layout import HeaderSearch, Layout
 from app.sheets.times import clock, time_parser
+from app.terms.definition import Definition, Factors, Feature, Target, Value
 
 _EMPTY = Unreadable("a value is required here", "此处必须填写")
 _SHIFTED = Unreadable(

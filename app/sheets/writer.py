@@ -11,14 +11,14 @@ from zoneinfo import ZoneInfo
 
 from xlsxwriter import Workbook
 
-from app.definition import Definition, Feature, Target, Value
-from app.sheets.cells import title_zh, write_id
+from app.sheets.cells import write_id
 from app.sheets.errors import Unreadable, check_limit
 from app.sheets.formulas import escape
 from app.sheets.headers import DETAILS, EXTERNAL_ID, OBSERVED_AT, Field, Vocabulary
+from app.terms.definition import Definition, Feature, Target, Value
+from app.terms.messages import Language
 
-Kind = Literal["csv", "xlsx"]
-Language = Literal["en", "zh"]
+FileFormat = Literal["csv", "xlsx"]
 
 _EXCEL_ROWS = 1_048_575
 _FLAG_WORDS = {"en": ("no", "yes"), "zh": ("否", "是")}
@@ -33,7 +33,7 @@ class _Exact(float):
         return repr(float(self))
 
 
-def write_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], kind: Kind) -> bytes:
+def write_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], kind: FileFormat) -> bytes:
     """Cells are text, numbers, booleans, dates or None."""
     if kind == "csv":
         text = StringIO()
@@ -116,7 +116,7 @@ class _Headers:
 def _shown(column: Feature | Target, value: Value | None, language: Language) -> Value | None:
     if isinstance(value, bool):
         return _FLAG_WORDS[language][value]
-    return title_zh(column, value) if isinstance(value, str) and language == "zh" else value
+    return column.choice_zh(value) if isinstance(value, str) and language == "zh" else value
 
 
 def sample_table(
@@ -143,7 +143,7 @@ def sample_table(
     return [*headers.own, *headers.details(), *records], rows
 
 
-def template(definition: Definition, kind: Kind, language: Language) -> bytes:
+def template(definition: Definition, kind: FileFormat, language: Language) -> bytes:
     """An empty ledger. A workbook also has drop-down lists, and a second sheet that explains the columns."""
     headers = _Headers(definition, language)
     titles = [*headers.own, *headers.details()]

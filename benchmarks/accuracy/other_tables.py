@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn import datasets
 
-from app.definition import Definition, Feature, Target
+from app.terms.definition import Definition, Feature, Target
 
 
 def _rare_events():

@@ -8,8 +8,8 @@ from collections import defaultdict
 import numpy as np
 from sklearn import datasets, metrics
 
-from app.definition import Definition, Feature, Target
 from app.learning.build import build
+from app.terms.definition import Definition, Feature, Target
 from benchmarks.accuracy.runs import OURS, SMALL, as_cases, run, shuffled_runs, table
 
 RARE_EVENTS = "seismic_bumps"

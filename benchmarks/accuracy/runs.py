@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from app.learning.build import build
-from app.learning.cases import Cases
+from app.learning.encoding import TrainingSet
 from app.learning.similarity import admit_all
 from benchmarks.accuracy.other_tables import SOURCES, load_other
 from benchmarks.accuracy.peers import peer_estimates
@@ -39,7 +39,7 @@ def table(name):
 def as_cases(X, y, weight=None, dated=False):
     rows = np.arange(len(y))
     time = rows.astype(np.float64) if dated else np.full(len(y), np.nan)
-    return Cases(rows, X, y, np.ones(len(y)) if weight is None else weight, time)
+    return TrainingSet(rows, X, y, np.ones(len(y)) if weight is None else weight, time)
 
 
 def streamed_cases(definition, X, y):

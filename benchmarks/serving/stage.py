@@ -18,8 +18,8 @@ from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from app.catalog.built_ins import built_ins
-from app.demo.cases import generate
+from app.doors.demo.cases import generate
+from app.modelling.catalog.built_ins import built_ins
 from benchmarks.serving.load import on_server_core
 from tests.service import ROOT, free_port, kill_tree, wait_for
 

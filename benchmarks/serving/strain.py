@@ -8,7 +8,7 @@ from itertools import count
 
 import psutil
 
-from app.catalog.built_ins import built_ins
+from app.modelling.catalog.built_ins import built_ins
 from benchmarks.serving.load import Pass, alternate, report, wrk
 from benchmarks.serving.rivals import BATCHES, FOREST, SINGLES
 from benchmarks.serving.stage import ROWS, definition, generated, nine_numbers

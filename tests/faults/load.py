@@ -9,7 +9,7 @@ from itertools import count
 
 import httpx
 
-from tests.alerts.receiver import Receiver
+from tests.monitoring.alerts.receiver import Receiver
 from tests.service import ADMIN_KEY, cases, ok, wait_for
 
 FACE = {"name": "Face", "models": [], "factors": {}, "stale_after_s": 3600}

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from app.demo.cases import generate
+from app.doors.demo.cases import generate
 from tests.faults.load import FACE, reading
 from tests.service import ADMIN_KEY, kill_tree, ok
 

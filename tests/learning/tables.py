@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from app.definition import Definition
-from app.learning.cases import Cases
+from app.learning.encoding import TrainingSet
+from app.terms.definition import Definition
 
 HAZARD = {"name": "y", "type": "levels", "levels": ["no", "yes"], "safe": "no"}
 GRADED = {"name": "y", "type": "levels", "levels": ["none", "small", "large"], "safe": "none"}
@@ -41,7 +41,7 @@ def draw(target, n, seed=0, width=4, noise=0.7):
 
 def cases(X, y, weight=None, observed_at=None):
     n = len(y)
-    return Cases(
+    return TrainingSet(
         np.arange(n) + 100,
         np.array(X, dtype=float),
         np.array(y, dtype=float),

@@ -4,10 +4,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from app.catalog.built_ins import built_ins
 from app.learning import challengers
 from app.learning.build import build
 from app.learning.errors import CannotLearn
+from app.modelling.catalog.built_ins import built_ins
 from benchmarks.tables import load
 from tests.datasets import dataset
 from tests.learning.tables import (

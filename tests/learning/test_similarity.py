@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from app.definition import Definition
 from app.learning.similarity import Scale, Store, _frozen_span, admit_all, twin_groups
 from app.methods.pca import pca_weights
+from app.terms.definition import Definition
 
 LEVELS = {"name": "y", "type": "levels", "levels": ["no", "yes"]}
 

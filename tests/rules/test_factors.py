@@ -1,7 +1,7 @@
 import pytest
 
-from app.definition import Feature, Target
 from app.rules.factors import CHECK_FACTORS, conflict
+from app.terms.definition import Feature, Target
 from tests.sheets.ledgers import BUILT_IN
 
 

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import pytest
 from xlsxwriter import Workbook
 
-from app.definition import Definition
 from app.sheets.errors import SheetError
 from app.sheets.ledger import read_ledger
+from app.terms.definition import Definition
 
 ZONE = ZoneInfo("Asia/Shanghai")
 BUILT_IN = {

@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import pytest
 
-from app.sheets.units import ratio
+from app.terms.units import ratio
 from tests.sheets.ledgers import ZONE, cases, one_column, problems, read
 
 

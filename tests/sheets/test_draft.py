@@ -1,9 +1,9 @@
 import pytest
 
-from app.definition import Definition
 from app.rules.factors import conflict
 from app.sheets.draft import draft_definition
 from app.sheets.errors import SheetError
+from app.terms.definition import Definition
 from tests.datasets import dataset
 from tests.sheets.ledgers import cases, workbook
 

@@ -4,9 +4,9 @@ from itertools import permutations
 
 import pytest
 
-from app.definition import Definition
 from app.rules.factors import CHECK_FACTORS
 from app.sheets.errors import MAX_PROBLEMS, SheetError
+from app.terms.definition import Definition
 from tests.datasets import dataset
 from tests.sheets.ledgers import (
     BODY,

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.definition import Definition
-from app.demo.cases import generate
+from app.doors.demo.cases import generate
 from app.sheets.writer import sample_table, template, write_table
+from app.terms.definition import Definition
 from tests.sheets.ledgers import BUILT_IN, ZONE, problems, read
 
 AWKWARD = [

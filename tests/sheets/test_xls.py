@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import xlwt
 
-from app.definition import Definition
 from app.sheets.ledger import read_ledger
+from app.terms.definition import Definition
 
 
 def test_a_cell_formatted_as_a_percentage_reads_as_it_is_shown():

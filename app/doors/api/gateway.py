@@ -1,0 +1,124 @@
+"""What every request passes: an id, the key, the size limit, a log line and the metrics."""
+
+import asyncio
+import re
+import secrets
+from itertools import count
+from time import perf_counter
+
+from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.doors.api import predict as door
+from app.doors.runtime import Runtime
+from app.doors.web.authentication import authenticate
+from app.doors.web.problems import problem_response
+from app.platform.logs import log
+from app.platform.metrics import count_request
+from app.terms.errors import too_large
+
+MB = 2**20
+_KEYED = re.compile(r"/api/|/metrics|/v2/models/")
+_METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
+_CALLERS_ID = re.compile(rb"[\w.-]{1,64}")
+_JSON = (b"content-type", b"application/json")
+_PREDICT, _BATCH = "/api/v1/models/{id}/predict", "/api/v1/models/{id}/predict/batch"
+
+
+def body_limit(path: str) -> int:
+    if path.endswith(("/import", "/file")):
+        return 50 * MB
+    return 16 * MB if path.endswith(("/batch", "/samples", "/readings", "/infer")) else MB
+
+
+class Gateway:
+    def __init__(self, app: ASGIApp, runtime: Runtime) -> None:
+        self.app, self.runtime = app, runtime
+        self._ids = count(secrets.randbits(63))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started, path, headers = perf_counter(), scope["path"], dict(scope["headers"])
+        request_id = headers.get(b"x-request-id")
+        if request_id is None or not _CALLERS_ID.fullmatch(request_id):
+            request_id = b"%016x" % next(self._ids)
+        predicting = door.PATH.fullmatch(path)
+        route, status = predicting and (_BATCH if predicting[2] else _PREDICT), 0
+
+        async def reply(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                added = (b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")
+                message["headers"] = [*message.get("headers", ()), *added]
+            await send(message)
+
+        try:
+            if predicting or _KEYED.match(path):
+                scope["caller"] = await authenticate(self.runtime.keyring, headers)
+            limit = body_limit(path)
+            if int(headers.get(b"content-length", 0)) > limit:
+                raise too_large(limit)
+            if not predicting:
+                await RequestBodyLimitMiddleware(self.app, limit)(scope, receive, reply)
+            elif scope["method"] != "POST":
+                raise HTTPException(405, headers={"Allow": "POST"})
+            else:
+                predict = door.predict_batch if predicting[2] else door.predict_one
+                body = await _read(receive, limit)
+                parts = await predict(
+                    self.runtime, scope["caller"].name, predicting[1], scope["query_string"], body
+                )
+                sent = [
+                    _JSON,
+                    (b"content-length", b"%d" % sum(map(len, parts))),
+                    (b"x-request-id", request_id),
+                ]
+                await send({"type": "http.response.start", "status": (status := 200), "headers": sent})
+                for part in parts[:-1]:
+                    await send({"type": "http.response.body", "body": part, "more_body": True})
+                    await asyncio.sleep(0)
+                await send({"type": "http.response.body", "body": parts[-1]})
+        except ClientDisconnect:
+            status = 499
+        except Exception as error:
+            if not status:  # otherwise FastAPI has answered and logged it, and raises it only to tell us
+                await problem_response(error, path)(scope, receive, reply)
+        seconds = perf_counter() - started
+        method = scope["method"] if scope["method"] in _METHODS else "other"
+        count_request(route or _route_of(scope), method, status, seconds)
+        # An answered prediction is in the record, and a passed health check is no news.
+        if status != 200 or not (predicting or path.startswith("/health/")):
+            caller = scope.get("caller")
+            fields = {
+                "request_id": request_id.decode(),
+                "method": method,
+                "path": path[:200],
+                "status": status,
+            }
+            fields |= {"ms": round(seconds * 1000, 1), "caller": caller and caller.name}
+            log.info("request", extra={"fields": fields})
+        return None
+
+
+def _route_of(scope: Scope) -> str:
+    """The path's pattern, so that callers cannot mint new series."""
+    if (pattern := getattr(scope.get("route"), "path", None)) is None:
+        return "other"
+    return f"/api/v1{pattern}" if scope["path"].startswith("/api/v1/") else str(pattern)
+
+
+async def _read(receive: Receive, limit: int) -> bytes:
+    chunks, size = [], 0
+    while True:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise ClientDisconnect
+        chunks.append(message["body"])
+        if (size := size + len(chunks[-1])) > limit:
+            raise too_large(limit)
+        if not message.get("more_body"):
+            return b"".join(chunks)

@@ -1,0 +1,118 @@
+"""The API process."""
+
+import asyncio
+import gc
+import os
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, lru_cache
+
+import orjson
+from fastapi import FastAPI, Response
+from fastapi_offline import FastAPIOffline
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
+
+from app import VERSION
+from app.doors.api import openapi
+from app.doors.api.alerts import router as alerts
+from app.doors.api.audit import router as audit
+from app.doors.api.faces import router as faces
+from app.doors.api.gateway import Gateway
+from app.doors.api.health import router as operations
+from app.doors.api.keys import router as access
+from app.doors.api.models import router as catalog
+from app.doors.api.predictions import router as predictions
+from app.doors.api.samples import router as samples
+from app.doors.api.versions import router as training
+from app.doors.console.routes import router as console
+from app.doors.inference_protocol.routes import router as inference_protocol
+from app.doors.runtime import Runtime
+from app.doors.web import problems
+from app.learning.similarity import warm_up
+from app.modelling.training.registry import ServedModel
+from app.platform import logs
+from app.platform.processes import exit_with_parent, repeat
+from app.platform.settings import Settings
+
+FOLLOW_SECONDS = 0.5
+DESCRIPTION = """
+Warns coal mines of water inrush and of coal and gas outbursts, and forecasts gas emission.
+
+Send a key as `Authorization: Bearer KEY` (the **Authorize** button). Act on each answer's `warning`: it is
+the stricter of the model and the statutory checks.
+A model advises, and does not replace an accredited appraisal.
+"""
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    runtime: Runtime = app.state.runtime
+    runtime.keyring.refresh()
+    runtime.registry.refresh()
+    warm_up()
+    runtime.line.start()
+    stopping = threading.Event()
+    # Apart, so that loading a large version never delays a revocation.
+    duties = [repeat(one.refresh, FOLLOW_SECONDS, stopping) for one in (runtime.keyring, runtime.registry)]
+    yield
+    stopping.set()
+    for duty in duties:
+        await asyncio.to_thread(duty.join, 5)
+    await asyncio.to_thread(runtime.close)
+
+
+def create_app(settings: Settings) -> Gateway:
+    """The database must have been prepared: see `app.doors.startup`."""
+    runtime = Runtime(settings)
+    app = FastAPIOffline(
+        title="Seamwatch",
+        version=VERSION,
+        description=DESCRIPTION,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        strict_content_type=False,  # a key, not the content type, keeps other sites' pages out
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers=dict.fromkeys(problems.HANDLED, problems.handle),
+        lifespan=_lifespan,
+    )
+    app.state.runtime = runtime
+    for router in (predictions, catalog, samples, training, faces, alerts, access, audit):
+        app.include_router(router, prefix="/api/v1")
+    for router in (operations, inference_protocol, console):
+        app.include_router(router)
+    _serve_openapi(app, runtime)
+    proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
+    return Gateway(ProxyHeadersMiddleware(app, proxies), runtime)  # type: ignore[arg-type]
+
+
+def _serve_openapi(app: FastAPI, runtime: Runtime) -> None:
+    """In place of FastAPI's route, which would build the document on the event loop, and only once."""
+    common = cache(lambda: openapi.common_document(app))
+
+    @lru_cache(maxsize=1)
+    def document(*models: ServedModel) -> bytes:
+        return orjson.dumps(openapi.with_models(common(), list(models)))
+
+    app.router.routes[:] = [route for route in app.routes if getattr(route, "path", None) != app.openapi_url]
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def get_document() -> Response:
+        return Response(document(*runtime.registry.models.values()), media_type="application/json")
+
+
+def from_environment() -> Gateway:
+    """What uvicorn calls, in each API process."""
+    settings = Settings()
+    logs.configure(settings.log_level)
+    exit_with_parent()
+    # A thread with work to do hands the interpreter back to the event loop this often.
+    sys.setswitchinterval(0.0005)
+    app = create_app(settings)
+    # Requests make many short-lived objects and few cycles; a full collection would stall every caller.
+    gc.freeze()
+    gc.set_threshold(100_000, 10, 10)
+    return app

@@ -1,0 +1,65 @@
+"""What the commands share. They work on the database itself, so they need no key and no running server."""
+
+import getpass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.terms.errors import Problem
+
+if TYPE_CHECKING:
+    from app.doors.runtime import Runtime
+    from app.platform.settings import Settings
+
+DataDir = Annotated[
+    Path | None, typer.Option(file_okay=False, help="By default SEAMWATCH_DATA_DIR, or ./seamwatch-data.")
+]
+
+
+def load_settings(data_dir: Path | None) -> "Settings":
+    from pydantic import ValidationError
+
+    from app.platform.settings import Settings
+
+    try:
+        # Only `seamwatch demo` may turn keys off, whatever the environment says.
+        settings = Settings(demo="off")
+    except ValidationError as error:
+        first = error.errors()[0]
+        message = f"SEAMWATCH_{str(first['loc'][0]).upper()}: {first['msg']}"
+        raise Problem(422, "invalid_setting", message, message) from None
+    return settings if data_dir is None else settings.model_copy(update={"data_dir": data_dir})
+
+
+def open_runtime(settings: "Settings") -> "Runtime":
+    from app.doors.runtime import Runtime
+    from app.doors.startup import prepare
+    from app.platform import logs
+
+    logs.configure(settings.log_level)
+    prepare(settings)
+    return Runtime(settings)
+
+
+def operator() -> str:
+    """Who the audit trail names for a command."""
+    try:
+        return f"command ({getpass.getuser()})"
+    except (KeyError, OSError):  # a container's user may have no name
+        return "command"
+
+
+@contextmanager
+def progress(first: str) -> Iterator[Callable[[str], None]]:
+    """Shows the step and the time so far on a terminal. Call the result to name the next step."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as shown:
+        task = shown.add_task(first)
+        yield lambda step: shown.update(task, description=step)

@@ -1,0 +1,121 @@
+"""`seamwatch import` and `seamwatch predict`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.doors.commands.common import DataDir, load_settings, open_runtime, operator, progress
+
+if TYPE_CHECKING:
+    from app.modelling.samples.files import LedgerFile
+
+Model = Annotated[str, typer.Argument(help="The model's id, such as outburst-risk.")]
+File = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, .xlsx or .xls.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet to read.")]
+Mappings = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="COLUMN=FIELD", help="Read a column as a field; COLUMN= ignores it."),
+]
+
+
+def _ledger(file: Path, sheet: str | None, mappings: list[str] | None) -> "LedgerFile":
+    from app.modelling.samples.files import LedgerFile
+    from app.sheets.errors import MAX_BYTES
+
+    if any("=" not in one for one in mappings or []):
+        raise typer.BadParameter("write it as COLUMN=FIELD", param_hint="--map")
+    mapping = {column: field for column, _, field in (one.rpartition("=") for one in mappings or [])}
+    with file.open("rb") as opened:  # one byte past the limit is enough for the reader to refuse it
+        return LedgerFile(file.name, opened.read(MAX_BYTES + 1), sheet, mapping)
+
+
+def import_ledger(
+    model: Model,
+    file: File,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would happen, and store nothing.")
+    ] = False,
+    replace_changed: Annotated[
+        bool,
+        typer.Option(
+            "--replace-changed", help="Retire the samples whose rows have changed, and add those rows."
+        ),
+    ] = False,
+    sheet: Sheet = None,
+    mappings: Mappings = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Add a ledger's new rows to a model's samples. The worker then rebuilds the model."""
+    with progress("Opening the database") as step:
+        from app.modelling.samples import imports
+
+        runtime, options = (
+            open_runtime(load_settings(data_dir)),
+            imports.ImportOptions(dry_run, replace_changed),
+        )
+        report = imports.import_ledger(
+            runtime, operator(), model, _ledger(file, sheet, mappings), options, step
+        )
+    typer.echo(json.dumps(report, ensure_ascii=False) if as_json else _summary(report, replace_changed))
+
+
+def _summary(report: dict[str, Any], replaced: bool) -> str:
+    lines = []
+    for column in report["columns"]:
+        notes = "; ".join(str(column[name]) for name in ("conversion", "note") if column.get(name))
+        header = "".join(filter(str.isprintable, column["header"]))
+        lines.append(
+            f"{column['letter']:>3}  {header} -> {column['read_as'] or 'ignored'}{notes and f' ({notes})'}"
+        )
+    for row in report["changed_rows"]:
+        changes = ", ".join(f"{one['field']} {one['stored']} -> {one['file']}" for one in row["differences"])
+        lines.append(f"Row {row['row']} differs from sample {row['sample']}: {changes}")
+    lines.append(
+        "{rows:,} rows: {accepted:,} accepted, {redundant:,} redundant, {known:,} stored before, "
+        "{changed:,} changed.".format(**report)
+    )
+    if report["changed"] and not replaced:
+        lines.append("Changed rows were left out. --replace-changed takes them in place of their samples.")
+    return "\n".join([*lines, "Dry run: nothing was stored."] if report["dry_run"] else lines)
+
+
+def predict_ledger(
+    model: Model,
+    file: File,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", dir_okay=False, help="A new .csv or .xlsx. By default, CSV is printed."
+        ),
+    ] = None,
+    method: str | None = None,
+    version: Annotated[int | None, typer.Option(min=1, max=2**31 - 1)] = None,
+    chinese: Annotated[bool, typer.Option("--chinese", help="Head the answers in Chinese.")] = False,
+    sheet: Sheet = None,
+    mappings: Mappings = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Answer every row of a table. The answers are recorded like any others."""
+    if output and output.exists():
+        raise typer.BadParameter(f"{output} exists, and is not overwritten", param_hint="--output")
+    with progress("Answering"):
+        from app.modelling.predictions import files
+        from app.modelling.predictions.schemas import Selection
+
+        table = files.predict_ledger(
+            open_runtime(load_settings(data_dir)),
+            operator(),
+            model,
+            _ledger(file, sheet, mappings),
+            Selection.model_construct(method=method, version=version),
+            "xlsx" if output and output.suffix.lower() == ".xlsx" else "csv",
+            "zh" if chinese else "en",
+        )
+    if output:
+        output.write_bytes(table)
+    else:
+        sys.stdout.buffer.write(table)

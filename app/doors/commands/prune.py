@@ -1,0 +1,37 @@
+"""`seamwatch prune`"""
+
+import time
+from typing import Annotated
+
+import typer
+
+from app.doors.commands.common import DataDir, load_settings, open_runtime, operator, progress
+
+
+def prune(
+    keep_days: Annotated[int, typer.Option(min=1, max=36500, help="Readings older than this are deleted.")],
+    assessments: Annotated[
+        bool,
+        typer.Option("--assessments", help="Also delete the faces' old assessments and their predictions."),
+    ] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Delete old readings. The service may be running; alerts and changes are always kept."""
+    from app.access import audit
+    from app.monitoring.faces.pruning import prune_assessments, prune_readings
+
+    database = open_runtime(load_settings(data_dir)).database
+    before = time.time() - keep_days * 86400
+    with database.write() as connection:
+        audit.record(
+            connection, operator(), "history.pruned", "faces", keep_days=keep_days, assessments=assessments
+        )
+    kinds = {"readings": prune_readings} | ({"assessments": prune_assessments} if assessments else {})
+    for kind, delete in kinds.items():
+        total = 0
+        with progress(f"Deleting old {kind}") as show:
+            for deleted in delete(database, before):
+                total += deleted
+                show(f"Deleted {total:,} {kind}")
+        typer.echo(f"Deleted {total:,} {kind}.")
+    database.close()

@@ -1,0 +1,83 @@
+"""A page's frame: its language, its visitor and what its scripts must know. It holds no data of the mine."""
+
+import time
+from importlib.metadata import version
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from app.access import sessions
+from app.doors.runtime import Runtime
+from app.doors.web.authentication import visitor
+from app.rules.checks import LIMIT_RULES
+from app.rules.colours import COLOURS
+from app.rules.factors import CHECK_FACTORS
+from app.rules.limits import RULES
+from app.terms.messages import LANGUAGES, Language, catalogue
+
+PLOTLY_PATH = f"/console/plotly-{version('plotly')}.js"
+COOKIE_SECONDS = 400 * 86_400
+"""The longest that browsers allow. The service itself decides when a session ends."""
+_LANGUAGE_COOKIE = "seamwatch_language"
+# The hash of no text at all: plotly.js adds an empty <style>, and fills it by script.
+_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+_HEADERS = {
+    "Content-Security-Policy": f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; "
+    "connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+}
+_STATUTORY = {
+    "colours": COLOURS,
+    "factors": [
+        factor.model_dump(exclude={"aliases", "value_aliases"}, exclude_none=True)
+        for factor in CHECK_FACTORS.values()
+    ],
+    "limit_units": {name: RULES[name].unit for name in LIMIT_RULES},
+}
+_TEMPLATES = Environment(
+    loader=PackageLoader("app.doors.console"), autoescape=True, undefined=StrictUndefined
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+
+
+def _language(request: Request) -> Language:
+    preferred = request.headers.get("accept-language", "")[:2].lower()
+    wishes = request.query_params.get("lang"), request.cookies.get(_LANGUAGE_COOKIE), preferred
+    return next((language for wish in wishes for language in LANGUAGES if language == wish), "en")
+
+
+async def render(runtime: Runtime, request: Request, name: str) -> Response:
+    """A stranger gets the sign-in form at the same address, so there is no redirect to abuse."""
+    token, language = request.cookies.get(sessions.COOKIE, ""), _language(request)
+    caller = await visitor(runtime.keyring, dict(request.scope["headers"]), token)
+    name = name if caller else "sign_in"
+    words = {key: message.to(language) for key, message in catalogue().items()}
+    engineer = caller is not None and caller.may_act_as("engineer")
+    context = {
+        "id": request.path_params.get("id"),
+        "language": language,
+        "texts": words,
+        "zone": runtime.settings.timezone.key,
+        "now": time.time(),
+        "csrf": sessions.csrf_token(token),
+        "engineer": engineer,
+        "plotly": PLOTLY_PATH,
+        **_STATUTORY,
+    }
+    page = _TEMPLATES.get_template(f"{name}.html").render(
+        page=name,
+        query=dict(request.query_params),
+        context=context,
+        t=words.__getitem__,
+        caller=caller,
+        engineer=engineer,
+        keyless=runtime.keyring.keyless,
+        demo=runtime.settings.is_demo,
+    )
+    response = HTMLResponse(page, headers=_HEADERS)
+    if "lang" in request.query_params:
+        response.set_cookie(_LANGUAGE_COOKIE, language, COOKIE_SECONDS, httponly=True)
+    return response

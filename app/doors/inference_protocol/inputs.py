@@ -1,0 +1,87 @@
+"""Input tensors as the rows that every other door takes. Their values are validated there."""
+
+import re
+from typing import Any
+
+from app.doors.inference_protocol.schemas import Input
+from app.doors.inference_protocol.tensors import as_written, decode, refuse
+from app.modelling.catalog.inputs import MAX_BATCH_ROWS
+from app.modelling.training.registry import ServedModel
+from app.terms.definition import Feature
+
+FEATURES = "features"
+_NUMERAL = re.compile(r"-?\d+(\.\d+)?")
+_FLAGS: dict[Any, bool] = {0: False, 1: True}
+_WORDS = {"none": None, "null": None, "true": True, "false": False}
+
+
+def codes(feature: Feature) -> dict[str, float]:
+    """A category's number is its place, from 0; but where one is called "1", 1 must not mean another."""
+    named = {name: float(name) for name in feature.categories if _NUMERAL.fullmatch(name)}
+    return named or {name: float(place) for place, name in enumerate(feature.categories)}
+
+
+def _parsed(text: str | None) -> Any:
+    try:
+        return float(text) if text else None
+    except ValueError:
+        return _WORDS.get(str(text).lower(), text)
+
+
+def _cells(feature: Feature, tensor: Input, values: list[Any]) -> list[Any]:
+    """What cannot be read is left as it is, for validation to name."""
+    if tensor.datatype == "BYTES":
+        if feature.categories:
+            return [text or None for text in values]
+        values = list(map(_parsed, values))
+    if feature.type == "number" or tensor.datatype == "BOOL":
+        return values
+    meanings: dict[Any, Any] = {code: name for name, code in codes(feature).items()} or _FLAGS
+    return [meanings.get(value, value) for value in values]
+
+
+def _columns(served: ServedModel, known: dict[str, Feature], tensor: Input) -> list[Feature]:
+    name, shape, features = tensor.name, tensor.shape, served.definition.features
+    if name in known and shape[1:] in ([], [1]):
+        return [known[name]]
+    if name == FEATURES:
+        if shape[1:] == [len(features)]:
+            return features
+        wanted = f"[rows, {len(features)}]: {', '.join(feature.name for feature in features)}"
+    elif name in known:
+        wanted = "[rows] / [rows, 1]"
+    else:
+        raise refuse(name, "Unknown input: see the model's metadata", "没有这个输入，请查看模型的元数据")
+    raise refuse(name, f"The shape is {shape}, and should be {wanted}", f"形状是 {shape}，应为 {wanted}")
+
+
+def count_rows(tensors: list[Input]) -> int:
+    first = tensors[0]
+    if not 1 <= (rows := first.shape[0]) <= MAX_BATCH_ROWS:
+        raise refuse(
+            first.name, f"Send 1 to {MAX_BATCH_ROWS:,} rows", f"行数应在 1 到 {MAX_BATCH_ROWS:,} 之间"
+        )
+    for tensor in tensors:
+        if tensor.shape[0] != rows:
+            raise refuse(
+                tensor.name,
+                f"It has {tensor.shape[0]} rows, and {first.name} has {rows}",
+                f"有 {tensor.shape[0]} 行，而 {first.name} 有 {rows} 行",
+            )
+    return rows
+
+
+def to_rows(served: ServedModel, tensors: list[Input], raws: list[memoryview | None]) -> list[dict[str, Any]]:
+    """NaN, null and an empty text are gaps, which are left out of their rows."""
+    known = {feature.name: feature for feature in (*served.definition.features, *served.inputs.check_factors)}
+    columns: dict[str, list[Any]] = {}
+    for tensor, raw in zip(tensors, raws, strict=True):
+        features = _columns(served, known, tensor)
+        for feature, column in zip(features, decode(tensor, raw).T, strict=True):
+            if feature.name in columns:
+                raise refuse(feature.name, "It is given twice", "重复给出")
+            columns[feature.name] = _cells(feature, tensor, as_written(column))
+    return [
+        {name: cell for name, cell in zip(columns, row, strict=True) if cell is not None and cell == cell}
+        for row in zip(*columns.values(), strict=True)
+    ]

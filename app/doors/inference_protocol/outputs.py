@@ -1,0 +1,93 @@
+"""Answers as output tensors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from fastapi import Response
+
+from app.doors.inference_protocol.schemas import Datatype, InferenceRequest
+from app.doors.inference_protocol.tensors import JSON_LENGTH, encode, refuse
+from app.doors.web.responses import json_response
+from app.modelling.predictions.answers import Answer
+from app.modelling.training.registry import Choice
+from app.platform.database import to_json
+from app.terms.definition import Target
+
+
+@dataclass(frozen=True)
+class Output:
+    """One field of the answers."""
+
+    name: str
+    datatype: Datatype
+    width: int | None = None
+    convert: Callable[[Any], Any] = lambda field: field
+
+    def header(self, rows: int) -> dict[str, Any]:
+        shape = [rows, self.width] if self.width else [rows]
+        return {"name": self.name, "datatype": self.datatype, "shape": shape}
+
+    def values(self, answers: list[Answer]) -> list[Any]:
+        fields = [self.convert(answer[self.name]) for answer in answers]
+        return [value for field in fields for value in field] if self.width else fields
+
+
+_VERDICT = (
+    Output("warning", "BYTES"),
+    Output("alarm", "BOOL"),
+    Output("model_warning", "BYTES"),
+    Output("checks", "BYTES", convert=to_json),
+    Output("flags", "BYTES", convert=",".join),
+    Output("id", "BYTES"),
+)
+
+
+def offered(target: Target) -> list[Output]:
+    if target.type == "number":
+        return [Output("value", "FP64"), Output("interval", "FP64", 2), *_VERDICT]
+    shares = Output("probabilities", "FP64", len(target.levels), dict.values)
+    return [Output("label", "BYTES"), shares, *([Output("hazard", "FP64")] if target.safe else []), *_VERDICT]
+
+
+def requested(target: Target, request: InferenceRequest) -> dict[Output, bool]:
+    """Each with whether it is wanted as bytes."""
+    known = {output.name: output for output in offered(target)}
+    binary = bool(request.parameters and request.parameters.binary_data_output)
+    wanted = {}
+    for one in request.outputs or []:
+        if one.name not in known:
+            listed = ", ".join(known)
+            raise refuse(one.name, f"Unknown output: there are {listed}", f"没有这个输出，可选：{listed}")
+        own = one.parameters.binary_data if one.parameters else None
+        wanted[known[one.name]] = binary if own is None else own
+    return wanted or dict.fromkeys(known.values(), binary)
+
+
+def respond(
+    request_id: str | None, choice: Choice, wanted: dict[Output, bool], answers: list[Answer]
+) -> Response:
+    tensors, blocks = [], []
+    for output, binary in wanted.items():
+        tensors.append(tensor := output.header(len(answers)))
+        if binary:
+            blocks.append(encode(output.datatype, output.values(answers)))
+            tensor["parameters"] = {"binary_data_size": len(blocks[-1])}
+        else:
+            tensor["data"] = output.values(answers)
+    content = {
+        "id": answers[0]["id"] if request_id is None else request_id,
+        "model_name": choice.model,
+        "model_version": str(choice.version.number),
+        "parameters": {"method": choice.method},
+        "outputs": tensors,
+    }
+    if not blocks:
+        return json_response(content)
+    head = orjson.dumps(content)
+    return Response(
+        b"".join([head, *blocks]),
+        headers={JSON_LENGTH: str(len(head))},
+        media_type="application/octet-stream",
+    )

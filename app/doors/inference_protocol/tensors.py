@@ -1,0 +1,143 @@
+"""Tensors on the wire, as JSON or as bytes after it."""
+
+import struct
+import zlib
+from itertools import chain
+from math import prod
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from app.doors.inference_protocol.schemas import Datatype, InferenceRequest, Input
+from app.modelling.catalog.inputs import parse_json, validated
+from app.terms.errors import Problem, field_error, invalid, too_large
+
+JSON_LENGTH = "Inference-Header-Content-Length"
+REQUEST = TypeAdapter(InferenceRequest)
+_LENGTH = struct.Struct("<I")
+_JSON_TYPES: dict[str, set[type]] = {
+    "b": {bool},
+    "i": {int},
+    "u": {int},
+    "f": {float, int, NoneType},
+    "O": {str, NoneType},
+}
+
+
+def refuse(name: str | None, message: str, message_zh: str) -> Problem:
+    return invalid([field_error(name, message, message_zh)])
+
+
+def _dtype(datatype: Datatype) -> np.dtype[Any]:
+    name = "object" if datatype == "BYTES" else datatype.lower().replace("fp", "float")
+    return np.dtype(name).newbyteorder("<")
+
+
+def inflate(body: bytes, limit: int) -> bytes:
+    """gzip or deflate. The body's limit holds for what comes out, too."""
+    stream = zlib.decompressobj(32 + zlib.MAX_WBITS)
+    try:
+        if len(body := stream.decompress(body, limit + 1)) > limit:
+            raise too_large(limit)
+        if stream.eof:
+            return body
+    except zlib.error:
+        pass
+    raise refuse(None, "It is not whole gzip or deflate data", "不是完整的 gzip 或 deflate 数据")
+
+
+def split(body: bytes, json_length: int | None) -> tuple[InferenceRequest, list[memoryview | None]]:
+    """The request, and the bytes of each input that has its data after the JSON."""
+    at = len(body) if json_length is None else json_length
+    if at > len(body):
+        raise refuse(JSON_LENGTH, f"The body has only {len(body)} bytes", f"请求内容只有 {len(body)} 字节")
+    request: InferenceRequest = validated(REQUEST, parse_json(body[:at]))
+    sizes = [one.parameters.binary_data_size if one.parameters else None for one in request.inputs]
+    if (declared := sum(filter(None, sizes))) != (sent := len(body) - at):
+        raise refuse(
+            "binary_data_size",
+            f"The inputs declare {declared} bytes, but {sent} follow the JSON",
+            f"输入声明了 {declared} 字节，JSON 之后却有 {sent} 字节",
+        )
+    view = memoryview(body)
+    return request, [None if size is None else view[at : (at := at + size)] for size in sizes]
+
+
+def decode(tensor: Input, raw: memoryview | None) -> NDArray[Any]:
+    """As [rows, columns]. The caller has checked that the shape is one that it wants."""
+    if (raw is None) == (tensor.data is None):
+        message = "Send either `data` or `binary_data_size`", "data 与 binary_data_size 必须且只能给出一个"
+        raise refuse(tensor.name, *message)
+    flat = _from_json(tensor, tensor.data or []) if raw is None else _from_bytes(tensor, raw)
+    return flat.reshape(tensor.shape[0], -1)
+
+
+def _wrong_length(tensor: Input) -> Problem:
+    what = f"{prod(tensor.shape)} {tensor.datatype}"
+    return refuse(
+        tensor.name,
+        f"The data should be the {what} values of shape {tensor.shape}",
+        f"数据应为形状 {tensor.shape} 所需的 {what} 值",
+    )
+
+
+def _from_json(tensor: Input, data: list[Any]) -> NDArray[Any]:
+    shape, dtype = tensor.shape, _dtype(tensor.datatype)
+    if len(shape) == 2 and all(type(row) is list and len(row) == shape[1] for row in data):
+        data = list(chain.from_iterable(data))
+    if len(data) != prod(shape):
+        raise _wrong_length(tensor)
+    if set(map(type, data)) <= _JSON_TYPES[dtype.kind]:
+        try:
+            with np.errstate(over="raise"):
+                return np.array(data, dtype)
+        except ArithmeticError:
+            pass
+    raise refuse(
+        tensor.name, f"It holds a value that is no {tensor.datatype}", f"含有非 {tensor.datatype} 的值"
+    )
+
+
+def _from_bytes(tensor: Input, raw: memoryview) -> NDArray[Any]:
+    count, dtype = prod(tensor.shape), _dtype(tensor.datatype)
+    if tensor.datatype != "BYTES":
+        if len(raw) != count * dtype.itemsize:
+            raise _wrong_length(tensor)
+        return np.frombuffer(raw, dtype)
+    texts, at = [], 0
+    try:
+        for _ in range(count):
+            start = at + _LENGTH.size
+            at = start + _LENGTH.unpack_from(raw, at)[0]
+            texts.append(str(raw[start:at], "utf-8"))
+    except struct.error:
+        raise _wrong_length(tensor) from None
+    except UnicodeDecodeError:
+        raise refuse(tensor.name, "Its texts should be UTF-8", "文本必须是 UTF-8 编码") from None
+    if at != len(raw):
+        raise _wrong_length(tensor)
+    return np.array(texts, dtype)
+
+
+def as_written(column: NDArray[Any]) -> list[Any]:
+    """A narrow float becomes the shortest decimal that it stands for, which is what its sender wrote.
+
+    Merely widened, an FP32 0.7 is 0.69999999 and passes a limit of 0.7, and 4.8 / 80 exceeds 0.06.
+    """
+    if column.dtype == np.float16:
+        column = column.astype(str).astype(np.float64)
+    elif column.dtype == np.float32:
+        # orjson writes those decimals ten times as fast as numpy, but writes an infinity as null.
+        text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
+        column = np.where(np.isinf(column), np.inf, np.array(orjson.loads(text), np.float64))
+    return list(column.tolist())
+
+
+def encode(datatype: Datatype, values: list[Any]) -> bytes:
+    if datatype == "BYTES":
+        return b"".join([_LENGTH.pack(len(text)) + text for text in map(str.encode, values)])
+    return np.array(values, _dtype(datatype)).tobytes()

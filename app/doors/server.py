@@ -1,0 +1,55 @@
+"""Runs the API under uvicorn, with its worker."""
+
+import os
+import shutil
+import signal
+import socket
+import sys
+from contextlib import nullcontext
+
+import uvicorn
+
+from app.doors.worker.supervision import supervised_worker
+from app.platform.settings import Settings
+
+
+def address(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def claim_port(settings: Settings, host: str, port: int) -> None:
+    """Fail now if the port is taken, and give the service's processes one folder to count their metrics in.
+
+    Call it before prometheus_client is imported.
+    """
+    socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    folder = settings.data_dir.resolve() / f"metrics-{port}"
+    shutil.rmtree(folder, ignore_errors=True)
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir()
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
+
+
+def serve(settings: Settings, host: str, port: int, workers: int, with_worker: bool) -> None:
+    # uvicorn's processes read their settings from the environment.
+    os.environ.update(SEAMWATCH_DATA_DIR=str(settings.data_dir), SEAMWATCH_DEMO=settings.demo)
+    if settings.database_url is None:
+        os.environ.pop("SEAMWATCH_DATABASE_URL", None)
+    # uvicorn raises the signal again once it has drained; as an exception, it lets us stop the worker.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with supervised_worker(settings) if with_worker else nullcontext():
+        uvicorn.run(
+            "app.doors.application:from_environment",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,  # the application reads them, past the predictions, which need none
+            ws="none",
+            timeout_keep_alive=65,  # monitoring systems poll every 30 s
+            timeout_graceful_shutdown=30,
+            timeout_worker_healthcheck=60,  # a first start compiles
+        )

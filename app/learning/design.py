@@ -1,0 +1,81 @@
+"""The rows that one method is fitted to."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from app.learning.encoding import Floats, Ints
+from app.learning.folds import deal
+
+RARE = 0.2
+INNER_FOLDS = 4
+TUNABLE_CASES = 250
+
+
+@dataclass(frozen=True)
+class Training:
+    plain: Floats
+    tamed: Floats
+    y: Floats
+    weight: Floats
+    groups: Ints
+    sources: Ints
+    """The feature that each column comes from."""
+    numeric: bool
+    seed: int
+
+    def columns(self, tamed: bool) -> Floats:
+        return self.tamed if tamed else self.plain
+
+    @property
+    def uneven_weight(self) -> Floats | None:
+        """None if all weights are equal, which some estimators fit much faster."""
+        return self.weight if np.ptp(self.weight) else None
+
+    @property
+    def rare_cases(self) -> int:
+        """How many cases the lesser of two levels has, if it is rare; else 0."""
+        level = np.unique(self.y, return_inverse=True)[1]
+        totals = np.bincount(level, self.weight)
+        rare = not self.numeric and len(totals) == 2 and totals.min() < RARE * totals.sum()
+        return int(np.sum(level == totals.argmin())) if rare else 0
+
+    def inner_splits(self) -> list[tuple[Self, Self]]:
+        """Parts to tune on and to judge the tuning by. None where that would choose by noise."""
+        splits = (
+            deal(self.y, self.groups, self.numeric, INNER_FOLDS, self.seed)
+            if len(self.y) >= TUNABLE_CASES
+            else []
+        )
+        levels = set() if self.numeric else set(self.y)
+        if len(splits) < 2 or any(levels - set(self.y[part]) for split in splits for part in split):
+            return []
+        return [(self.take(train), self.take(test)) for train, test in splits]
+
+    def take(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            plain=self.plain[rows],
+            tamed=self.tamed[rows],
+            y=self.y[rows],
+            weight=self.weight[rows],
+            groups=self.groups[rows],
+        )
+
+    def at_most(self, limit: int) -> Self:
+        """A random part. Rare levels are kept whole, and the weights keep each level's share."""
+        if len(self.y) <= limit:
+            return self
+        rng = np.random.default_rng(self.seed)
+        strata = (
+            np.zeros(len(self.y), np.int64) if self.numeric else np.unique(self.y, return_inverse=True)[1]
+        )
+        counts = np.bincount(strata)
+        quota = max(q for q in range(1, limit + 1) if q == 1 or np.minimum(counts, q).sum() <= limit)
+        rows = np.sort(
+            np.concatenate([rng.permutation(np.flatnonzero(strata == s))[:quota] for s in range(len(counts))])
+        )
+        lift = np.bincount(strata, self.weight) / np.bincount(strata[rows], self.weight[rows])
+        part = self.take(rows)
+        return replace(part, weight=part.weight * (lift / lift.min())[strata[rows]])

@@ -1,0 +1,46 @@
+"""Samples and inputs as arrays, in the order of a definition's features."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.terms.definition import Definition, Value
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """A training set: the accepted samples, oldest id first."""
+
+    ids: Ints
+    X: Floats
+    """As `encode_features` gives it."""
+    y: Floats
+    """A level's index, or the number itself."""
+    weight: Floats
+    """1, plus 1 for each redundant sample that names this one as its twin."""
+    observed_at: Floats
+    """Seconds since 1970, NaN where unknown."""
+
+
+def encode_features(definition: Definition, rows: Sequence[Mapping[str, Value | None]]) -> Floats:
+    """One column a feature: a flag is 0 or 1, a category its index, and a gap NaN."""
+    names = [feature.name for feature in definition.features]
+    cells: list[Value | None] = [row.get(name) for row in rows for name in names]
+    for column, feature in enumerate(definition.features):
+        if feature.categories:
+            codes: dict[Value | None, float] = {name: code for code, name in enumerate(feature.categories)}
+            cells[column :: len(names)] = [codes.get(cell, nan) for cell in cells[column :: len(names)]]
+    return np.array(cells, dtype=np.float64).reshape(len(rows), len(names))
+
+
+def encode_outcomes(definition: Definition, outcomes: Sequence[Value]) -> Floats:
+    if levels := definition.target.levels:
+        codes: dict[Value, int] = {level: code for code, level in enumerate(levels)}
+        return np.array([codes[outcome] for outcome in outcomes], dtype=np.float64)
+    return np.array(outcomes, dtype=np.float64)

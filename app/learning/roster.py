@@ -1,0 +1,111 @@
+"""The methods that a definition may list, and which targets each suits."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationError
+
+from app.learning.errors import UnsuitableMethod
+from app.terms.definition import Definition, Method, Strict
+
+BLEND = "blend"
+
+Share = Annotated[float, Field(strict=True, gt=0, le=1)]
+
+
+class ForestParams(Strict):
+    n_estimators: int = Field(150, strict=True, ge=10, le=1000)
+    max_features: Share | None = None
+    min_samples_leaf: int | None = Field(None, strict=True, ge=1, le=10_000)
+
+
+class BoostingParams(Strict):
+    learning_rate: Share = 0.1
+    max_iter: int = Field(400, strict=True, ge=1, le=2000)
+    max_leaf_nodes: int | None = Field(None, strict=True, ge=2, le=256)
+
+
+class LinearParams(Strict):
+    alpha: float | None = Field(None, strict=True, ge=1e-6, le=1e6)
+
+
+class ProcessParams(Strict):
+    max_rows: int = Field(1000, strict=True, ge=10, le=3000)
+
+
+class BlendParams(Strict):
+    max_members: int = Field(4, strict=True, ge=2, le=10)
+
+
+@dataclass(frozen=True)
+class Kind:
+    suits: Literal["levels", "two levels", "a number", "any"]
+    paper: str | None = None
+    """The estimator's class, in the module of app.methods that has the method's name."""
+    params: type[Strict] = Strict
+    """A challenger's."""
+
+
+KINDS = {
+    "weighted_bayes": Kind("levels", paper="WeightedBayes"),
+    "factor_forest": Kind("levels", paper="FactorForest"),
+    "model_tree": Kind("a number", paper="ModelTree"),
+    "boundary_ensemble": Kind("two levels", paper="BoundaryEnsemble"),
+    "adaptive_selection": Kind("levels", paper="AdaptiveSelection"),
+    "random_forest": Kind("any", params=ForestParams),
+    "extra_trees": Kind("any", params=ForestParams),
+    "boosting": Kind("any", params=BoostingParams),
+    "linear": Kind("any", params=LinearParams),
+    "gaussian_process": Kind("a number", params=ProcessParams),
+    BLEND: Kind("any", params=BlendParams),
+}
+
+
+def methods_of(definition: Definition) -> list[Method]:
+    return definition.methods or [
+        Method(name=name) for name, kind in KINDS.items() if _suits(kind, definition)
+    ]
+
+
+def paper_estimator(method: Method) -> Any:
+    # Imported on demand: a process that only serves should not load scikit-learn.
+    estimator = getattr(import_module(f"app.methods.{method.name}"), str(KINDS[method.name].paper))()
+    if unknown := method.params.keys() - estimator.get_params().keys():
+        raise ValueError(f"{min(unknown)!r} is not one of its parameters {sorted(estimator.get_params())}")
+    return estimator.set_params(**method.params)
+
+
+def check_methods(definition: Definition) -> None:
+    for index, method in enumerate(definition.methods or []):
+        if reason := _fault(definition, method):
+            raise UnsuitableMethod(index, reason)
+
+
+def _fault(definition: Definition, method: Method) -> str | None:
+    kind = KINDS.get(method.name)
+    if kind is None:
+        return f"{method.name!r} is not one of the methods {list(KINDS)}"
+    if not _suits(kind, definition):
+        return f"{method.name} needs a target of {kind.suits}"
+    if method.name == BLEND and len(methods_of(definition)) < 3:
+        return "blend needs at least two other methods"
+    try:
+        if not kind.paper:
+            kind.params.model_validate(method.params)
+        elif method.params:
+            paper_estimator(method).check_params()
+    except ValidationError as error:
+        first = error.errors()[0]
+        return f"{method.name}: {first['loc'][0]}: {first['msg']}"
+    except (TypeError, ValueError) as error:
+        return f"{method.name}: {error}"
+    weights = method.params.get("weights")
+    if isinstance(weights, list) and len(weights) != len(definition.features):
+        return f"{method.name}: weights needs one number for each of the {len(definition.features)} features"
+    return None
+
+
+def _suits(kind: Kind, definition: Definition) -> bool:
+    levels = len(definition.target.levels)
+    return {"any": True, "a number": not levels, "levels": levels > 0, "two levels": levels == 2}[kind.suits]

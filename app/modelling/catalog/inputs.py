@@ -1,0 +1,126 @@
+"""What a request to one model may hold, built from its definition. It validates, and feeds the API docs."""
+
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic_core import from_json
+from typing_extensions import TypedDict
+
+from app.modelling.catalog.built_ins import built_in_factors
+from app.rules.factors import CHECK_FACTORS
+from app.terms.definition import Definition, Factors, Feature, Name, Target, Value
+from app.terms.errors import field_error, field_errors, invalid
+from app.terms.times import Moment
+
+MAX_BATCH_ROWS = 10_000
+
+
+def parse_json(body: bytes) -> Any:
+    """NaN and Infinity are let through, so that validation can name the field that holds them."""
+    try:
+        return from_json(body)
+    except ValueError as error:
+        raise invalid([field_error(None, f"Invalid JSON: {error}", "不是有效的 JSON")]) from None
+
+
+def validated(adapter: TypeAdapter[Any], value: Any) -> Any:
+    try:
+        return adapter.validator.validate_python(value)
+    except ValidationError as error:
+        raise invalid(field_errors(error.errors(include_input=False, include_url=False))) from None
+
+
+def value_type(column: Feature | Target) -> Any:
+    """The type of one value, with its bounds, titles and unit."""
+    about = " / ".join(filter(None, [column.title, column.title_zh])) + (
+        f", in {column.unit}" if column.unit else ""
+    )
+    shown = Field(
+        description=about.removeprefix(", ") or None,
+        json_schema_extra={"x-unit": column.unit} if column.unit else None,
+    )
+    if column.choices:
+        return Annotated[Literal[tuple(column.choices)], shown]
+    if column.type == "flag":
+        return Annotated[bool, Field(strict=True), shown]
+    low, high = column.bounds
+    return Annotated[float, Field(strict=True, allow_inf_nan=False, ge=low, le=high), shown]
+
+
+def example_of(column: Feature | Target) -> Value:
+    if column.example is not None:
+        return column.example
+    if column.choices:
+        return column.choices[0]
+    low, high = column.bounds
+    return False if column.type == "flag" else min(max(1.0, low), high)
+
+
+def closed_dict(name: str, fields: dict[str, Any]) -> Any:
+    return with_config(ConfigDict(extra="forbid"))(TypedDict(name, fields))  # type: ignore[operator]
+
+
+def batch_of(item: Any) -> Any:
+    return Annotated[list[item], Field(min_length=1, max_length=MAX_BATCH_ROWS)]
+
+
+def without_gaps(row: dict[str, Any]) -> Factors:
+    return {name: value for name, value in row.items() if value is not None}
+
+
+CHECK_FIELDS = {name: NotRequired[value_type(factor)] for name, factor in CHECK_FACTORS.items()}
+BATCH_ENVELOPE: TypeAdapter[Any] = TypeAdapter(closed_dict("Batch", {"rows": batch_of(Any)}))
+"""A batch without a look inside its rows, which are validated a slice at a time."""
+
+
+@cache
+def checks_request() -> TypeAdapter[Any]:
+    """The built-ins' other factors are let in too, so that a prediction's body can be sent as it is."""
+    others = {name: NotRequired[value_type(factor)] for name, factor in built_in_factors().items()}
+    return TypeAdapter(
+        closed_dict("Checks request", {"features": closed_dict("Factors", others | CHECK_FIELDS)})
+    )
+
+
+class Inputs:
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self.has_optional = any(feature.optional for feature in definition.features)
+        self._own = {
+            feature.name: NotRequired[value_type(feature) | None] if feature.optional else value_type(feature)
+            for feature in definition.features
+        }
+        self.check_factors = [factor for name, factor in CHECK_FACTORS.items() if name not in self._own]
+        self.row = closed_dict(
+            "Features", self._own | {f.name: CHECK_FIELDS[f.name] for f in self.check_factors}
+        )
+
+    @cached_property
+    def single(self) -> TypeAdapter[Any]:
+        return TypeAdapter(closed_dict("Prediction request", {"features": self.row}))
+
+    @cached_property
+    def rows(self) -> TypeAdapter[Any]:
+        return TypeAdapter(list[self.row])  # type: ignore[name-defined]
+
+    @cached_property
+    def batch(self) -> TypeAdapter[Any]:
+        return TypeAdapter(closed_dict("Batch request", {"rows": batch_of(self.row)}))
+
+    @cached_property
+    def samples(self) -> TypeAdapter[Any]:
+        sample = {
+            "features": closed_dict("Features", self._own),
+            "outcome": value_type(self._definition.target),
+            "observed_at": NotRequired[Moment | None],
+            "external_id": NotRequired[Name | None],
+        }
+        return TypeAdapter(closed_dict("New samples", {"samples": batch_of(closed_dict("Sample", sample))}))
+
+    @cached_property
+    def outcome(self) -> TypeAdapter[Any]:
+        return TypeAdapter(closed_dict("Outcome", {"outcome": value_type(self._definition.target)}))
+
+    def example(self) -> Factors:
+        return {feature.name: example_of(feature) for feature in self._definition.features}

@@ -1,0 +1,129 @@
+"""Writes predictions to the database. No answer leaves before its entry is committed."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, count
+from typing import Any, NamedTuple
+
+import orjson
+import sqlalchemy as sa
+import zstandard
+
+from app.modelling.predictions.answers import Answer
+from app.modelling.predictions.tables import predictions
+from app.modelling.training.registry import Choice
+from app.platform.database import UNAVAILABLE, Database, in_parts, insert_sql
+from app.platform.logs import log
+from app.platform.tables import installation
+from app.terms.definition import Factors
+from app.terms.errors import storage_unavailable
+
+SLICE_ROWS = 200
+"""The most rows in one entry: few enough that answering them holds nobody else up."""
+PLAIN_BYTES = 8192
+"""Longer arrays are compressed. They shrink tenfold, in less time than the disk would take over them."""
+
+# It starts at random, so ids from different processes differ even within one microsecond.
+_serial = count(secrets.randbits(39))
+
+
+class Entry(NamedTuple):
+    id: str
+    time: float
+    model: str
+    model_key: int
+    version: int
+    caller: str
+    face: str | None
+    rows: int
+    alarms: int
+    inputs: bytes
+    answers: bytes
+
+
+def id_at(moment: float) -> str:
+    """What the ids of that moment begin with."""
+    return f"{max(int(moment * 1e6), 0):014x}"
+
+
+def enter(
+    choice: Choice, caller: str, rows: Sequence[Factors], answers: list[Answer], face: str | None = None
+) -> Entry:
+    """Gives the answers their ids. The caller is later sent the very text that is stored."""
+    now = time.time()
+    entry_id, alarms = f"{id_at(now)}{next(_serial):010x}", 0
+    for place, answer in enumerate(answers):
+        answer["id"] = f"{entry_id}-{place}"
+        alarms += answer["alarm"]
+    return Entry(
+        entry_id,
+        now,
+        choice.model,
+        choice.model_key,
+        choice.version.number,
+        caller,
+        face,
+        len(rows),
+        alarms,
+        orjson.dumps(rows),
+        orjson.dumps(answers),
+    )
+
+
+class _Compressor(threading.local):
+    """One a thread: making one costs a quarter of compressing a slice."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=-1).compress
+
+
+_zstd = _Compressor()
+
+
+def _packed(entry: Entry) -> tuple[Any, ...]:
+    if len(entry.answers) <= PLAIN_BYTES:
+        return entry
+    return *entry[:-2], _zstd.compress(entry.inputs), _zstd.compress(entry.answers)
+
+
+def unpacked(stored: bytes) -> list[Any]:
+    plain = zstandard.decompress(stored) if stored[:4] == zstandard.FRAME_HEADER else stored
+    return list(orjson.loads(plain))
+
+
+@contextmanager
+def opened(database: Database) -> Iterator[Callable[[Sequence[Entry]], None]]:
+    """Gives a function that commits entries, on one connection.
+
+    A group is one statement that commits itself, so the thread gives up the interpreter only once.
+    """
+
+    def write(entries: Sequence[Entry]) -> None:
+        for group in in_parts(map(_packed, entries), 100):
+            connection.exec_driver_sql(
+                insert_sql(connection.dialect, predictions, Entry._fields, len(group)),
+                tuple(chain.from_iterable(group)),
+            )
+
+    try:
+        with database.record_engine.connect() as connection:
+            yield write
+    except UNAVAILABLE as error:
+        log.error("Predictions cannot be recorded: %s", getattr(error, "orig", error))
+        raise storage_unavailable() from None
+
+
+def commit(database: Database, entries: Sequence[Entry]) -> None:
+    with opened(database) as write:
+        write(entries)
+
+
+def probe(database: Database) -> None:
+    """Raises unless the record takes a write now. A full or read-only database still answers reads."""
+    mine, now = installation.c.name == "probed_at", str(time.time())
+    with database.record_engine.connect() as connection, suppress(sa.exc.IntegrityError):
+        if not connection.execute(installation.update().where(mine).values(value=now)).rowcount:
+            connection.execute(installation.insert().values(name="probed_at", value=now))

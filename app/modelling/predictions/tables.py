@@ -1,0 +1,24 @@
+import sqlalchemy as sa
+
+from app.platform.database import metadata
+
+# One row holds the predictions of one call, or of one slice of a large one. `inputs` and `answers` are JSON
+# arrays in step, long ones in a Zstandard frame. A prediction's id is the row's id, a hyphen, and its place
+# in them. Ids sort by time.
+predictions = sa.Table(
+    "predictions",
+    metadata,
+    sa.Column("id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("model_key", sa.BigInteger, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("caller", sa.Text, nullable=False),
+    sa.Column("face", sa.Text),
+    sa.Column("rows", sa.Integer, nullable=False),
+    sa.Column("alarms", sa.Integer, nullable=False),
+    sa.Column("inputs", sa.LargeBinary, nullable=False),
+    sa.Column("answers", sa.LargeBinary, nullable=False),
+    # Covers the totals of a list, which would otherwise read every answer.
+    sa.Index("ix_predictions_by_model", "model", "id", "rows", "alarms"),
+)

@@ -1,0 +1,88 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from app.terms.definition import Factors, Value
+
+
+class Verdict(BaseModel):
+    id: int
+    status: Literal["accepted", "redundant", "retired"]
+    similarity: float | None = Field(
+        description="From 0 to 1. null in a first training set, which is not filtered."
+    )
+    nearest: int | None = Field(description="The most similar accepted sample: a redundant sample's twin.")
+
+
+class Result(Verdict):
+    repeated: bool = Field(False, description="Its `external_id` was known, and this is the stored sample.")
+    differs: bool = Field(False, description="The stored sample has other values. Retire it to replace it.")
+
+
+class Admission(BaseModel):
+    accepted: int
+    redundant: int
+    repeated: int
+    results: list[Result]
+
+
+class Sample(Verdict):
+    features: Factors
+    outcome: Value
+    observed_at: datetime | None
+    external_id: str | None
+    caller: str
+    created_at: datetime
+    retired_at: datetime | None
+    import_id: int | None
+    sheet_row: int | None
+
+
+class ImportedRow(Verdict):
+    row: int
+    features: Factors
+    outcome: Value
+
+
+class Difference(BaseModel):
+    field: str
+    stored: Value | None
+    file: Value | None
+
+
+class ChangedRow(BaseModel):
+    row: int
+    sample: int
+    differences: list[Difference]
+
+
+class ImportReport(BaseModel):
+    """Its lists of rows stop at 1,000; its counts are whole."""
+
+    dry_run: bool
+    import_id: int | None = Field(description="For undoing it. null if nothing was stored.")
+    sheet: str | None
+    sheets: list[str]
+    columns: list[dict[str, Any]] = Field(
+        description="How each column was read. `read_as: null` was ignored."
+    )
+    rows: int
+    accepted: int
+    redundant: int
+    known: int = Field(description="Rows that the store has already.")
+    changed: int = Field(description="Rows that differ from the sample they gave. See `replace_changed`.")
+    changed_rows: list[ChangedRow]
+    skipped: list[dict[str, Any]] = Field(description="Title, blank, total and signature rows.")
+    results: list[ImportedRow]
+
+
+class Import(BaseModel):
+    id: int
+    file_name: str
+    sheet: str | None
+    accepted: int
+    redundant: int
+    caller: str
+    created_at: datetime
+    undone_at: datetime | None

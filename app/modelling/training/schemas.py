@@ -1,0 +1,38 @@
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+
+class GateCheck(BaseModel):
+    name: str
+    passed: bool
+    detail: str
+
+
+class VersionSummary(BaseModel):
+    version: int
+    active: bool
+    promoted: bool = Field(description="Whether it began to serve as soon as it was built.")
+    created_at: datetime
+    parent: int | None = Field(description="The version that this one refits, after a change of libraries.")
+    method: str = Field(description="The method that answers by default.")
+    methods: list[str] = Field(description="Those that `?method=` can pick.")
+    sample_count: int
+    seed: int
+    seconds: float = Field(description="How long the fit took.")
+    gate: list[GateCheck]
+    libraries: dict[str, str]
+
+
+class SampleWeights(BaseModel):
+    ids: list[int]
+    weights: list[int]
+
+
+class Version(VersionSummary):
+    report: dict[str, Any] = Field(
+        description="Held-out evaluation, leaderboard, alarm trade-off, papers' reports."
+    )
+    definition: dict[str, Any]
+    samples: SampleWeights

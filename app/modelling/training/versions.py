@@ -1,0 +1,54 @@
+"""A model's versions. They never change; the model's row says which one serves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.learning.encoding import encode_features
+from app.learning.predictor import Predictor
+from app.modelling.catalog.inputs import example_of
+from app.modelling.training import artifacts
+from app.modelling.training.tables import versions
+from app.platform.database import Row
+from app.terms.definition import Definition
+from app.terms.errors import not_found
+
+SUMMARY = [column for column in versions.c if column.name not in ("definition", "report", "samples")]
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    """A version in memory, ready to answer."""
+
+    number: int
+    definition: Definition
+    predictor: Predictor
+
+
+def find(connection: sa.Connection, model_key: int, number: int, *more: sa.Column[Any]) -> Row:
+    query = sa.select(*SUMMARY, *more).where(versions.c.model_key == model_key, versions.c.number == number)
+    if (found := connection.execute(query).first()) is None:
+        raise not_found("version", number)
+    return found
+
+
+def exercise(definition: Definition, predictor: Predictor) -> None:
+    """Run every method once: it proves them, and keeps compiling off the request path."""
+    example = encode_features(
+        definition, [{feature.name: example_of(feature) for feature in definition.features}]
+    )
+    for method in predictor.methods:
+        predictor.predict(example, method)
+
+
+def load(connection: sa.Connection, model_key: int, number: int) -> Version:
+    stored = find(connection, model_key, number, versions.c.definition)
+    version = Version(
+        number, Definition.model_validate(stored.definition), artifacts.load(connection, stored, "predictor")
+    )
+    try:
+        exercise(version.definition, version.predictor)
+    except Exception as error:
+        raise artifacts.Unusable(f"its fitted form does not run ({error})") from error
+    return version

@@ -1,0 +1,111 @@
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field, HttpUrl
+
+from app.monitoring.faces.schemas import Reason
+from app.rules.colours import Colour
+from app.terms.definition import Strict, Switch, Text
+
+State = Literal["open", "acknowledged", "closed"]
+DeliveryState = Literal["waiting", "delivered", "cancelled"]
+Event = Literal[
+    "raised", "escalated", "widened", "returned", "eased", "cleared", "acknowledged", "action", "closed"
+]
+
+
+class Step(BaseModel):
+    id: int
+    event: Event
+    time: datetime
+    caller: str = Field(description="The key's name, or `seamwatch` for what follows from an assessment.")
+    state: State
+    warning: Colour
+    action: str | None
+    note: str | None
+
+
+class _About(BaseModel):
+    face: str
+    face_name: str
+    cause: str = Field(description="`check:RULE`, `model:ID`, `over_range:FACTOR` or `unassessed`.")
+    message: str
+    message_zh: str
+    reasons: list[Reason]
+
+
+class Alert(_About):
+    id: int
+    state: State
+    warning: Colour = Field(description="Its colour now; once cleared, its last.")
+    peak: Colour
+    raised_at: datetime
+    cleared_at: datetime | None = Field(description="Null while its cause lasts. Once set, it can be closed.")
+    settles_at: datetime | None = Field(description="When a model's alert falls, if the model stays lower.")
+    closed_at: datetime | None
+    steps: list[Step] = Field(description="Oldest first; the last 100. `/alerts/events?alert=` has them all.")
+
+
+class AlertEvent(Step, _About):
+    """A step, with its alert as the step left it. It is also the `data` of a webhook's message."""
+
+    alert: int
+
+
+class Remark(Strict):
+    action: Text | None = Field(None, description="What was done.", examples=["Stopped work, withdrew crew."])
+    note: Text | None = Field(None, examples=[""])
+
+
+class Action(Remark):
+    action: Annotated[Text, Field(min_length=1, description="What was done.")]
+
+
+def _without_password(url: HttpUrl) -> HttpUrl:
+    if url.username or url.password:
+        raise ValueError("A URL must not hold a user or password: the signature proves the sender")
+    return url
+
+
+class NewWebhook(Strict):
+    url: Annotated[HttpUrl, AfterValidator(_without_password)] = Field(
+        examples=["https://receiver.invalid/alerts"]
+    )
+    min_warning: Colour = Field("yellow", description="`unassessed` is always delivered.")
+    all_steps: Switch = Field(
+        False, description="Also send the steps that announce nothing, such as `closed`."
+    )
+
+
+class Webhook(BaseModel):
+    id: int
+    url: str
+    min_warning: Colour
+    all_steps: bool
+    created_at: datetime
+    failures: int = Field(description="Attempts that have failed since the last that did not.")
+    waiting: int
+
+
+class CreatedWebhook(Webhook):
+    secret: str = Field(description="Verifies the signatures. It is shown this once.")
+
+
+class Attempt(BaseModel):
+    time: datetime
+    status: int | None = Field(description="The receiver's HTTP status, if it answered.")
+    error: str | None
+
+
+class Delivery(BaseModel):
+    id: int
+    message_id: str = Field(description="The `webhook-id` header, the same in every attempt.")
+    alert: int
+    step: int
+    event: Event
+    state: DeliveryState
+    created_at: datetime
+    next_at: datetime | None = Field(description="It is not tried again before this.")
+    delivered_at: datetime | None
+    attempts: int
+    log: list[Attempt] = Field(description="The last 20 attempts.")

@@ -1,0 +1,133 @@
+"""Listing alerts, and the steps that people take on them."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from app.monitoring.alerts import steps
+from app.monitoring.alerts.schemas import Remark, State
+from app.monitoring.alerts.tables import alert_steps, alerts
+from app.monitoring.faces.history import Span
+from app.monitoring.tables import faces
+from app.platform.database import Database, Row
+from app.platform.paging import Page, Paging, page
+from app.terms.errors import Problem, field_error, invalid, not_found
+
+SHOWN_STEPS = 100
+ALERTS = sa.select(alerts, faces.c.name.label("face_name")).select_from(alerts.join(faces))
+
+
+@dataclass(frozen=True)
+class Filter:
+    state: State | Literal["live"] | None
+    face: str | None
+    span: Span
+
+    def conditions(self) -> list[sa.ColumnElement[bool]]:
+        column = alerts.c
+        conditions = Span(None, self.span.until).holds(column.raised_at)
+        if self.span.since is not None:
+            conditions.append(column.closed_at.is_(None) | (column.closed_at >= self.span.since))
+        if self.state is not None:
+            conditions.append(
+                column.state.in_(("open", "acknowledged") if self.state == "live" else [self.state])
+            )
+        return conditions if self.face is None else [*conditions, column.face == self.face]
+
+
+def _add_steps(connection: sa.Connection, listed: list[dict[str, Any]]) -> None:
+    by_id = {alert["id"]: alert.setdefault("steps", []) for alert in listed}
+    place = sa.func.row_number().over(partition_by=alert_steps.c.alert, order_by=alert_steps.c.id.desc())
+    columns = [column for column in alert_steps.c if column.name != "reasons"]
+    ranked = sa.select(*columns, place.label("place")).where(alert_steps.c.alert.in_(by_id)).subquery()
+    for step in connection.execute(
+        ranked.select().where(ranked.c.place <= SHOWN_STEPS).order_by(ranked.c.id)
+    ):
+        by_id[step.alert].append(step._asdict())
+
+
+def list_alerts(database: Database, wanted: Filter, paging: Paging) -> Page[Any]:
+    with database.read() as connection:
+        query = ALERTS.where(*wanted.conditions())
+        found = page(connection, query, alerts.c.id, paging, steps.with_messages, newest_first=True)
+        _add_steps(connection, found.items)
+    return found
+
+
+def total(database: Database, wanted: Filter) -> int:
+    with database.read() as connection:
+        return connection.execute(
+            sa.select(sa.func.count(alerts.c.id)).where(*wanted.conditions())
+        ).scalar_one()
+
+
+def with_peoples_steps(database: Database, wanted: Filter) -> Iterator[tuple[dict[str, Any], list[Row]]]:
+    """Every alert, newest first, with all the steps that people took on it."""
+    taken = alert_steps.select().where(alert_steps.c.event.in_(("acknowledged", "action", "closed")))
+    with database.read() as connection:
+        by_alert: dict[int, list[Row]] = {}
+        for step in connection.execute(
+            taken.join(alerts).where(*wanted.conditions()).order_by(alert_steps.c.id)
+        ):
+            by_alert.setdefault(step.alert, []).append(step)
+        for alert in connection.execute(ALERTS.where(*wanted.conditions()).order_by(alerts.c.id.desc())):
+            yield steps.with_messages(alert), by_alert.get(alert.id, [])
+
+
+def _find(connection: sa.Connection, alert_id: int) -> dict[str, Any]:
+    if (row := connection.execute(ALERTS.where(alerts.c.id == alert_id)).first()) is None:
+        raise not_found("alert", alert_id)
+    return steps.with_messages(row)
+
+
+def get(database: Database, alert_id: int) -> dict[str, Any]:
+    with database.read() as connection:
+        alert = _find(connection, alert_id)
+        _add_steps(connection, [alert])
+    return alert
+
+
+def events(database: Database, after: int, face: str | None, alert: int | None, paging: Paging) -> Page[Any]:
+    equal = {alerts.c.face: face, alert_steps.c.alert: alert}
+    wanted = [column == value for column, value in equal.items() if value is not None]
+    with database.read() as connection:
+        # As after a restore: waiting for the ids to catch up would miss every step until then.
+        if after > (last := connection.scalar(sa.select(sa.func.max(alert_steps.c.id))) or 0):
+            raise invalid([field_error("after", f"The last step is {last}", f"最新一步的编号是 {last}")])
+        query = steps.EVENTS.where(alert_steps.c.id > after, *wanted)
+        return page(connection, query, alert_steps.c.id, paging, steps.with_messages)
+
+
+def act(
+    database: Database,
+    caller: str,
+    alert_id: int,
+    event: Literal["acknowledged", "action", "closed"],
+    remark: Remark,
+) -> dict[str, Any]:
+    """Acknowledging or closing again adds a step only if it has something to say."""
+    with database.write() as connection:
+        face = sa.select(faces.c.key).where(faces.c.id == _find(connection, alert_id)["face"])
+        connection.execute(face.with_for_update(key_share=True))
+        alert, now = _find(connection, alert_id), time.time()
+        if event == "acknowledged" and alert["state"] == "closed":
+            raise Problem(409, "alert_closed", "The alert has been closed.", "该预警已关闭。")
+        if event == "closed" and alert["cleared_at"] is None:
+            raise Problem(
+                409,
+                "cause_not_cleared",
+                f"The alert cannot be closed until its cause has cleared. {alert['message']}",
+                f"原因尚未消除，不能关闭预警。{alert['message_zh']}",
+            )
+        if event not in ("action", alert["state"]):
+            changes = {"state": event, "closed_at": now if event == "closed" else None}
+            connection.execute(alerts.update().where(alerts.c.id == alert_id).values(changes))
+            steps.take(
+                connection, alert | changes, event, caller, now, remark.action or None, remark.note or None
+            )
+        elif remark.action or remark.note:
+            steps.take(connection, alert, "action", caller, now, remark.action or None, remark.note or None)
+    return get(database, alert_id)

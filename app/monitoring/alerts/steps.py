@@ -1,0 +1,63 @@
+"""Keeps each step of an alert, and puts its messages in the outbox in the same transaction."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.monitoring.alerts.schemas import Event
+from app.monitoring.alerts.tables import alert_steps, alerts, deliveries, webhooks
+from app.monitoring.tables import faces
+from app.platform.database import Row
+from app.rules.colours import RANK
+from app.rules.reasons import messages
+
+ANNOUNCING = ("raised", "escalated", "widened", "returned")
+EVENTS = sa.select(alert_steps, alerts.c.face, alerts.c.cause, faces.c.name.label("face_name")).select_from(
+    alert_steps.join(alerts).join(faces)
+)
+_IN_TURN = sa.select(sa.func.pg_advisory_xact_lock(0x5EA3_A1E7))
+_TARGETS = sa.select(*webhooks.c["id", "min_warning", "all_steps"]).where(webhooks.c.deleted_at.is_(None))
+
+
+def with_messages(row: Row) -> dict[str, Any]:
+    return row._asdict() | messages(row.reasons)
+
+
+def take_turn(connection: sa.Connection) -> None:
+    """Steps commit in the order of their ids, or a poller could pass one that is not yet visible.
+
+    SQLite has one writer anyway. Lock the face first.
+    """
+    if connection.dialect.name == "postgresql":
+        connection.execute(_IN_TURN)
+
+
+def take(
+    connection: sa.Connection,
+    alert: Mapping[str, Any],
+    event: Event,
+    caller: str,
+    now: float,
+    action: str | None = None,
+    note: str | None = None,
+) -> None:
+    """`alert` is the row as the step leaves it."""
+    take_turn(connection)
+    step = connection.scalar(
+        alert_steps.insert().returning(alert_steps.c.id),
+        {"alert": alert["id"], "event": event, "time": now, "caller": caller, "action": action, "note": note}
+        | {name: alert[name] for name in ("state", "warning", "reasons")},
+    )
+    announces = event in ANNOUNCING
+    # Whoever heard of an alert at its height also hears how it ends.
+    colour = alert["warning" if announces else "peak"]
+    if messages_owed := [
+        {"webhook": target.id, "step": step, "message_id": f"msg_{secrets.token_hex(16)}"}
+        | {"created_at": now, "next_at": now, "log": []}
+        for target in connection.execute(_TARGETS)
+        if (announces or target.all_steps)
+        and (colour == "unassessed" or RANK[colour] >= RANK[target.min_warning])
+    ]:
+        connection.execute(deliveries.insert(), messages_owed)

@@ -1,0 +1,73 @@
+import sqlalchemy as sa
+
+from app.platform.database import Json, Serial, metadata, partial_index
+
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("face", sa.ForeignKey("faces.id"), nullable=False),
+    sa.Column("cause", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("warning", sa.Text, nullable=False),
+    sa.Column("peak", sa.Text, nullable=False),
+    sa.Column("raised_at", sa.Double, nullable=False),
+    sa.Column("cleared_at", sa.Double),
+    sa.Column("closed_at", sa.Double),
+    # What keeps a model's alert from flickering.
+    sa.Column("fell_at", sa.Double),
+    sa.Column("unsteady", sa.Boolean, nullable=False, default=False),
+    sa.Column("settles_at", sa.Double),
+    sa.Column("reasons", Json, nullable=False),
+    partial_index("uq_alerts_live", "face", "cause", where="closed_at IS NULL", unique=True),
+    sa.Index(None, "face", "id"),
+    sa.Index(None, "state", "id"),
+)
+
+# Only ever added to, and committed in the order of their ids. Each holds the alert as that step left it.
+alert_steps = sa.Table(
+    "alert_steps",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("alert", sa.ForeignKey("alerts.id"), nullable=False, index=True),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("caller", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("warning", sa.Text, nullable=False),
+    sa.Column("action", sa.Text),
+    sa.Column("note", sa.Text),
+    sa.Column("reasons", Json, nullable=False),
+)
+
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("min_warning", sa.Text, nullable=False),
+    sa.Column("all_steps", sa.Boolean, nullable=False),
+    sa.Column("secret", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("deleted_at", sa.Double),
+    # Failures in a row, and the time until which they hold back this receiver's retries.
+    sa.Column("failures", sa.Integer, nullable=False, default=0),
+    sa.Column("rest_until", sa.Double, nullable=False, default=0.0),
+)
+
+# The outbox: a row is added in the transaction of its step. It waits while `next_at` is set.
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("webhook", sa.ForeignKey("webhooks.id"), nullable=False),
+    sa.Column("step", sa.ForeignKey("alert_steps.id"), nullable=False),
+    sa.Column("message_id", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("next_at", sa.Double),
+    sa.Column("delivered_at", sa.Double),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("log", Json, nullable=False),
+    sa.Index(None, "webhook", "id"),
+    partial_index("ix_deliveries_waiting", "webhook", "attempts", "next_at", where="next_at IS NOT NULL"),
+)

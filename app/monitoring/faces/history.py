@@ -1,0 +1,152 @@
+"""A face's past: readings, trends, assessments and changes."""
+
+import re
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.doors.runtime import Runtime
+from app.monitoring.faces import watch
+from app.monitoring.faces.batches import possible
+from app.monitoring.faces.equipment import described
+from app.monitoring.tables import assessments, face_changes, readings
+from app.platform.paging import Page, Paging, bad_cursor, page
+from app.terms.errors import field_error, invalid
+
+DAY = 86400
+MAX_TREND_DAYS = 92
+# A time, and how many readings of that time have been listed.
+_CURSOR = re.compile(r"(-?[0-9]{1,11}\.[0-9]{1,20})_([0-9]{1,9})")
+
+
+@dataclass(frozen=True)
+class Span:
+    """From `since` up to, but not including, `until`."""
+
+    since: float | None = None
+    until: float | None = None
+
+    def holds(
+        self, column: sa.ColumnElement[Any], scale: float | None = None
+    ) -> list[sa.ColumnElement[bool]]:
+        """`scale` is for a column of integers: how many of them make a second."""
+        since, until = (
+            round(end * scale) if scale and end is not None else end for end in (self.since, self.until)
+        )
+        return [*([] if since is None else [column >= since]), *([] if until is None else [column < until])]
+
+
+def list_readings(
+    runtime: Runtime, face_id: str, span: Span, factor: str | None, sensor: str | None, paging: Paging
+) -> Page[Any]:
+    column = readings.c
+    with runtime.database.read() as connection:
+        equal = {
+            column.face_key: watch.find(connection, face_id).key,
+            column.factor: factor,
+            column.sensor: sensor,
+        }
+        wanted = [name == value for name, value in equal.items() if value is not None]
+        total = connection.execute(
+            sa.select(sa.func.count()).where(*wanted, *span.holds(column.time))
+        ).scalar_one()
+        start, listed = None, 0
+        if paging.cursor is not None:
+            if not (parts := _CURSOR.fullmatch(paging.cursor)):
+                raise bad_cursor()
+            start, listed = float(parts[1]), int(parts[2])
+            wanted.append(column.time <= start)
+        query = readings.select().where(*wanted, *span.holds(column.time))
+        query = query.order_by(column.time.desc(), column.factor.desc(), column.sensor.desc())
+        found = connection.execute(query.offset(listed).limit(paging.limit + 1)).all()
+    items, following = found[: paging.limit], None
+    if len(found) > paging.limit:
+        last = items[-1].time
+        following = f"{last:.12f}_{sum(one.time == last for one in items) + listed * (last == start)}"
+    return Page(items=[one._asdict() for one in items], total=total, next=following)
+
+
+def trend(runtime: Runtime, face_id: str, span: Span, factor: str | None, points: int) -> dict[str, Any]:
+    until = time.time() if span.until is None else span.until
+    since = until - DAY if span.since is None else span.since
+    if not 0 < until - since <= MAX_TREND_DAYS * DAY:
+        days = MAX_TREND_DAYS
+        raise invalid(
+            [
+                field_error(
+                    "since",
+                    f"It must be before until, by {days} days at most",
+                    f"必须早于 until，且相差不超过 {days} 天",
+                )
+            ]
+        )
+    step, column = (until - since) / points, readings.c
+    features = watch.vocabulary_of(runtime, face_id).features
+    # A cast rounds on PostgreSQL, and SQLite's floor would be a call into Python for each row.
+    steps = (column.time - since) / step
+    place = sa.cast(steps if runtime.database.is_sqlite else sa.func.floor(steps), sa.Integer).label("place")
+    with runtime.database.read() as connection:
+        key = watch.find(connection, face_id).key
+        groups = connection.execute(
+            sa.select(
+                place, column.factor, column.status, sa.func.min(column.value), sa.func.max(column.value)
+            )
+            .where(column.face_key == key, *Span(since, until).holds(column.time))
+            .where(
+                column.status.in_(("ok", "over_range")),
+                sa.true() if factor is None else column.factor == factor,
+            )
+            .group_by(place, column.factor, column.status)
+            .order_by(place)
+        ).all()
+        limits = connection.scalar(
+            sa.select(assessments.c.limits)
+            .where(assessments.c.face_key == key, *Span(None, until).holds(assessments.c.id, 1e6))
+            .order_by(assessments.c.id.desc())
+            .limit(1)
+        )
+    lines: dict[str, dict[int, dict[str, Any]]] = {}
+    for at, name, status, *extremes in groups:
+        if (feature := features.get(name)) is None:
+            continue
+        blank = {"time": since + at * step, "low": None, "high": None, "over_range": False}
+        point = lines.setdefault(name, {}).setdefault(at, blank)
+        known = [
+            one
+            for one in (*extremes, point["low"], point["high"])
+            if one is not None and possible(feature, one)
+        ]
+        point["low"], point["high"] = min(known, default=None), max(known, default=None)
+        point["value"] = point["low" if feature.danger == "low" else "high"]
+        point["over_range"] |= status == "over_range"
+    factors = {
+        name: described(feature) | {"limit": (limits or {}).get(name), "points": list(lines[name].values())}
+        for name, feature in features.items()
+        if name in lines
+    }
+    return {"since": since, "until": until, "step_s": step, "factors": factors}
+
+
+def list_assessments(runtime: Runtime, face_id: str, span: Span, paging: Paging) -> Page[Any]:
+    watch.catch_up(runtime, face_id)
+    column = assessments.c
+    with runtime.database.read() as connection:
+        query = assessments.select().where(
+            column.face_key == watch.find(connection, face_id).key, *span.holds(column.id, 1e6)
+        )
+        return page(
+            connection,
+            query,
+            column.id,
+            paging,
+            lambda one: one._asdict() | {"time": one.id / 1e6},
+            newest_first=True,
+        )
+
+
+def list_changes(runtime: Runtime, face_id: str, paging: Paging) -> Page[Any]:
+    with runtime.database.read() as connection:
+        query = face_changes.select().where(face_changes.c.face_key == watch.find(connection, face_id).key)
+        return page(connection, query, face_changes.c.revision, paging, newest_first=True)

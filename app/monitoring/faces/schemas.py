@@ -1,0 +1,168 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from app.doors.web.problems import FieldProblem
+from app.modelling.predictions.schemas import Check, Prediction, SkippedCheck
+from app.rules.colours import Colour
+from app.terms.definition import LARGEST_NUMBER, Factors, Identifier, Name, Number, Strict, Switch, Value
+
+Status = Literal["ok", "calibrating", "fault", "over_range"]
+Danger = Literal["high", "low"] | None
+Limit = Annotated[float, Field(strict=True, ge=1e-6, le=LARGEST_NUMBER)]
+
+
+class Setup(Strict):
+    name: Name | None = Field(None, description="By default, the id.", examples=["3201 working face"])
+    models: list[Identifier] = Field([], max_length=20, examples=[["outburst-risk"]])
+    factors: dict[Name, Any] = Field(
+        {},
+        max_length=1000,
+        description="The surveyed factors.",
+        examples=[{"structure": 1, "firmness": 0.9, "depth": 450}],
+        json_schema_extra={"additionalProperties": {"type": ["number", "boolean", "string"]}},
+    )
+    limits: dict[Name, Limit] = Field(
+        {}, max_length=20, description="The face's approved limits, by rule.", examples=[{}]
+    )
+    stale_after_s: Annotated[float, Field(strict=True, gt=0, le=31 * 86400)] = Field(
+        300, description="A reading older than this is not used."
+    )
+
+
+class Reason(BaseModel):
+    code: Literal[
+        "check_exceeded",
+        "model_warning",
+        "over_range",
+        "factor_stale",
+        "factor_faulty",
+        "factor_missing",
+        "model_untrained",
+        "model_missing",
+        "model_failed",
+        "nothing_to_assess",
+        "sensor_down",
+    ]
+    subject: str | None = Field(description="The rule, model or factor that it is about.")
+    warning: Colour
+    message: str
+    message_zh: str
+    value: float | bool | None = Field(description="A check's value, or a model's hazard probability.")
+    limit: float | None
+    held: bool = Field(description="It stands on earlier readings, as no fresh one can clear it.")
+
+
+class CurrentFactor(BaseModel):
+    title: str
+    title_zh: str
+    unit: str | None
+    danger: Danger
+    state: Literal["ok", "surveyed", "over_range", "stale", "faulty", "missing"]
+    value: Value | None = Field(description="While stale or faulty, the last one known.")
+    sensor: str | None = Field(description="Whose value it is; null for the surveyed one.")
+    time: datetime | None
+    limit: float | None = Field(description="The value of this factor at which its check is exceeded.")
+
+
+class Face(BaseModel):
+    id: str
+    name: str
+    models: list[str]
+    factors: Factors = Field(description="The surveyed factors.")
+    limits: dict[str, float]
+    stale_after_s: float
+    revision: int
+    changed_at: datetime
+    changed_by: str
+    warning: Colour = Field(description="The highest among `reasons`. Act on this.")
+    alarm: bool
+    reason: str | None = Field(description="The messages of `reasons`, as one text.")
+    reasons: list[Reason] = Field(description="Highest colour first.")
+    notices: list[Reason] = Field(description="Sensors that are down while another covers their factor.")
+    assessed_at: datetime
+    last_reading_at: datetime | None
+    fresh_until: datetime | None = Field(description="When the next sensor goes stale, if none reports.")
+    stale: bool = Field(description="Whether a factor is stale or faulty.")
+    current: dict[str, CurrentFactor]
+    assessments: dict[str, Prediction] = Field(description="By model. One that cannot answer is left out.")
+    checks: list[Check]
+    skipped: list[SkippedCheck]
+
+
+class Sensor(BaseModel):
+    sensor: str
+    factor: str
+    state: Literal["ok", "calibrating", "over_range", "stale", "faulty"]
+    value: Number | Switch | None = Field(description="Its last valid value.")
+    time: datetime | None
+
+
+class Receipt(BaseModel):
+    stored: int
+    duplicates: int = Field(description="Readings that had been stored before.")
+    refused: list[FieldProblem]
+    warning: Colour = Field(description="The face's, with these readings.")
+
+
+class StoredReading(BaseModel):
+    sensor: str
+    factor: str
+    value: float | None = Field(description="A flag is 0 or 1.")
+    time: datetime
+    status: Status = Field(description="`fault` also for a value outside the physical bounds.")
+
+
+class TrendPoint(BaseModel):
+    time: datetime = Field(description="The start of its step. A step with no valid reading has no point.")
+    value: float | None = Field(description="The dangerous extreme: `low` where low is worse, else `high`.")
+    low: float | None
+    high: float | None
+    over_range: bool
+
+
+class FactorTrend(BaseModel):
+    title: str
+    title_zh: str
+    unit: str | None
+    danger: Danger
+    limit: float | None = Field(description="The one in force at the end of the range.")
+    points: list[TrendPoint]
+
+
+class Trend(BaseModel):
+    since: datetime
+    until: datetime
+    step_s: float
+    factors: dict[str, FactorTrend]
+
+
+class BriefAnswer(BaseModel):
+    id: str = Field(description="The whole answer is at `/predictions/{id}`.")
+    version: int
+    warning: Colour
+    label: str | None
+    hazard: float | None
+    value: float | None
+
+
+class Assessment(BaseModel):
+    time: datetime
+    trigger: Literal["readings", "change", "silence", "model"]
+    warning: Colour
+    reasons: list[Reason]
+    factors: Factors = Field(description="The values that it used.")
+    limits: dict[str, float] = Field(description="By factor.")
+    answers: dict[str, BriefAnswer]
+
+
+class Change(BaseModel):
+    revision: int
+    time: datetime
+    caller: str
+    action: Literal["created", "changed", "sensor_retired", "deleted"]
+    changed: dict[str, tuple[Any, Any]] = Field(
+        description="Before and after, by path, such as `limits.gas_pressure`."
+    )
+    setup: dict[str, Any] = Field(description="The face as this change left it.")

@@ -1,0 +1,76 @@
+import sqlalchemy as sa
+
+from app.platform.database import Json, Serial, metadata
+
+# Whatever changes a face, its readings or its alerts locks this row first.
+faces = sa.Table(
+    "faces",
+    metadata,
+    sa.Column("key", Serial, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("changed_at", sa.Double, nullable=False),
+    sa.Column("changed_by", sa.Text, nullable=False),
+    sa.Column("deleted_at", sa.Double),
+    sa.Column("last_reading_at", sa.Double),
+    sa.Column("assessment", sa.BigInteger, nullable=False, default=0),
+    # When the assessment runs out with no news: a sensor goes stale, or a model's alert has settled.
+    sa.Column("due_at", sa.Double, index=True),
+    sa.Column("fresh_until", sa.Double),
+    sa.Column("stale", sa.Boolean, nullable=False, default=False),
+    sa.Column("setup", Json, nullable=False),
+    sa.Column("state", Json, nullable=False),
+    # Each sensor's last word, by factor and name. In one cell, as a batch changes nearly all of them.
+    sa.Column("sensors", Json, nullable=False),
+)
+
+# What each of a face's models was when it was last assessed; zeros for one that is gone.
+face_models = sa.Table(
+    "face_models",
+    metadata,
+    sa.Column("face_key", sa.ForeignKey("faces.key"), primary_key=True),
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("model_key", sa.BigInteger, nullable=False),
+    sa.Column("serving_revision", sa.Integer, nullable=False),
+)
+
+face_changes = sa.Table(
+    "face_changes",
+    metadata,
+    sa.Column("face_key", sa.ForeignKey("faces.key"), primary_key=True),
+    sa.Column("revision", sa.Integer, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("caller", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("changed", Json, nullable=False),
+    sa.Column("setup", Json, nullable=False),
+)
+
+# Kept in the order of face and time, so a batch appends to a few pages and a day is one range. A foreign
+# key would cost a look-up for each reading.
+readings = sa.Table(
+    "readings",
+    metadata,
+    sa.Column("face_key", sa.BigInteger, primary_key=True),
+    sa.Column("time", sa.Double, primary_key=True),
+    sa.Column("factor", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
+    sa.Column("sensor", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
+    sa.Column("value", sa.Double),
+    sa.Column("status", sa.Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+assessments = sa.Table(
+    "assessments",
+    metadata,
+    sa.Column("face_key", sa.ForeignKey("faces.key"), primary_key=True),
+    # Its time, in microseconds since 1970.
+    sa.Column("id", sa.BigInteger, primary_key=True),
+    sa.Column("trigger", sa.Text, nullable=False),
+    sa.Column("warning", sa.Text, nullable=False),
+    sa.Column("factors", Json, nullable=False),
+    sa.Column("limits", Json, nullable=False),
+    sa.Column("answers", Json, nullable=False),
+    sa.Column("reasons", Json, nullable=False),
+)

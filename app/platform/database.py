@@ -1,0 +1,152 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import lru_cache
+from itertools import islice
+from math import inf
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+import sqlalchemy as sa
+
+from app.platform.settings import Settings
+
+metadata = sa.MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+"""A primary key that counts up. Times, everywhere, are `sa.Double` seconds since 1970."""
+Json = sa.JSON(none_as_null=True)
+Row = sa.Row[*tuple[Any, ...]]
+Item = TypeVar("Item")
+
+UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+"""The database is down, full or busy beyond patience: a 503, not a fault of ours."""
+
+_POSTGRES = {
+    "application_name": "seamwatch",
+    "connect_timeout": 3,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 10_000,
+}
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
+    return sa.Index(
+        name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where)
+    )
+
+
+def to_json(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def in_parts(items: Iterable[Item], size: int = 5000) -> Iterator[list[Item]]:
+    """A statement takes only so many parameters."""
+    remaining = iter(items)
+    while part := list(islice(remaining, size)):
+        yield part
+
+
+@lru_cache(maxsize=512)
+def insert_sql(dialect: sa.Dialect, table: sa.Table, columns: tuple[str, ...], rows: int = 1) -> str:
+    quote, mark = dialect.identifier_preparer.quote, "?" if dialect.paramstyle == "qmark" else "%s"
+    values = ", ".join([f"({', '.join([mark] * len(columns))})"] * rows)
+    return f"INSERT INTO {quote(table.name)} ({', '.join(map(quote, columns))}) VALUES {values}"
+
+
+def insert_many(
+    connection: sa.Connection, table: sa.Table, columns: tuple[str, ...], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Hands rows straight to the driver: SQLAlchemy's work on each would cost more than the insert."""
+    statement = insert_sql(connection.dialect, table, columns)
+    as_json = [at for at, name in enumerate(columns) if isinstance(table.c[name].type, sa.JSON)]
+    for part in in_parts(map(list, rows)):
+        for at in as_json:
+            for row in part:
+                row[at] = None if row[at] is None else to_json(row[at])
+        connection.exec_driver_sql(statement, list(map(tuple, part)))
+
+
+def sibling(url: sa.URL, suffix: str) -> Path:
+    """A file beside a SQLite database."""
+    path = Path(url.database or "")
+    return path.with_name(f"{path.stem}-{suffix}")
+
+
+def _engine(url: sa.URL, autocommit: bool = False) -> sa.Engine:
+    sqlite = url.get_backend_name() == "sqlite"
+    engine = sa.create_engine(
+        url,
+        connect_args={"timeout": 30, "isolation_level": None} if sqlite else _POSTGRES,
+        json_serializer=to_json,
+        json_deserializer=orjson.loads,
+        pool_size=5,
+        max_overflow=45 if sqlite else 10,
+        pool_timeout=5,
+        pool_pre_ping=not sqlite,
+        hide_parameters=True,
+        isolation_level="AUTOCOMMIT" if autocommit and not sqlite else None,
+    )
+    if sqlite:
+
+        @sa.event.listens_for(engine, "connect")
+        def configure(connection: sqlite3.Connection, _: object) -> None:
+            connection.executescript(
+                "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864"
+            )
+
+    return engine
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        if settings.database_url is None:
+            url = sa.URL.create("sqlite", database=str(settings.data_dir.resolve() / "seamwatch.db"))
+        else:
+            url = sa.make_url(settings.database_url.get_secret_value())
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.url = url if self.is_sqlite else url.set(drivername="postgresql+psycopg")
+        self.engine = _engine(self.url)
+        # SQLite has one writer a file. In a file of their own, predictions never wait for an import.
+        record_url = url.set(database=str(sibling(url, "predictions.db"))) if self.is_sqlite else self.url
+        self.record_engine = _engine(record_url, autocommit=True)
+        """For the predictions table. Each statement commits itself."""
+        # SQLite's own waiting is a sleeping poll; threads of one process queue here instead.
+        self._turn = threading.Lock() if self.is_sqlite else nullcontext()
+        self.failed_at = -inf
+        """When storage last failed this process, by the monotonic clock."""
+        for engine in (self.engine, self.record_engine):
+            sa.event.listen(engine, "handle_error", self._note_failure)
+
+    def _note_failure(self, context: sa.engine.ExceptionContext) -> None:
+        if isinstance(context.sqlalchemy_exception, UNAVAILABLE) and not context.is_pre_ping:
+            self.failed_at = time.monotonic()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One transaction, committed on leaving. On PostgreSQL, lock the rows that you read to decide."""
+        with self._turn, self.engine.begin() as connection:
+            if self.is_sqlite:  # a transaction that reads first fails at once if another commits meanwhile
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+        self.record_engine.dispose()

@@ -1,0 +1,96 @@
+"""Stores today's format, with generated data: python -m tests.doors.backup.formats.make
+
+Run it when a migration is added. Once a release has written a format, its folder must never change.
+"""
+
+import gzip
+import json
+import sqlite3
+import tempfile
+import threading
+from contextlib import closing
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from app.doors.backup.tables import latest_format
+from app.doors.tables import metadata
+from tests.doors.backup.formats.databases import FOLDER, SQLITE_FILES, execute, settings_of, take
+from tests.service import ROW, Service, cases, ok, wait_for
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(204)
+        self.end_headers()
+
+
+def watch_a_face(service, receiver):
+    api, now = service.api, datetime.now(UTC).isoformat()
+    hook = ok(api.post("/webhooks", json={"url": f"http://127.0.0.1:{receiver.server_port}/"}), 201)
+    ok(api.put("/faces/3201", json={"name": "3201 工作面", "models": ["roof-fall"], "factors": ROW}))
+    reading = {"sensor": "P1", "factor": "gas_pressure", "value": 0.9, "time": now, "status": "ok"}
+    ok(api.post("/faces/3201/readings", json={"readings": [reading]}))
+    alert = ok(api.get("/alerts"))["items"][0]
+    ok(api.post(f"/alerts/{alert['id']}/acknowledge", json={"action": "撤人"}))
+    deliveries = f"/webhooks/{hook['id']}/deliveries"
+    wait_for(lambda: all(one["delivered_at"] for one in ok(api.get(deliveries))["items"]))
+    about = [f"/faces/3201/{part}" for part in ("readings", "assessments", "changes")]
+    return [*about, "/alerts/events", deliveries]
+
+
+def fill(service, receiver):
+    """Something in every table, by the API. Returns what must still be shown, however much later."""
+    api, model = service.api, service.define(id="roof-fall", title_zh="冒顶")
+    rows = [",".join(map(str, [*case["features"].values(), case["outcome"]])) for case in cases(16)]
+    ledger = "\n".join(["埋深,span,fault,fall", *rows]).encode()
+    ok(api.post(f"{model}/samples/import", files={"file": ("generated.csv", ledger)}))
+    service.add(
+        model, [cases(1, seed=1)[0] | {"external_id": "台账-1", "observed_at": "2026-03-01T08:30:00"}]
+    )
+    service.settled(model)
+    single = service.predict(model)
+    ok(api.post(f"/predictions/{single['id']}/outcome", json={"outcome": "yes"}))
+    ok(api.delete(f"{model}/samples/1"))
+    service.settled(model)
+    key, revoked = (ok(api.post("/keys", json={"name": name, "role": "monitor"}), 201) for name in "ab")
+    ok(api.delete(f"/keys/{revoked['id']}"))
+    ok(
+        api.post(f"{service.url}/console/session", json={"key": key["key"]}, headers={"X-CSRF-Token": "1"}),
+        204,
+    )
+    # Long enough to be stored compressed.
+    batch = ok(api.post(f"{model}/predict/batch", json={"rows": [ROW] * 40}))["predictions"]
+    paths = [f"{model}/samples?limit=2", f"{model}/versions", "/keys", *watch_a_face(service, receiver)]
+    paths += [f"/predictions/{one['id']}" for one in (single, batch[-1])]
+    return {
+        "model": model,
+        "key": key["key"],
+        "revoked_key": revoked["key"],
+        "answers": {path: ok(api.get(path)) for path in paths},
+    }
+
+
+def store(service, expected):
+    folder, settings = FOLDER / latest_format(), settings_of(service)
+    folder.mkdir(exist_ok=True)
+    execute(settings, metadata.tables["artifacts"].delete())
+    expected["rows"] = take(settings, folder / "backup.gz", overwrite=True)
+    (folder / "backup.gz").chmod(0o644)
+    assert all(expected["rows"].values()), f"fill() must put a row in every table: {expected['rows']}"
+    (folder / "expected.json").write_text(json.dumps(expected, ensure_ascii=False) + "\n", "utf-8")
+    for name in SQLITE_FILES:
+        with closing(sqlite3.connect(service.data_dir / f"{name}.db")) as connection:
+            (folder / f"{name}.sql.gz").write_bytes(gzip.compress("\n".join(connection.iterdump()).encode()))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        service = Service(scratch)
+        try:
+            expected = fill(service.start(), receiver)
+        finally:
+            service.kill()
+            receiver.shutdown()
+        store(service, expected)

@@ -1,0 +1,106 @@
+import secrets
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from playwright.sync_api import expect
+
+from tests.doors.console.pages import MARKUP, ON_SQLITE, PHONE, fits_the_screen, press, send_reading
+from tests.service import ok
+
+pytestmark = ON_SQLITE
+SITE = ZoneInfo("Asia/Shanghai")
+
+
+def new_face(service, **setup):
+    return ok(service.api.put(f"/faces/{secrets.token_hex(4)}", json={"name": MARKUP} | setup))["id"]
+
+
+def traces(page):
+    expect(page.locator(".chart .scatterlayer .trace")).to_have_count(2)
+    return page.locator(".chart").evaluate("chart => chart.data")
+
+
+def test_a_face_shows_its_limit_line_and_history_and_a_monitor_only_watches(service, visit):
+    face = new_face(service, limits={"gas_pressure": 0.6})
+    earlier = datetime.now(UTC) - timedelta(minutes=40)
+    send_reading(service, face, 0.3, earlier)
+    send_reading(service, face, 0.65)
+    key = ok(service.api.post("/keys", json={"name": face, "role": "monitor"}), 201)
+    page = visit(service, f"/faces/{face}", key["key"], ["401"], viewport=PHONE)
+
+    expect(page.locator(".verdict strong:visible")).to_have_text("Orange warning")
+    readings, limit = traces(page)
+    assert (readings["y"], limit["y"]) == ([0.3, None, 0.65], [0.6, 0.6])
+    assert fits_the_screen(page)
+    expect(page.locator(".alert", has_text="0.65 MPa")).to_contain_text("Unacknowledged")
+    expect(page.locator(".alert button")).to_have_count(0)
+    expect(page.get_by_role("link", name="Face settings")).to_have_count(0)
+    for history, shown in {
+        "Readings": f"{earlier.astimezone(SITE):%Y-%m-%d %H:%M:%S}",
+        "Assessments": "against a limit of 0.6",
+        "Changes": "Gas pressure limit: 0.6",
+        "Sensors": "P1Gas pressureFresh0.65 MPa",
+    }.items():
+        press(page, history)
+        expect(page.locator("#history")).to_contain_text(shown)
+
+    ok(service.api.delete(f"/keys/{key['id']}"))
+    expect(page.locator("#contact")).to_contain_text("You are signed out")
+    expect(page.locator(".verdict strong:visible")).to_have_text("Unknown")
+
+
+def test_saving_the_settings_unchanged_changes_nothing_and_a_new_face_replaces_none(service, visit):
+    factors = {"depth": 432.1234567, "fault": False, "roof_lithology": "mudstone", "air_supply": 1500}
+    face = new_face(service, factors=factors, limits={"gas_content": 7}, stale_after_s=90)
+    page = visit(service, "/new-face")
+    page.get_by_label("Id (").fill(face)
+    press(page, "Save")
+    expect(page.locator("#problem")).to_have_text("Another face has this id.")
+    page.goto(f"/faces/{face}/edit")
+    press(page, "Save")
+    page.wait_for_url(f"/faces/{face}")
+    assert ok(service.api.get(f"/faces/{face}"))["revision"] == 1
+
+
+def test_the_daily_report_follows_the_sites_day_and_calls_no_unwatched_time_safe(service, visit):
+    face = new_face(service)
+    midnight = datetime.now(SITE).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=1)
+    for seconds, value in ((-1, 3.0), (0, 0.21), (3600, 0.55), (86_400, 4.0)):
+        send_reading(service, face, value, midnight + timedelta(seconds=seconds))
+    page = visit(service, f"/faces/{face}/report?day={midnight:%Y-%m-%d}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"Daily report: {MARKUP}")
+    expect(page.get_by_role("row", name="Gas pressure")).to_contain_text("0.21 MPa0.55 MPa")
+    expect(page.locator(".figures > div")).to_have_text(["Not assessed24 h 0 min"])
+    page.emulate_media(media="print")
+    expect(page.locator(".top")).to_be_hidden()
+    expect(page.locator(".signatures")).to_be_visible()
+
+    def minutes_at_warnings(*assessments):
+        """Over the first 100 minutes of 1970, with readings that go stale after 4."""
+        listed = [
+            {"time": datetime.fromtimestamp(60 * minute, UTC).isoformat(), "warning": warning, "trigger": why}
+            for minute, warning, why in assessments
+        ]
+        module = "(await import('/console/static/periods.js'))"
+        script = f"async (listed) => {module}.timeAtWarnings(listed, 0, 6e6, 240)"
+        return {warning: length / 60_000 for warning, length in page.evaluate(script, listed)}
+
+    assert minutes_at_warnings((-500, "none", "change")) == {"none": 100}
+    assert minutes_at_warnings((10, "none", "readings"), (12, "red", "readings")) == {
+        "red": 88,
+        "unassessed": 10,
+        "none": 2,
+    }
+    outage = (0, "none", "model"), (60, "unassessed", "silence"), (70, "blue", "readings")
+    assert minutes_at_warnings(*outage) == {"unassessed": 90, "blue": 5, "none": 5}
+
+
+def test_signing_out_leaves_the_form_in_the_language_that_was_chosen(service, visit):
+    page = visit(service, "/models", viewport=PHONE)
+    page.get_by_role("link", name="简体中文").click()
+    page.get_by_role("link", name="底板突水").click()
+    expect(page.locator("#model")).to_contain_text("至少需要")
+    press(page, "退出")
+    expect(page.get_by_label("密钥")).to_be_visible()
+    assert fits_the_screen(page)
+    assert [cookie["name"] for cookie in page.context.cookies()] == ["seamwatch_language"]
