@@ -20,7 +20,8 @@ from app.learning.report import describe
 from app.learning.roster import BLEND, check_methods, methods_of
 from app.learning.study import Study
 from app.learning.trial import Trial, run_trial
-from app.terms.definition import Definition, Method
+from app.terms.definition import Definition, Method, Target
+from app.terms.messages import Message, say
 
 LEAST_CASES = 4
 FEW_CASES = 20
@@ -47,15 +48,14 @@ def _build(study: Study, cases: TrainingSet) -> Build:
     fits = fit_methods(study, list(methods.values()), np.arange(len(study.twins)), reports=True)
     folds = choose_folds(study)
     if not fits.preparation.names or len(folds.splits) < 2:
-        raise CannotLearn("No factor differs between the samples, so nothing tells their outcomes apart.")
+        raise CannotLearn(say("learning_refusal.no_variation"))
     trial = run_trial(study, [methods[name] for name in fits.members], folds.splits)
     failures = fits.failures | trial.failures
     if not trial.raw:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in failures.items())
-        raise CannotLearn(f"No method could learn from these samples ({reasons}).")
+        raise CannotLearn(say("learning_refusal.all_failed", failures=_listed(failures)))
     contenders = compete(definition, trial, blend)
     if blend and BLEND not in contenders:
-        failures[BLEND] = "fewer than two methods were left to blend"
+        failures[BLEND] = say("learning_failure.nothing_to_blend")
     winner = winners(trial, contenders, trial.weight[None])[0]
 
     promise, few = None, len(np.unique(trial.copies)) < FEW_CASES
@@ -64,7 +64,8 @@ def _build(study: Study, cases: TrainingSet) -> Build:
         few = promise > definition.miss_rate
     served = _served(study, fits, trial, contenders)
     predictor = Predictor(definition, cases, fits.preparation, fits.levels, served, winner, few)
-    evaluation = {"scheme": folds.scheme, "folds": len(folds.splits), "note": folds.note}
+    note, note_zh = folds.note or (None, None)
+    evaluation = {"scheme": folds.scheme, "folds": len(folds.splits), "note": note, "note_zh": note_zh}
     evaluation |= evaluate(trial, contenders, winner, study.seed)
     report = describe(predictor, trial, contenders, failures, evaluation, fits.reports)
 
@@ -81,14 +82,27 @@ def _build(study: Study, cases: TrainingSet) -> Build:
 def _refuse_outcomes(definition: Definition, cases: TrainingSet) -> None:
     target, outcomes = definition.target, np.unique(cases.y)
     if len(cases.y) < LEAST_CASES:
-        raise CannotLearn(f"At least {LEAST_CASES} samples are needed, and there are {len(cases.y)}.")
+        raise CannotLearn(say("learning_refusal.too_few", least=LEAST_CASES, count=len(cases.y)))
     if target.safe and outcomes[-1] == 0:
-        raise CannotLearn(f"Every sample is {target.safe!r}. Add cases in which the hazard occurred.")
+        raise CannotLearn(say("learning_refusal.all_safe", safe=_quoted(target, 0)))
     if target.safe and outcomes[0] > 0:
-        raise CannotLearn(f"No sample is {target.safe!r}. Add cases in which nothing happened.")
+        raise CannotLearn(say("learning_refusal.none_safe", safe=_quoted(target, 0)))
     if len(outcomes) == 1:
-        outcome = repr(target.levels[int(outcomes[0])]) if target.levels else f"{outcomes[0]:g}"
-        raise CannotLearn(f"Every sample has the outcome {outcome}. Add cases with other outcomes.")
+        raise CannotLearn(say("learning_refusal.one_outcome", outcome=_quoted(target, outcomes[0])))
+
+
+def _quoted(target: Target, outcome: float) -> Message:
+    """An encoded outcome as a message shows it."""
+    if not target.levels:
+        return Message(f"{outcome:g}", f"“{outcome:g}”")
+    level = target.levels[int(outcome)]
+    return Message(repr(level), f"“{target.choice_zh(level)}”")
+
+
+def _listed(failures: dict[str, Message]) -> Message:
+    english = "; ".join(f"{method}: {reason.en}" for method, reason in failures.items())
+    chinese = "；".join(f"{method}：{reason.zh}" for method, reason in failures.items())
+    return Message(english, chinese)
 
 
 def _served(

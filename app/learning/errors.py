@@ -1,21 +1,26 @@
 """What learning refuses, and why."""
 
+from app.terms.messages import Message
+
 
 class CannotLearn(Exception):
     """The samples allow no sound model. The reason is written for a mine engineer."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: Message) -> None:
         super().__init__(reason)
         self.reason = reason
+
+    def __str__(self) -> str:
+        return self.reason.en
 
 
 class UnsuitableMethod(Exception):
     """Entry `index` of a definition's methods is unknown, has a bad parameter or does not suit the target."""
 
-    def __init__(self, index: int, reason: str) -> None:
+    def __init__(self, index: int, reason: Message) -> None:
         super().__init__(index, reason)
         self.index = index
         self.reason = reason
 
     def __str__(self) -> str:
-        return self.reason
+        return self.reason.en

@@ -14,6 +14,7 @@ from app.learning.preparation import Preparation
 from app.learning.roster import KINDS, paper_estimator
 from app.learning.study import Study
 from app.terms.definition import Method
+from app.terms.messages import Message, say
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Fits:
     width: int
     members: dict[str, Member] = field(default_factory=dict)
     reports: dict[str, Any] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, Message] = field(default_factory=dict)
 
     def raw(self, X: Floats) -> dict[str, Floats]:
         outputs = run_members(list(self.members.values()), self.preparation(X), self.levels, self.width)
@@ -55,12 +56,13 @@ def fit_methods(study: Study, methods: list[Method], rows: Ints, *, reports: boo
                     member = CHALLENGERS[method.name](kind.params.model_validate(method.params), training)
             fits.members[method.name] = member
         except Exception as error:  # one method must not sink the rest
-            fits.failures[method.name] = (str(error) or type(error).__name__)[:300]
+            text = str(error) or type(error).__name__
+            fits.failures[method.name] = say("learning_failure.error", error=text[:300])
     return fits
 
 
 def _fit_paper(method: Method, rows: Training) -> Any:
-    estimator = paper_estimator(method)
+    estimator = paper_estimator(method.name).set_params(**method.params)
     if "random_state" in estimator.get_params() and "random_state" not in method.params:
         estimator.set_params(random_state=rows.seed)
     if isinstance(weights := method.params.get("weights"), list):  # given by feature, needed by column

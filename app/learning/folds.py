@@ -6,6 +6,7 @@ import numpy as np
 
 from app.learning.encoding import Floats, Ints
 from app.learning.study import Study
+from app.terms.messages import Message, say
 
 FOLDS = 5
 
@@ -18,7 +19,8 @@ class Folds:
     scheme: str
     """`shuffled` or `forward`."""
     splits: Splits
-    note: str | None = None
+    note: Message | None = None
+    """Why dated samples were shuffled instead of being tested forward in time."""
 
 
 def choose_folds(study: Study) -> Folds:
@@ -27,9 +29,9 @@ def choose_folds(study: Study) -> Folds:
     if dated.mean() >= 0.5:
         if splits := _forward(study):
             return Folds("forward", splits)
-        note = "The outcomes are not spread over enough dates to test forward in time."
+        note = say("learning_folds.few_dates")
     elif dated.any():
-        note = "Fewer than half of the samples are dated, which is too few to test forward in time."
+        note = say("learning_folds.mostly_undated")
     return Folds("shuffled", shuffled_splits(study), note)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from app.learning.conformal import COVERAGE
 from app.learning.encoding import Floats, Ints
 from app.learning.measures import Answers, losses, no_skill, standard_error
+from app.terms.messages import Message, say
 
 # Standard errors that count as clear: after a large batch that left no clear skill, after any other batch,
 # and after too few new cases to be one.
@@ -49,13 +50,13 @@ class HeldOut:
 class Criterion:
     name: str
     passed: bool
-    detail: str
+    detail: Message
 
 
 def judge(candidate: HeldOut, active: HeldOut | None) -> list[Criterion]:
     """The checks that apply. The candidate may serve if it passes them all."""
     if active is None:
-        return [Criterion("first_version", True, "No version serves yet, so there is none to be worse than.")]
+        return [Criterion("first_version", True, say("learning_gate.first_version"))]
     _, here, there = np.intersect1d(candidate.ids, active.ids, return_indices=True)
     same = candidate.y[here] == active.y[there]
     new, old = candidate.take(here[same]), active.take(there[same])
@@ -68,23 +69,25 @@ def judge(candidate: HeldOut, active: HeldOut | None) -> list[Criterion]:
     bar = SUSPECT if suspect else CLEAR if batch else SLIGHT
     now, before = new.answers.estimate, old.answers.estimate
     if now.shape[1] == 1:
-        checks.append(_error("error", "The mean absolute error", new, now, before, bar))
+        checks.append(_error("error", say("learning_gate.mae"), new, now, before, bar))
         if batch and len(new.ids) >= INTERVAL_CASES:
             checks.append(_intervals(new, old))
         return checks
     if _ordinary(added, new):
         now = _as_if_mixed_like(new, candidate)
-    checks.append(_error("error", "The log loss", new, now, before, bar))
+    checks.append(_error("error", say("learning_gate.log_loss"), new, now, before, bar))
     if new.answers.passed is not None and now.shape[1] > 2:
         sides = replace(new, y=new.y.clip(max=1))
         now, before = (np.c_[p[:, 0], 1 - p[:, 0]] for p in (now, before))
-        checks.append(_error("hazard_error", "The log loss of hazard against safe", sides, now, before, bar))
+        checks.append(_error("hazard_error", say("learning_gate.hazard_log_loss"), sides, now, before, bar))
     if new.answers.passed is not None and new.y.any():
         checks.append(_misses(new, old))
     return checks
 
 
-def _error(name: str, what: str, shared: HeldOut, now: Floats, before: Floats, bar: float) -> Criterion:
+def _error(
+    name: str, measure: Message, shared: HeldOut, now: Floats, before: Floats, bar: float
+) -> Criterion:
     """Worse by more than noise, and by enough to matter."""
     y, width = shared.y, now.shape[1]
     was, blind = (
@@ -96,8 +99,10 @@ def _error(name: str, what: str, shared: HeldOut, now: Floats, before: Floats, b
     # A version that met only a few easy cases is too sure of itself, and no sound successor can match that.
     overconfidence = min(EASY_CASES / len(y), 0.8) * (blind - was) if width > 1 else 0
     allowed = was + max(bar * error, matters, overconfidence)
-    detail = f"{what} on the {len(y)} shared cases went from {was:.3g} to {was + worse:.3g}"
-    return Criterion(name, was + worse <= allowed, f"{detail}; up to {allowed:.3g} is allowed.")
+    detail = say(
+        "learning_gate.error", measure=measure, count=len(y), before=was, now=was + worse, allowed=allowed
+    )
+    return Criterion(name, was + worse <= allowed, detail)
 
 
 def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
@@ -127,9 +132,7 @@ def _misses(new: HeldOut, old: HeldOut) -> Criterion:
     now, before = (int(np.sum(hazards & ~np.asarray(part.answers.passed))) for part in (new, old))
     rate = max(before / count, new.promised_miss_rate or 0)
     allowed = int(count * rate + CLEAR * sqrt(count * rate * (1 - rate)) + 1)
-    detail = (
-        f"Of the {count} shared hazards it misses {now}, against {before} before; up to {allowed} is allowed."
-    )
+    detail = say("learning_gate.missed_hazards", count=count, now=now, before=before, allowed=allowed)
     return Criterion("missed_hazards", now <= allowed, detail)
 
 
@@ -144,10 +147,8 @@ def _intervals(new: HeldOut, old: HeldOut) -> Criterion:
 
     was, (worse, error) = new.mean(score(old))[0], new.mean(score(new) - score(old))
     allowed = was + max(was, CLEAR * error, 0.1 * float(new.y.std()))
-    detail = (
-        f"The intervals' width, with a penalty for cases outside, went from {was:.3g} to {was + worse:.3g}"
-    )
-    return Criterion("intervals", was + worse <= allowed, f"{detail}; up to {allowed:.3g} is allowed.")
+    detail = say("learning_gate.intervals", before=was, now=was + worse, allowed=allowed)
+    return Criterion("intervals", was + worse <= allowed, detail)
 
 
 def _skill(version: HeldOut) -> tuple[float, float]:
@@ -163,7 +164,7 @@ def _keeps_skill(candidate: HeldOut, active: HeldOut) -> Criterion:
     """Needs no shared cases."""
     (now, error), (before, error_before) = _skill(candidate), _skill(active)
     lost = now < CLEAR * error and max(now, 0) < before - CLEAR * hypot(error, error_before)
-    detail = f"It removes {max(now, 0):.0%} of the error of guessing, against {max(before, 0):.0%} before"
-    return Criterion(
-        "skill", not lost, detail + (": it is no longer clearly better than a guess." if lost else ".")
-    )
+    now, before = max(now, 0), max(before, 0)
+    if lost:
+        return Criterion("skill", False, say("learning_gate.skill_lost", now=now, before=before))
+    return Criterion("skill", True, say("learning_gate.skill_kept", now=now, before=before))

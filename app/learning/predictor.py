@@ -15,6 +15,7 @@ from app.learning.shapley import shapley
 from app.learning.similarity import Scale
 from app.methods.compiled import Program
 from app.terms.definition import Definition
+from app.terms.messages import Message, say
 
 BACKGROUND_ROWS = 64
 SIMILAR_CASES = 5
@@ -41,7 +42,7 @@ class Explanation:
     contributions: dict[str, float]
     """They sum to the answer minus the baseline."""
     baseline: float
-    explains: str
+    explains: Message
     similar: list[tuple[int, float]]
     """Sample id and similarity, most similar first."""
 
@@ -97,11 +98,16 @@ class Predictor:
         x = np.ravel(x)
         target, label = self.definition.target, self.predict(x[None], method).label
         if label is None:
-            explains = f"the predicted {target.name}"
+            explains = say(
+                "learning_explains.value", target=Message(target.name, target.title_zh or target.name)
+            )
         elif target.safe is None:
-            explains = f"the probability of {target.levels[label[0]]}"
+            level = target.levels[label[0]]
+            explains = say("learning_explains.level", level=Message(level, target.choice_zh(level)))
         else:
-            explains = f"the probability of any level but {target.safe}"
+            explains = say(
+                "learning_explains.hazard", safe=Message(target.safe, target.choice_zh(target.safe))
+            )
 
         def answer(X: Floats) -> Floats:
             forecast = self.predict(X, method)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from app.learning.encoding import Floats, Ints
 from app.methods.compiled.jit import MATRIX, array, kernel
 from app.terms.definition import Definition, Feature
+from app.terms.messages import Message, say
 
 Bools = NDArray[np.bool_]
 
@@ -80,7 +81,7 @@ class Preparation:
     seen: Bools
     """Whether each category occurred, feature after feature; `SEEN` is where a feature's run starts."""
     names: list[str]
-    left_out: dict[str, str]
+    left_out: dict[str, Message]
     """Why, by feature."""
 
     @classmethod
@@ -94,12 +95,12 @@ class Preparation:
         for j, feature in enumerate(definition.features):
             values = X[~np.isnan(X[:, j]), j]
             if not len(values):
-                left_out[feature.name] = "no sample has a value"
+                left_out[feature.name] = say("learning_left_out.empty")
                 features.append([0, -inf, inf, 0, 0, -1])
                 continue
             used = _varies(values)
             if not used:
-                left_out[feature.name] = "every sample has the same value"
+                left_out[feature.name] = say("learning_left_out.constant")
             if feature.categories:
                 counts = np.bincount(values.astype(np.int64), minlength=len(feature.categories))
                 features.append([counts.argmax(), 0, len(counts) - 1, 0, used, len(seen)])

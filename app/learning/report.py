@@ -15,6 +15,7 @@ from app.learning.preparation import Preparation
 from app.learning.roster import BLEND, KINDS
 from app.learning.trial import Trial
 from app.terms.definition import Definition
+from app.terms.messages import Message
 
 CURVE_MISS_RATES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 PLOTTED_CASES = 500
@@ -24,7 +25,7 @@ def describe(
     predictor: Predictor,
     trial: Trial,
     contenders: dict[str, Contender],
-    failures: dict[str, str],
+    failures: dict[str, Message],
     evaluation: dict[str, Any],
     papers: dict[str, Any],
 ) -> dict[str, Any]:
@@ -56,24 +57,25 @@ def describe(
 
 
 def _leaderboard(
-    trial: Trial, contenders: dict[str, Contender], failures: dict[str, str], winner: str
+    trial: Trial, contenders: dict[str, Contender], failures: dict[str, Message], winner: str
 ) -> list[dict[str, Any]]:
     def entry(name: str) -> dict[str, Any]:
         return {"method": name, "paper": KINDS[name].paper is not None, "winner": name == winner}
 
     entries = []
+    no_failure = {"failure": None, "failure_zh": None}
     for name, contender in contenders.items():
         measures = {
             key: value[0] for key, value in measure(trial.weight[None], contender.answers, trial.y).items()
         }
         score = np.average(contender.loss, weights=trial.weight)
         members = dict(zip(contender.members, shares(contender.head), strict=True)) if name == BLEND else None
-        entries.append(
-            entry(name) | {"score": score, "measures": measures, "members": members, "failure": None}
-        )
+        entries.append(entry(name) | {"score": score, "measures": measures, "members": members} | no_failure)
     entries.sort(key=lambda row: (not row["winner"], row["score"]))
     blank: dict[str, Any] = {"score": None, "measures": {}, "members": None}
-    return entries + [entry(name) | blank | {"failure": reason} for name, reason in failures.items()]
+    for name, reason in failures.items():
+        entries.append(entry(name) | blank | {"failure": reason.en, "failure_zh": reason.zh})
+    return entries
 
 
 def _confusion(definition: Definition, trial: Trial, contender: Contender) -> dict[str, Any]:
@@ -118,7 +120,12 @@ def _predicted_against_actual(
 def _features(definition: Definition, cases: TrainingSet, preparation: Preparation) -> dict[str, Any]:
     gaps = {f.name: np.isnan(column).sum() for f, column in zip(definition.features, cases.X.T, strict=True)}
     used = [name for name in gaps if name not in preparation.left_out]
-    return {"used": used, "left_out": preparation.left_out, "imputed": {n: gaps[n] for n in used if gaps[n]}}
+    return {
+        "used": used,
+        "left_out": {name: reason.en for name, reason in preparation.left_out.items()},
+        "left_out_zh": {name: reason.zh for name, reason in preparation.left_out.items()},
+        "imputed": {name: gaps[name] for name in used if gaps[name]},
+    }
 
 
 def _plain_json(value: Any) -> Any:

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 
 from app.learning.errors import UnsuitableMethod
 from app.terms.definition import Definition, Method, Strict
+from app.terms.messages import Message, say
 
 BLEND = "blend"
 
@@ -68,41 +69,60 @@ def methods_of(definition: Definition) -> list[Method]:
     ]
 
 
-def paper_estimator(method: Method) -> Any:
+def paper_estimator(name: str) -> Any:
+    """A paper's estimator with its default parameters."""
     # Imported on demand: a process that only serves should not load scikit-learn.
-    estimator = getattr(import_module(f"app.methods.{method.name}"), str(KINDS[method.name].paper))()
-    if unknown := method.params.keys() - estimator.get_params().keys():
-        raise ValueError(f"{min(unknown)!r} is not one of its parameters {sorted(estimator.get_params())}")
-    return estimator.set_params(**method.params)
+    module = import_module(f"app.methods.{name}")
+    return getattr(module, str(KINDS[name].paper))()
 
 
 def check_methods(definition: Definition) -> None:
     for index, method in enumerate(definition.methods or []):
-        if reason := _fault(definition, method):
+        if reason := _why_unsuitable(definition, method):
             raise UnsuitableMethod(index, reason)
 
 
-def _fault(definition: Definition, method: Method) -> str | None:
+def _why_unsuitable(definition: Definition, method: Method) -> Message | None:
     kind = KINDS.get(method.name)
     if kind is None:
-        return f"{method.name!r} is not one of the methods {list(KINDS)}"
+        return say("learning_method.unknown", method=repr(method.name), methods=list(KINDS))
     if not _suits(kind, definition):
-        return f"{method.name} needs a target of {kind.suits}"
+        if kind.suits == "a number":
+            return say("learning_method.needs_number", method=method.name)
+        if kind.suits == "two levels":
+            return say("learning_method.needs_two_levels", method=method.name)
+        return say("learning_method.needs_levels", method=method.name)
     if method.name == BLEND and len(methods_of(definition)) < 3:
-        return "blend needs at least two other methods"
+        return say("learning_method.nothing_to_blend")
+    if reason := _why_bad_params(kind, method):
+        return reason
+    weights = method.params.get("weights")
+    if isinstance(weights, list) and len(weights) != len(definition.features):
+        return say("learning_method.weight_count", method=method.name, count=len(definition.features))
+    return None
+
+
+def _why_bad_params(kind: Kind, method: Method) -> Message | None:
     try:
         if not kind.paper:
             kind.params.model_validate(method.params)
         elif method.params:
-            paper_estimator(method).check_params()
+            estimator = paper_estimator(method.name)
+            known = sorted(estimator.get_params())
+            if unknown := method.params.keys() - known:
+                return say(
+                    "learning_method.unknown_parameter",
+                    method=method.name,
+                    parameter=repr(min(unknown)),
+                    parameters=known,
+                )
+            estimator.set_params(**method.params).check_params()
     except ValidationError as error:
         first = error.errors()[0]
-        return f"{method.name}: {first['loc'][0]}: {first['msg']}"
+        why = f"{first['loc'][0]}: {first['msg']}"
+        return say("learning_method.bad_parameter", method=method.name, why=why)
     except (TypeError, ValueError) as error:
-        return f"{method.name}: {error}"
-    weights = method.params.get("weights")
-    if isinstance(weights, list) and len(weights) != len(definition.features):
-        return f"{method.name}: weights needs one number for each of the {len(definition.features)} features"
+        return say("learning_method.bad_parameter", method=method.name, why=error)
     return None
 
 

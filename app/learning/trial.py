@@ -9,6 +9,7 @@ from app.learning.fitting import fit_methods
 from app.learning.folds import Splits
 from app.learning.study import Study
 from app.terms.definition import Definition, Method
+from app.terms.messages import Message, say
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Trial:
     copies: Ints
     fold: Ints
     raw: dict[str, Floats]
-    failures: dict[str, str]
+    failures: dict[str, Message]
 
     def miss_rates(self, asked: float) -> tuple[float, float]:
         """The rate asked for and the one promised: n separate hazards allow no less than 1 / (n + 1)."""
@@ -32,7 +33,7 @@ class Trial:
 def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
     definition, cases = study.definition, study.cases
     outputs: dict[str, list[Floats]] = {method.name: [] for method in methods}
-    excuses: dict[str, list[str]] = {method.name: [] for method in methods}
+    excuses: dict[str, list[Message]] = {method.name: [] for method in methods}
     for train, test in splits:
         fits = fit_methods(study, methods, train)
         raw = fits.raw(cases.X[test])
@@ -42,7 +43,7 @@ def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
             answered = name in raw and np.isfinite(raw[name]).all()
             outputs[name].append(raw[name] if answered else guess)
             if not answered and (fits.members or fits.failures):
-                excuses[name].append(fits.failures.get(name, "its answers were not all numbers"))
+                excuses[name].append(fits.failures.get(name, say("learning_failure.not_finite")))
     failures = {name: reasons[0] for name, reasons in excuses.items() if 2 * len(reasons) > len(splits)}
     rows = np.concatenate([test for _, test in splits])
     return Trial(

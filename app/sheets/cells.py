@@ -8,6 +8,7 @@ from fractions import Fraction
 from app.sheets.errors import Unreadable
 from app.sheets.grid import Cell
 from app.terms.definition import Column, Feature, Target, Value
+from app.terms.messages import Message, say
 from app.terms.units import is_unit, ratio
 
 Parser = Callable[[Cell], Value | None]
@@ -99,8 +100,7 @@ def _figure(digits: str, marks: str) -> str | None:
     if marks == "." or (marks == "," and "," in digits):
         return readings[marks]
     raise Unreadable(
-        f"“{digits}” could be {readings['.']} or {readings[',']}: write it without a thousands separator",
-        f"“{digits}”可能是 {readings['.']}，也可能是 {readings[',']}：请去掉千位分隔符",
+        say("sheet_cell.ambiguous_number", digits=digits, one=readings["."], other=readings[","])
     )
 
 
@@ -118,21 +118,12 @@ def _written_number(cell: Cell, unit: str | None, scale: Fraction, marks: str) -
         if unit and (own_scale := ratio(suffix, unit)):
             return _scaled(value, own_scale)
         if is_unit(suffix):
-            raise Unreadable(
-                f"{quoted(cell)} is in {suffix}, which is not this column's unit",
-                f"{quoted(cell)}的单位是 {suffix}，与本列的单位不符",
-            )
+            raise Unreadable(say("sheet_cell.wrong_unit", cell=quoted(cell), unit=suffix))
     if re.search(r"^[<>≤≥≈~约]|\d\s*[~\-—至到±]\s*\d", text) and isinstance(cell, str):
-        raise Unreadable(
-            f"{quoted(cell)} is a bound or a range: write the one number that should count",
-            f"{quoted(cell)}是界限或范围：请填写一个确定的数值",
-        )
+        raise Unreadable(say("sheet_cell.range", cell=quoted(cell)))
     if text.startswith("#"):
-        raise Unreadable(
-            f"{quoted(cell)} is a formula without a result: mend it in Excel and save again",
-            f"{quoted(cell)}是没有结果的公式：请在 Excel 中修正后重新保存",
-        )
-    raise Unreadable(f"{quoted(cell)} is not a number", f"{quoted(cell)}不是数值")
+        raise Unreadable(say("sheet_cell.formula", cell=quoted(cell)))
+    raise Unreadable(say("sheet_cell.not_a_number", cell=quoted(cell)))
 
 
 def _number_parser(column: Column, scale: Fraction, marks: str) -> Parser:
@@ -154,10 +145,7 @@ def _number_parser(column: Column, scale: Fraction, marks: str) -> Parser:
             value = _written_number(cell, unit, scale, marks)
         if value is None or low <= value <= high:
             return value
-        raise Unreadable(
-            f"{quoted(cell)} is outside the possible range, {span}: check the figure and its unit",
-            f"{quoted(cell)}超出可能的范围 {span}：请核对数值和单位",
-        )
+        raise Unreadable(say("sheet_cell.impossible", cell=quoted(cell), span=span))
 
     return parse
 
@@ -176,8 +164,7 @@ def _parse_flag(cell: Cell) -> bool | None:
     flag = as_flag(cell)
     if flag is None and not is_gap(cell):
         raise Unreadable(
-            f"{quoted(cell)} is neither yes nor no: write yes/no, 1/0, 是/否, 有/无 or √/×",
-            f"{quoted(cell)}无法判断是或否：请填写 是/否、有/无、√/× 或 1/0",
+            say("sheet_cell.not_a_flag", cell=quoted(cell), is_or_not="是/否", has_or_not="有/无")
         )
     return flag
 
@@ -192,8 +179,8 @@ def _choice_parser(column: Column) -> Parser:
         loose.setdefault(_key(word) or word, set()).add(choice)
     by_flag = {as_flag(choice): choice for choice in column.choices}
     yes_or_no = len(column.choices) == 2 and by_flag.keys() == {True, False}
-    listed = ", ".join(column.choices[:20])
-    listed_zh = "、".join(column.choice_zh(choice) for choice in column.choices[:20])
+    shown = column.choices[:20]
+    listed = Message(", ".join(shown), "、".join(map(column.choice_zh, shown)))
 
     def parse(cell: Cell) -> str | None:
         text = text_of(cell)
@@ -205,9 +192,7 @@ def _choice_parser(column: Column) -> Parser:
             return by_flag[flag]
         if is_gap(cell):
             return None
-        raise Unreadable(
-            f"{quoted(cell)} is not one of: {listed}", f"{quoted(cell)}不是以下之一：{listed_zh}"
-        )
+        raise Unreadable(say("sheet_cell.not_a_choice", cell=quoted(cell), choices=listed))
 
     return parse
 
@@ -243,8 +228,5 @@ def parse_id(cell: Cell) -> str | None:
     elif is_gap(text):
         return None
     if len(text) > LONGEST_ID or min(text) < " ":
-        raise Unreadable(
-            f"an external id is one line of up to {LONGEST_ID} characters",
-            f"外部编号须为一行，且不超过 {LONGEST_ID} 个字符",
-        )
+        raise Unreadable(say("sheet_cell.bad_id", limit=LONGEST_ID))
     return text

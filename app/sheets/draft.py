@@ -18,6 +18,7 @@ from app.sheets.headers import DETAILS, Detail, Vocabulary, remarks_in, split_un
 from app.sheets.layout import SEARCHED_ROWS, join, stacks
 from app.sheets.ledger import read_ledger
 from app.terms.definition import Definition, Feature
+from app.terms.messages import say
 from app.terms.units import is_unit
 
 _KNOWN = Vocabulary(list(CHECK_FACTORS.values()), DETAILS)
@@ -63,9 +64,7 @@ def draft_definition(
     except ValidationError as error:
         first = error.errors()[0]
         why = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
-        raise refusal(
-            f"these columns make no model: {why}", f"无法由这些列建立模型：{why}", grid.sheet
-        ) from None
+        raise refusal(say("sheet_draft.no_model", why=why), grid.sheet) from None
     read_ledger(data, definition, outcomes=True, sheet=grid.sheet, zone=ZoneInfo("UTC"))
     return draft
 
@@ -108,7 +107,7 @@ def _header_rows(grid: Grid) -> tuple[int, int]:
             return top, top + 2
         if counts[top] > 0.6 * max(counts):
             return top, top + 1
-    raise refusal("no header with records below it was found", "找不到表头及其下的数据", grid.sheet)
+    raise refusal(say("sheet_draft.no_table"), grid.sheet)
 
 
 def _feature(header: str, cells: list[Cell], marks: str) -> dict[str, Any] | None:
@@ -167,9 +166,7 @@ def _target_index(
         matches = matches or [index for index in columns if letter(index) == target]
     if not matches:
         names = ", ".join(headers[index] for index in columns)
-        raise refusal(
-            f"the target must be one of these columns: {names}", f"目标列须为以下之一：{names}", grid.sheet
-        )
+        raise refusal(say("sheet_draft.unknown_target", columns=names), grid.sheet)
     return matches[-1]
 
 

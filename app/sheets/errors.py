@@ -1,77 +1,97 @@
-"""What can be wrong with a file, in English and Chinese, and the limits on its size."""
+"""What can be wrong with a file, and the limits on its size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from app.terms.messages import Message, say
 
 MAX_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_ROWS = 200_000
 MAX_COLUMNS = 500
 MAX_CELLS = 10_000_000
-MAX_PROBLEMS = 200
+MAX_FAULTS = 200
 # Titles, headers and totals come on top of the data rows.
 SPARE_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Problem:
+class Fault:
+    """One thing that is wrong with a file, and where it is."""
+
     sheet: str | None
     row: int | None
-    """As Excel numbers it."""
+    """Counted from 1, as in Excel."""
     column: str | None
-    """Its letter."""
+    """The column's letter."""
     field: str | None
-    message: str
-    message_zh: str
+    message: Message
 
-    def __str__(self) -> str:
-        places = {"sheet": self.sheet, "row": self.row, "column": self.column, "field": self.field}
-        where = ", ".join(f"{kind} {place}" for kind, place in places.items() if place)
-        return f"{where}: {self.message}" if where else self.message
+    def with_place(self) -> Message:
+        """The message, preceded by as much of its place as is known."""
+        places = []
+        if self.sheet:
+            places.append(say("sheet_place.sheet", sheet=self.sheet))
+        if self.row:
+            places.append(say("sheet_place.row", row=self.row))
+        if self.column:
+            places.append(say("sheet_place.column", column=self.column))
+        if self.field:
+            places.append(say("sheet_place.field", field=self.field))
+        if not places:
+            return self.message
+        english, chinese = zip(*places, strict=True)
+        return Message(f"{', '.join(english)}: {self.message.en}", f"{'，'.join(chinese)}：{self.message.zh}")
 
 
 class SheetError(Exception):
-    """A file that cannot be read. `problems` holds the first MAX_PROBLEMS of `total`."""
+    """A file that cannot be read. It has `total` faults, and `faults` lists the first MAX_FAULTS."""
 
-    def __init__(self, problems: Sequence[Problem], total: int | None = None) -> None:
-        self.problems = list(problems[:MAX_PROBLEMS])
-        self.total = total or len(problems)
-        more = f" (and {self.total - 1} more)" if self.total > 1 else ""
-        super().__init__(f"{self.problems[0]}{more}")
+    def __init__(self, faults: Sequence[Fault], total: int | None = None) -> None:
+        self.faults = list(faults[:MAX_FAULTS])
+        self.total = total or len(faults)
+        first = self.faults[0].with_place()
+        self.message = say("sheet.and_more", first=first, count=self.total - 1) if self.total > 1 else first
+        super().__init__(self.message.en)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.problems, self.total)
+        return type(self), (self.faults, self.total)
 
 
 class SheetTooLarge(SheetError):
-    """A file past one of the limits."""
+    """A file that exceeds one of the limits."""
 
 
 class Unreadable(Exception):
-    """Why a cell or a header cannot be read. Whoever catches it knows where it is."""
+    """A cell or a header that cannot be read. The code that catches it adds the place, with `at`."""
 
-    def __init__(self, message: str, message_zh: str) -> None:
-        super().__init__(message, message_zh)
+    def __init__(self, message: Message) -> None:
+        super().__init__(message)
+        self.message = message
 
-    def at(self, sheet: str | None, row: int | None, column: str | None, field: str | None) -> Problem:
-        return Problem(sheet, row, column, field, *self.args)
-
-
-def refusal(message: str, message_zh: str, sheet: str | None = None, row: int | None = None) -> SheetError:
-    return SheetError([Problem(sheet, row, None, None, message, message_zh)])
+    def at(self, sheet: str | None, row: int | None, column: str | None, field: str | None) -> Fault:
+        return Fault(sheet, row, column, field, self.message)
 
 
-def check_limit(count: int, limit: int, what: str, what_zh: str, sheet: str | None = None) -> None:
+def refusal(message: Message, sheet: str | None = None, row: int | None = None) -> SheetError:
+    """An error with a single fault that concerns no particular column."""
+    return SheetError([Fault(sheet, row, None, None, message)])
+
+
+def quoted_name(name: str) -> Message:
+    """A name that the caller gave, in each language's quotation marks."""
+    return Message(repr(name), f"“{name}”")
+
+
+def check_limit(count: int, limit: int, what: Message, sheet: str | None = None) -> None:
     if count > limit:
-        message = f"more than {limit:,} {what}: split the file, or clear what lies outside the table"
-        message_zh = f"超过 {limit:,} {what_zh}：请拆分文件，或清除表格以外的内容"
-        raise SheetTooLarge([Problem(sheet, None, None, None, message, message_zh)])
+        message = say("sheet_limit.exceeded", limit=limit, what=what)
+        raise SheetTooLarge([Fault(sheet, None, None, None, message)])
 
 
 def check_extent(height: int, width: int, sheet: str | None) -> None:
-    check_limit(height - SPARE_ROWS, MAX_ROWS, "rows", "行", sheet)
-    check_limit(width, MAX_COLUMNS, "columns", "列", sheet)
-    check_limit(
-        (height - SPARE_ROWS) * width, MAX_CELLS, "cells (rows × columns)", "个单元格（行×列）", sheet
-    )
+    rows = height - SPARE_ROWS
+    check_limit(rows, MAX_ROWS, say("sheet_limit.rows"), sheet)
+    check_limit(width, MAX_COLUMNS, say("sheet_limit.columns"), sheet)
+    check_limit(rows * width, MAX_CELLS, say("sheet_limit.cells"), sheet)

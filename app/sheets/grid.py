@@ -13,20 +13,17 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 from xlsxwriter.utility import xl_col_to_name
 
-from app.sheets.errors import MAX_BYTES, SheetError, check_extent, check_limit, refusal
+from app.sheets.errors import MAX_BYTES, SheetError, check_extent, check_limit, quoted_name, refusal
 from app.sheets.formulas import unescape
 from app.sheets.xls import survey_xls
 from app.sheets.xlsx import Package, Survey
+from app.terms.messages import say
 
 Cell = str | float | date | time | timedelta
 
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DELIMITERS = "\t;|,，"
 _FIGURE = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
-_NOT_A_TABLE = (
-    "this is not a readable CSV, TSV, .xlsx or .xls file: open it in Excel and save it as .xlsx",
-    "无法按 CSV、TSV、.xlsx 或 .xls 读取此文件：请用 Excel 打开后另存为 .xlsx",
-)
 
 
 @dataclass
@@ -47,7 +44,7 @@ class Book:
     """The format comes from the bytes: monitoring systems often name a text file .xls."""
 
     def __init__(self, data: bytes) -> None:
-        check_limit(len(data), MAX_BYTES, "bytes", "字节")
+        check_limit(len(data), MAX_BYTES, say("sheet_limit.bytes"))
         self._data = data
         self._workbook = None
         self.sheets: list[str] = []
@@ -66,9 +63,7 @@ class Book:
             return
         if sheet and sheet not in self.sheets:
             names = ", ".join(self.sheets)
-            raise refusal(
-                f"no sheet is named {sheet!r}; there are: {names}", f"没有工作表“{sheet}”，现有：{names}"
-            )
+            raise refusal(say("sheet.unknown", sheet=quoted_name(sheet), sheets=names))
         for name in [sheet] if sheet else self._visible:
             with _damage_refused():
                 survey = self._package.survey(name) if self._package else survey_xls(self._data, name)
@@ -83,11 +78,9 @@ def _damage_refused() -> Iterator[None]:
     except (SheetError, KeyboardInterrupt, SystemExit):
         raise
     except PasswordError:
-        raise refusal(
-            "the workbook has a password: save a copy without it", "工作簿有密码：请另存无密码的副本"
-        ) from None
+        raise refusal(say("sheet.password")) from None
     except BaseException as error:  # A damaged file can make calamine panic, which is no Exception.
-        raise refusal(*_NOT_A_TABLE) from error
+        raise refusal(say("sheet.not_a_table")) from error
 
 
 def _sheet_grid(workbook: CalamineWorkbook, name: str, survey: Survey) -> Grid:
@@ -138,7 +131,7 @@ def _text_grid(data: bytes) -> Grid:
     decoded = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16", *western], threshold=10).best()
     text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
     if decoded is None or "\0" in text or re.match(r"\s*(<[?!]|<html|<table|%PDF)", text, re.IGNORECASE):
-        raise refusal(*_NOT_A_TABLE)
+        raise refusal(say("sheet.not_a_table"))
     lines: list[list[Cell]] = []
     width = 0
     delimiter = _delimiter(text)
@@ -152,11 +145,7 @@ def _text_grid(data: bytes) -> Grid:
                 width = max(width, len(line))
                 check_extent(len(lines), width, None)
     except csv.Error:
-        raise refusal(
-            'a quotation mark (") is unmatched or misplaced, or a cell is far too long',
-            '引号（"）不成对或位置不对，或单元格过长',
-            row=len(lines) + 1,
-        ) from None
+        raise refusal(say("sheet.bad_quotes"), row=len(lines) + 1) from None
     check_extent(len(lines), width, None)
     lengths = list(map(len, lines))
     if "'" in text:

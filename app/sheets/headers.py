@@ -8,6 +8,7 @@ from fractions import Fraction
 from app.sheets.cells import fold, is_gap, narrow, unit_of
 from app.sheets.errors import Unreadable
 from app.terms.definition import Feature, Target
+from app.terms.messages import say
 from app.terms.units import is_unit, ratio
 
 
@@ -156,13 +157,9 @@ class Vocabulary:
             if scale := ratio(remark, wanted) or (daily and ratio(f"{remark}/d", wanted)):
                 found[scale] = remark
             elif not self._is_harmless(remark, field, wanted, mapped):
-                raise Unreadable(
-                    f"“{remark}” is not a unit that converts to {wanted}: give the column in {wanted}",
-                    f"“{remark}”不是可以换算为 {wanted} 的单位：请按 {wanted} 填写此列",
-                )
+                raise Unreadable(say("sheet_column.wrong_unit", unit=remark, wanted=wanted))
         if len(found) > 1:
-            units = ", ".join(found.values())
-            raise Unreadable(f"the header gives several units: {units}", f"表头给出了多个单位：{units}")
+            raise Unreadable(say("sheet_column.several_units", units=", ".join(found.values())))
         for unit in heading.implied:
             if not found and (scale := ratio(unit, wanted)):
                 found[scale] = unit

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from app.sheets.cells import fold, holds_value, is_figure, is_gap, narrow, parser, text_of
-from app.sheets.errors import refusal
+from app.sheets.errors import quoted_name, refusal
 from app.sheets.grid import Cell, Grid, letter
 from app.sheets.headers import (
     DETAILS,
@@ -19,6 +19,7 @@ from app.sheets.headers import (
     trailing_units,
 )
 from app.terms.definition import Definition, Feature
+from app.terms.messages import say
 from app.terms.units import is_unit
 
 SEARCHED_ROWS = 50
@@ -75,10 +76,7 @@ class HeaderSearch:
         fields = {field.name: field for group in reversed(self._groups) for field in group}
         for name in set(mapping.values()) - fields.keys() - {"", definition.target.name}:
             known = ", ".join(sorted(fields))
-            raise refusal(
-                f"the mapping names {name!r}, which is not one of: {known}",
-                f"列映射中的“{name}”不是以下之一：{known}",
-            )
+            raise refusal(say("sheet_mapping.unknown_field", field=quoted_name(name), known=known))
         self.mapping = {key: fields.get(name) for key, name in mapping.items()}
 
     def best(self, grid: Grid) -> Layout | None:

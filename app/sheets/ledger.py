@@ -10,18 +10,13 @@ from zoneinfo import ZoneInfo
 from app.sheets.asides import aside, is_total_label
 from app.sheets.cells import LONGEST_ID, decimal_marks, is_figure, is_gap, parse_id, parser, quoted, text_of
 from app.sheets.columns import Plan, Reading, missing_columns, plan_columns
-from app.sheets.errors import MAX_PROBLEMS, MAX_ROWS, SheetError, Unreadable, check_limit, refusal
+from app.sheets.errors import MAX_FAULTS, MAX_ROWS, Fault, SheetError, Unreadable, check_limit, refusal
 from app.sheets.grid import Book, Cell, Grid, letter
 from app.sheets.headers import EXTERNAL_ID, OBSERVED_AT, SERIAL, Detail
 from app.sheets.layout import HeaderSearch, Layout
 from app.sheets.times import clock, time_parser
 from app.terms.definition import Definition, Factors, Feature, Target, Value
-
-_EMPTY = Unreadable("a value is required here", "此处必须填写")
-_SHIFTED = Unreadable(
-    "this row has more cells than the header: look for a stray delimiter or a decimal comma",
-    "此行的单元格多于表头：请检查多余的分隔符或逗号",
-)
+from app.terms.messages import Message, say
 
 
 class Row(NamedTuple):
@@ -40,7 +35,7 @@ class Ledger:
     sheet: str | None
     sheets: list[str]
     columns: list[dict[str, Any]]
-    """How each was read: letter, header, read_as, unit, conversion and note."""
+    """How each was read: letter, header, read_as, unit, conversion, note and note_zh."""
     headers: list[str]
     rows: list[Row]
     skipped: list[dict[str, Any]]
@@ -68,9 +63,9 @@ def read_ledger(
     plan = plan_columns(search, grid, layout)
     body = _Body(grid, layout, plan, zone, outcomes)
     rows = body.records()
-    check_limit(len(rows), MAX_ROWS, "rows", "行", grid.sheet)
+    check_limit(len(rows), MAX_ROWS, say("sheet_limit.rows"), grid.sheet)
     if not rows:
-        raise refusal("there is no record below the header", "表头下面没有数据", grid.sheet, layout.body)
+        raise refusal(say("sheet.no_records"), grid.sheet, layout.body)
     above = [
         {"row": number, "reason": "title" if any(map(text_of, row)) else "blank"}
         for number, row in enumerate(grid.rows[: layout.top], 1)
@@ -89,18 +84,15 @@ def _choose_sheet(grids: Iterable[Grid], search: HeaderSearch) -> tuple[Grid, La
         filled = any(text_of(cell) for row in grid.rows[layout.body if layout else 0 :] for cell in row)
         if best and complete and filled and most[:2] == (True, True):
             names = f"{best[0].sheet}, {grid.sheet}"
-            raise refusal(
-                f"more than one sheet has this model's columns ({names}): choose the sheet to read",
-                f"多个工作表含有此模型的列（{names}）：请指定要读取的工作表",
-            )
+            raise refusal(say("sheet.several", sheets=names))
         if (merit := (complete, filled, len(layout.names) if layout else 0)) > most:
             best, most = (grid, layout), merit
     if best is None or (best[1] is None and not most[1]):
-        raise refusal("the file is empty", "文件是空的")
+        raise refusal(say("sheet.empty"))
     grid, layout = best
     if layout is None:
-        problems = missing_columns(search, grid, None)
-        raise SheetError(problems) if problems else refusal("no header was found", "找不到表头", grid.sheet)
+        faults = missing_columns(search, grid, None)
+        raise SheetError(faults) if faults else refusal(say("sheet.no_header"), grid.sheet)
     return grid, layout
 
 
@@ -111,7 +103,7 @@ class _Body:
         self._grid, self._layout = grid, layout
         self._rows = grid.rows[layout.body :]
         self._cells = [[row[index] for row in self._rows] for index in range(len(layout.headers))]
-        self._faults: dict[int, list[tuple[int, str | None, Unreadable]]] = {}
+        self._faults: dict[int, list[tuple[int, str | None, Message]]] = {}
         self._details: dict[Detail, list[Any]] = {}
         self._values: dict[int, list[Any]] = {}
         self._fields = {r.index: r.field for r in plan.readings if not isinstance(r.field, Detail)}
@@ -134,15 +126,15 @@ class _Body:
     ) -> list[Any]:
         cells = self._cells[index]
         values: dict[Cell, Any] = {}
-        faults: dict[Cell, Unreadable] = {}
+        faults: dict[Cell, Message] = {}
         for cell in set(cells):
             try:
                 if (value := parse(cell)) is not None:
                     values[cell] = value
                 elif required:
-                    faults[cell] = _EMPTY
+                    faults[cell] = say("sheet_cell.required")
             except Unreadable as why:
-                faults[cell] = Unreadable(*why.args)  # Without its traceback, which is heavy.
+                faults[cell] = why.message
         if faults:
             for row, cell in enumerate(cells):
                 if cell in faults:
@@ -166,10 +158,11 @@ class _Body:
 
     def _find_shifted_rows(self) -> None:
         width = max(self._grid.lengths[self._layout.top : self._layout.body], default=len(self._cells))
+        message = say("sheet.too_many_cells")
         for index in range(width, len(self._cells)):
             for row, cell in enumerate(self._cells[index]):
                 if text_of(cell):
-                    self._faults[row] = [(index, None, _SHIFTED)]
+                    self._faults[row] = [(index, None, message)]
 
     def _find_asides(self, details: dict[Detail, int]) -> dict[int, str]:
         """Only a row with a fault, with no value, or with a total's label can be one."""
@@ -213,18 +206,18 @@ class _Body:
     def _refuse_faults(self) -> None:
         first = self._layout.body + 1
         faulty = sorted(self._faults.keys() - self.asides.keys())
-        problems = (
-            why.at(self._grid.sheet, first + row, letter(index), name)
+        faults = (
+            Fault(self._grid.sheet, first + row, letter(index), name, message)
             for row in faulty
-            for index, name, why in sorted(self._faults[row], key=lambda fault: fault[0])
+            for index, name, message in sorted(self._faults[row], key=lambda fault: fault[0])
         )
         if faulty:
-            raise SheetError(list(islice(problems, MAX_PROBLEMS)), sum(len(self._faults[r]) for r in faulty))
+            raise SheetError(list(islice(faults, MAX_FAULTS)), sum(len(self._faults[r]) for r in faulty))
 
 
 def _parse_clock(cell: Cell) -> timedelta | None:
     if (time := clock(cell)) is None and not is_gap(cell):
-        raise Unreadable(f"{quoted(cell)} is not a time of day", f"{quoted(cell)}不是时刻")
+        raise Unreadable(say("sheet_cell.not_a_time", cell=quoted(cell)))
     return time
 
 

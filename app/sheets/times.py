@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from app.sheets.cells import is_gap, narrow, quoted
 from app.sheets.errors import Unreadable
 from app.sheets.grid import Cell
+from app.terms.messages import say
 
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d) ?[日号]?[T\s]*(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}),?\s*(.*)")
@@ -58,10 +59,7 @@ def _written(text: str, day_first: bool | None) -> datetime:
         if day_first is None and text[len(month)] == ".":
             day_first = True  # Nobody who writes points puts the month first.
         if day_first is None and int(month) != int(day) and max(int(month), int(day)) <= 12:
-            raise Unreadable(
-                f"{quoted(text)} does not show which is the day and which the month: write the year first",
-                f"{quoted(text)}分不清月和日：请按 年-月-日 填写",
-            )
+            raise Unreadable(say("sheet_cell.ambiguous_date", cell=quoted(text)))
         if day_first or int(month) > 12:
             month, day = day, month
     else:
@@ -85,9 +83,6 @@ def time_parser(cells: Iterable[Cell], zone: tzinfo) -> Callable[[Cell], datetim
                 moment = _written(narrow(cell), day_first)
             if 1900 <= moment.year < 3000:
                 return moment if moment.tzinfo else moment.replace(tzinfo=zone)
-        raise Unreadable(
-            f"{quoted(cell)} is not a date: write it as 2024-03-15 or 2024-03-15 08:30",
-            f"{quoted(cell)}不是日期：请写成 2024-03-15 或 2024-03-15 08:30",
-        )
+        raise Unreadable(say("sheet_cell.not_a_date", cell=quoted(cell)))
 
     return parse

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, time
+from functools import cache
 from io import BytesIO, StringIO
 from math import isfinite
 from typing import Any, Literal
@@ -16,12 +17,11 @@ from app.sheets.errors import Unreadable, check_limit
 from app.sheets.formulas import escape
 from app.sheets.headers import DETAILS, EXTERNAL_ID, OBSERVED_AT, Field, Vocabulary
 from app.terms.definition import Definition, Feature, Target, Value
-from app.terms.messages import Language
+from app.terms.messages import Language, Message, say
 
 FileFormat = Literal["csv", "xlsx"]
 
 _EXCEL_ROWS = 1_048_575
-_FLAG_WORDS = {"en": ("no", "yes"), "zh": ("否", "是")}
 # Text is written with write_string, which makes no formula or link of it.
 _OPTIONS = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
 
@@ -57,8 +57,9 @@ def _add_sheet(book: Any, name: str | None, headers: Sequence[str], rows: Iterab
     sheet.set_row(0, None, book.add_format({"bold": True}))
     clock = book.add_format({"num_format": "hh:mm:ss"})
     widths = [10] * len(headers)
+    counted = say("sheet_limit.workbook_rows")
     for number, row in enumerate([headers, *rows]):
-        check_limit(number, _EXCEL_ROWS, "rows in a workbook", "行（工作簿上限）")
+        check_limit(number, _EXCEL_ROWS, counted)
         for column, cell in enumerate(row):
             if cell is None or cell == "":
                 continue
@@ -104,18 +105,23 @@ class _Headers:
         headers = (f"{name} ({column.unit})" if column.unit else name for name in names)
         return next((header for header in headers if self._reads_as(header, column)), column.name)
 
-    def other(self, field: Field | None, english: str, chinese: str) -> str:
-        """A mine's own feature may bear either name."""
-        headers = [chinese, english] if self._chinese else [english, chinese]
-        return next((header for header in headers if self._reads_as(header, field)), "")
+    def other(self, field: Field | None, header: Message) -> str:
+        """The header of an added column, in the other language if a feature already has that name."""
+        headers = [header.zh, header.en] if self._chinese else [header.en, header.zh]
+        return next((text for text in headers if self._reads_as(text, field)), "")
 
     def details(self) -> list[str]:
-        return [self.other(detail, *detail.spellings[:2]) for detail in (OBSERVED_AT, EXTERNAL_ID)]
+        return [self.other(detail, Message(*detail.spellings[:2])) for detail in (OBSERVED_AT, EXTERNAL_ID)]
+
+
+@cache
+def _flag_word(flag: bool, language: Language) -> str:
+    return (say("sheet_flag.yes") if flag else say("sheet_flag.no")).to(language)
 
 
 def _shown(column: Feature | Target, value: Value | None, language: Language) -> Value | None:
     if isinstance(value, bool):
-        return _FLAG_WORDS[language][value]
+        return _flag_word(value, language)
     return column.choice_zh(value) if isinstance(value, str) and language == "zh" else value
 
 
@@ -139,7 +145,10 @@ def sample_table(
                 sample["status"],
             ]
         )
-    records = [headers.other(None, "stored_id", "系统编号"), headers.other(None, "status", "状态")]
+    records = [
+        headers.other(None, say("sheet_export.stored_id")),
+        headers.other(None, say("sheet_export.status")),
+    ]
     return [*headers.own, *headers.details(), *records], rows
 
 
@@ -149,13 +158,9 @@ def template(definition: Definition, kind: FileFormat, language: Language) -> by
     titles = [*headers.own, *headers.details()]
     if kind == "csv":
         return write_table(titles, [], kind)
-
-    def say(english: str, chinese: str) -> str:
-        return chinese if language == "zh" else english
-
     file = BytesIO()
     with Workbook(file, _OPTIONS) as book:
-        sheet = _add_sheet(book, say("Samples", "样本"), titles, [])
+        sheet = _add_sheet(book, say("page.samples").to(language), titles, [])
         guide = []
         for index, (column, header) in enumerate(zip(headers.columns, headers.own, strict=True)):
             choices: Sequence[Value] = [True, False] if column.type == "flag" else column.choices
@@ -169,19 +174,22 @@ def template(definition: Definition, kind: FileFormat, language: Language) -> by
                 sheet.data_validation(1, index, _EXCEL_ROWS, index, {"validate": "list", "source": words})
             limits = [f"{sign} {n:g}" for sign, n in (("≥", column.min), ("≤", column.max)) if n is not None]
             optional = isinstance(column, Feature) and column.optional
+            needed = say("common.optional") if optional else say("sheet_template.required")
             guide.append(
                 [
                     f"{index + 1}. {header}",
-                    say("optional", "选填") if optional else say("required", "必填"),
+                    needed.to(language),
                     ", ".join(words or limits),
                     _shown(column, column.example, language),
                 ]
             )
         legend = [
-            say("Column", "列"),
-            say("Needed", "是否必填"),
-            say("Values", "取值"),
-            say("Example", "示例"),
+            say("upload.column"),
+            say("sheet_template.needed"),
+            say("sheet_template.values"),
+            say("sheet_template.example"),
         ]
-        _add_sheet(book, say("Guide", "填写说明"), legend, guide)
+        _add_sheet(
+            book, say("sheet_template.guide").to(language), [title.to(language) for title in legend], guide
+        )
     return file.getvalue()

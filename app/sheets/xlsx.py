@@ -10,6 +10,7 @@ from zipfile import ZipFile
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from app.sheets.errors import MAX_UNPACKED_BYTES, check_extent, check_limit
+from app.terms.messages import say
 
 _CHUNK = 1 << 22
 _PREFIX = re.compile(rb"<(\w+:)?sheetData")
@@ -38,7 +39,7 @@ class Package:
     def __init__(self, data: bytes) -> None:
         self._zip = ZipFile(BytesIO(data))
         size = sum(member.file_size for member in self._zip.infolist())
-        check_limit(size, MAX_UNPACKED_BYTES, "bytes once decompressed", "字节（解压后）")
+        check_limit(size, MAX_UNPACKED_BYTES, say("sheet_limit.unpacked_bytes"))
         self._members = {name.replace("\\", "/").lower(): name for name in self._zip.namelist()}
         targets = {link.get("Id"): link.attrib["Target"] for link in self._xml("xl/_rels/workbook.xml.rels")}
         self._parts = {

@@ -1,4 +1,5 @@
 import json
+import pickle
 from functools import cache
 
 import numpy as np
@@ -122,8 +123,10 @@ def test_a_failing_method_shows_its_reason_and_the_rest_serve(monkeypatch):
         "boosting": "out of room",
         "blend": "fewer than two methods were left to blend",
     }
-    with pytest.raises(CannotLearn, match="boosting: out of room"):
+    assert [bool(row["failure_zh"]) for row in built.report["leaderboard"]] == [False, True, True]
+    with pytest.raises(CannotLearn, match="boosting: out of room") as refusal:
         build(define(methods=["boosting"]), table, 0)
+    assert "boosting：训练出错：out of room" in pickle.loads(pickle.dumps(refusal.value)).reason.zh
 
 
 def test_gaps_are_counted_and_a_feature_without_values_is_left_out():
@@ -134,6 +137,7 @@ def test_gaps_are_counted_and_a_feature_without_values_is_left_out():
     assert built.report["features"] == {
         "used": ["x0", "x1"],
         "left_out": {"x2": "no sample has a value", "x3": "every sample has the same value"},
+        "left_out_zh": {"x2": "所有样本均无此项数值", "x3": "所有样本的取值相同"},
         "imputed": {"x1": 7},
     }
     assert built.report["papers"]["weighted_bayes"]["weights"] == {"x0": 0.1, "x1": 0.2}

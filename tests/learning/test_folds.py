@@ -44,4 +44,4 @@ def test_forward_folds_train_only_on_earlier_days_and_on_no_copy(target):
 def test_dates_that_allow_no_forward_test_fall_back_and_say_so(day):
     folds = folds_of(HAZARD, draw(HAZARD, 60)[0], np.arange(60) < 10, day)
     assert folds.scheme == "shuffled"
-    assert "forward in time" in folds.note
+    assert "forward in time" in folds.note.en

@@ -35,6 +35,7 @@ def test_an_unsuitable_method_is_named_with_its_reason(target, name, params, rea
     with pytest.raises(UnsuitableMethod, match=reason) as refusal:
         check_methods(define(target, methods=["linear", {"name": name, "params": params}]))
     assert refusal.value.index == 1
+    assert not refusal.value.reason.zh.isascii()
 
 
 def test_without_a_list_the_methods_that_suit_the_target_are_tried():

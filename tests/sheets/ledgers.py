@@ -36,11 +36,11 @@ def cases(data, definition=RISK, **options):
     return [(row.features, row.outcome) for row in read(data, definition, **options).rows]
 
 
-def problems(data, definition=RISK, **options):
+def faults(data, definition=RISK, **options):
     with pytest.raises(SheetError) as refusal:
         read(data, definition, **options)
-    assert all(problem.message and not problem.message_zh.isascii() for problem in refusal.value.problems)
-    return refusal.value.problems
+    assert all(fault.message.en and not fault.message.zh.isascii() for fault in refusal.value.faults)
+    return refusal.value.faults
 
 
 def workbook(change=None, **sheets):

@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 
 from app.terms.units import ratio
-from tests.sheets.ledgers import ZONE, cases, one_column, problems, read
+from tests.sheets.ledgers import ZONE, cases, faults, one_column, read
 
 
 def column(*cells):
@@ -45,13 +45,13 @@ def test_numbers(cells, values):
     ],
 )
 def test_what_is_in_doubt_is_neither_a_number_nor_a_gap(cell):
-    (problem,) = problems(column("7", cell), one_column(optional=True))
-    assert (problem.row, problem.column) == (3, "A")
-    assert cell in problem.message
+    (fault,) = faults(column("7", cell), one_column(optional=True))
+    assert (fault.row, fault.column) == (3, "A")
+    assert cell in fault.message.en
 
 
 def test_a_point_among_decimal_commas_is_in_doubt():
-    assert "1825" in problems(column("0,5", "1.825"), one_column())[0].message
+    assert "1825" in faults(column("0,5", "1.825"), one_column())[0].message.en
 
 
 def test_a_category_beats_a_gap_word_and_keeps_its_sign():
@@ -111,4 +111,4 @@ def test_other_dates_settle_day_and_month():
 
 @pytest.mark.parametrize("cell", ["05/03/2024", "2024-02-30", "24-3-5", "2024", "3月5日", "0224-03-05"])
 def test_a_doubtful_date_is_refused(cell):
-    assert problems(dated(cell), one_column())[0].field == "observed_at"
+    assert faults(dated(cell), one_column())[0].field == "observed_at"

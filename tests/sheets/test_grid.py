@@ -13,7 +13,7 @@ import pytest
 from app.sheets import xlsx
 from app.sheets.errors import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SheetError, SheetTooLarge
 from app.sheets.grid import Book
-from tests.sheets.ledgers import BODY, CLEAN, HEADER, ZONE, cases, one_column, problems, read, workbook
+from tests.sheets.ledgers import BODY, CLEAN, HEADER, ZONE, cases, faults, one_column, read, workbook
 
 TABLE = f"{HEADER}\n{BODY}"
 
@@ -42,9 +42,9 @@ def test_the_sheet_with_the_models_columns_is_found():
 
 def test_a_sheet_a_month_needs_a_choice():
     data = workbook(一月=TABLE, 二月=TABLE.rsplit("\n", 1)[0])
-    assert "一月, 二月" in problems(data)[0].message
+    assert "一月, 二月" in faults(data)[0].message.en
     assert cases(data, sheet="二月") == CLEAN[:1]
-    assert "一月, 二月" in problems(data, sheet="三月")[0].message
+    assert "一月, 二月" in faults(data, sheet="三月")[0].message.en
 
 
 def test_merged_cells():
@@ -72,7 +72,7 @@ def test_errors_booleans_and_unsaved_results_pass_for_neither_gap_nor_number():
     for row in (["x", "y"], [1, 1], [True, 1], ["#DIV/0!", 1], ["=A2*2", 1]):
         book.active.append(row)
     book.save(file)
-    assert [problem.row for problem in problems(file.getvalue(), one_column(optional=True))] == [3, 4, 5]
+    assert [fault.row for fault in faults(file.getvalue(), one_column(optional=True))] == [3, 4, 5]
 
 
 @pytest.mark.parametrize("change", WRITERS.values(), ids=WRITERS)
@@ -126,7 +126,7 @@ def test_the_decompressed_size_is_limited(monkeypatch):
     ids=range(7),
 )
 def test_what_is_no_ledger_gets_a_reason(data, cause):
-    assert cause in problems(data)[0].message
+    assert cause in faults(data)[0].message.en
 
 
 def test_damage_never_crashes():

@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from app.rules.factors import CHECK_FACTORS
-from app.sheets.errors import MAX_PROBLEMS, SheetError
+from app.sheets.errors import MAX_FAULTS, SheetError
 from app.terms.definition import Definition
 from tests.datasets import dataset
 from tests.sheets.ledgers import (
@@ -17,7 +17,7 @@ from tests.sheets.ledgers import (
     RISK,
     ZONE,
     cases,
-    problems,
+    faults,
     read,
     workbook,
 )
@@ -83,13 +83,13 @@ def test_another_unit_is_converted_and_shown(header):
 
 @pytest.mark.parametrize("unit", ["(m)", "(公斤)", "(psig)", "(10⁵Pa)", "/×10kPa", "(kPa)(MPa)", "_m", "(%)"])
 def test_a_unit_that_cannot_be_converted_is_refused(unit):
-    (problem,) = problems(TABLE.replace("瓦斯压力", "瓦斯压力" + unit))
-    assert (problem.row, problem.column, problem.field) == (1, "A", "gas_pressure")
+    (fault,) = faults(TABLE.replace("瓦斯压力", "瓦斯压力" + unit))
+    assert (fault.row, fault.column, fault.field) == (1, "A", "gas_pressure")
 
 
 @pytest.mark.parametrize("text", [f"{HEADER}\npsig,,,,,\n{BODY}", f"台账,,,,单位：kPa,\n{TABLE}"])
 def test_a_unit_beside_the_header_is_not_passed_over(text):
-    assert "gas_pressure" in [problem.field for problem in problems(text)]
+    assert "gas_pressure" in [fault.field for fault in faults(text)]
 
 
 def test_the_emission_papers_own_header():
@@ -116,23 +116,28 @@ def test_a_daily_figure_need_not_say_per_day():
 )
 def test_numbered_columns_count_only_as_the_papers_whole_set(definition, count):
     text = ",".join(f"X{n + 1}" for n in range(count)) + ",Y\n" + "1," * count + "1"
-    assert "no column holds" in problems(text, definition)[0].message
+    assert "no column holds" in faults(text, definition)[0].message.en
 
 
 def test_every_bad_cell_is_listed_where_excel_shows_it():
     text = f"台账\n\n{HEADER}\n<0.1,4,0,1.1,380,无\n\n0.3,4,9,0.3~0.5,未测,突出"
-    found = problems(workbook(三月=text))
+    found = faults(workbook(三月=text))
     assert [(p.row, p.column) for p in found] == [(4, "A"), (6, "C"), (6, "D"), (6, "E"), (6, "F")]
     assert {p.sheet for p in found} == {"三月"}
     causes = ["bound", "outside", "range", "required", "not one of"]
-    assert all(cause in p.message for cause, p in zip(causes, found, strict=True))
+    assert all(cause in p.message.en for cause, p in zip(causes, found, strict=True))
 
 
-def test_problems_are_capped_counted_and_cross_processes():
+def test_faults_are_capped_counted_and_cross_processes():
     with pytest.raises(SheetError) as refusal:
         read(HEADER + "\nx,4,0,1.1,380,无" * 500)
     copy = pickle.loads(pickle.dumps(refusal.value))
-    assert (copy.total, len(copy.problems), copy.problems) == (500, MAX_PROBLEMS, refusal.value.problems)
+    assert (copy.total, len(copy.faults), copy.faults) == (500, MAX_FAULTS, refusal.value.faults)
+    assert copy.message == (
+        "row 2, column A, field gas_pressure: “x” is not a number (and 499 more)",
+        "第 2 行，A 列，字段 gas_pressure：“x”不是数值（另有 499 处）",
+    )
+    assert str(copy) == copy.message.en
 
 
 @pytest.mark.parametrize(
@@ -149,13 +154,13 @@ def test_problems_are_capped_counted_and_cross_processes():
     ],
 )
 def test_a_broken_record_is_never_skipped(line):
-    assert {p.row for p in problems(f"序号,{HEADER}\n{NUMBERED}\n{line}")} == {4}
-    assert {p.row for p in problems(f"序号,{HEADER}\n{line}\n{NUMBERED}")} <= {1, 2}
+    assert {p.row for p in faults(f"序号,{HEADER}\n{NUMBERED}\n{line}")} == {4}
+    assert {p.row for p in faults(f"序号,{HEADER}\n{line}\n{NUMBERED}")} <= {1, 2}
 
 
 def test_records_under_a_poorer_header_are_not_taken_for_titles():
     text = f"{HEADER.replace('埋深', '深')}\n{BODY}\n{TABLE}"
-    assert [problem.row for problem in problems(text)] == [2, 3]
+    assert [fault.row for fault in faults(text)] == [2, 3]
 
 
 def test_every_row_is_accounted_for():
@@ -189,7 +194,7 @@ def test_prediction_needs_no_outcome_and_reads_the_checks_factors():
 
 def test_two_columns_for_one_factor_need_a_mapping():
     text = f"{HEADER},采深\n0.74,12.5,3,0.35,1,小,1620"
-    assert [(p.column, p.field) for p in problems(text)] == [("G", "depth")]
+    assert [(p.column, p.field) for p in faults(text)] == [("G", "depth")]
     for mapping in ({"埋深": ""}, {"E": ""}, {"采深": "depth"}, {"G": "depth"}):
         assert cases(text, mapping=mapping) == CLEAN[:1]
 
@@ -198,16 +203,16 @@ def test_a_mapped_column_keeps_its_unit():
     mapping = dict(zip("ABCDEF", [*CLEAN[0][0], "outburst_level"], strict=True))
     for header in ("p (kPa)", "p_kpa", "压强kPa", "p/kPa"):
         assert cases(f"台账\n\n{header},b,c,d,e,f\n{KPA}", mapping=mapping) == CLEAN
-    assert problems(f"p (kPa gauge),b,c,d,e,f\n{BODY}", mapping=mapping)[0].column == "A"
+    assert faults(f"p (kPa gauge),b,c,d,e,f\n{BODY}", mapping=mapping)[0].column == "A"
 
 
 def test_a_file_without_a_header_does_not_lose_its_first_row():
-    assert problems(BODY, mapping=dict(zip("ABCDEF", [*CLEAN[0][0], "outburst_level"], strict=True)))
+    assert faults(BODY, mapping=dict(zip("ABCDEF", [*CLEAN[0][0], "outburst_level"], strict=True)))
 
 
 @pytest.mark.parametrize(("mapping", "named"), [({"A": "pressure"}, "pressure"), ({"深": "depth"}, "深")])
 def test_a_wrong_mapping_is_refused(mapping, named):
-    assert named in problems(TABLE, mapping=mapping)[0].message
+    assert named in faults(TABLE, mapping=mapping)[0].message.en
 
 
 def test_a_date_and_a_time_column_make_one_moment():
@@ -217,8 +222,8 @@ def test_a_date_and_a_time_column_make_one_moment():
 
 @pytest.mark.parametrize("external_id", ["a" * 101, '"a\nb"'])
 def test_an_external_id_is_one_short_line(external_id):
-    (problem,) = problems(f"external_id,{HEADER}\n" + NUMBERED.replace("\n2,", f"\n{external_id},"))
-    assert (problem.row, problem.field) == (3, "external_id")
+    (fault,) = faults(f"external_id,{HEADER}\n" + NUMBERED.replace("\n2,", f"\n{external_id},"))
+    assert (fault.row, fault.field) == (3, "external_id")
 
 
 def test_a_total_that_counts_one_hazard_is_no_hazard():

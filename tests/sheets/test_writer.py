@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from app.doors.demo.cases import generate
 from app.sheets.writer import sample_table, template, write_table
 from app.terms.definition import Definition
-from tests.sheets.ledgers import BUILT_IN, ZONE, problems, read
+from tests.sheets.ledgers import BUILT_IN, ZONE, faults, read
 
 AWKWARD = [
     "=1+1",
@@ -115,7 +115,7 @@ def test_a_workbook_keeps_numbers_and_dates():
 def test_a_template_holds_no_case_and_imports_once_filled(model, kind, language):
     definition = BUILT_IN[model]
     data = template(definition, kind, language)
-    assert "no record" in problems(data, definition)[0].message
+    assert "no record" in faults(data, definition)[0].message.en
     examples = [column.example for column in (*definition.features, definition.target)]
     if kind == "csv":
         data += ",".join(map(str, examples)).encode()
