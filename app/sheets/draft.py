@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from app.rules.factors import CHECK_FACTORS
 from app.sheets.asides import aside
 from app.sheets.cells import as_flag, decimal_marks, fold, holds_value, is_figure, is_gap, parser, text_of
 from app.sheets.errors import SheetError, Unreadable, refusal
@@ -21,7 +20,6 @@ from app.terms.definition import Definition, Feature
 from app.terms.messages import say
 from app.terms.units import is_unit
 
-_KNOWN = Vocabulary(list(CHECK_FACTORS.values()), DETAILS)
 _ANY_NUMBER = Feature(name="any")
 _MOST_CATEGORIES = 50
 _REMARKS = re.compile(r"备注|说明|(remark|note|comment)s?")
@@ -38,11 +36,17 @@ _SEVERITY = [
 
 
 def draft_definition(
-    data: bytes, model_id: str, sheet: str | None = None, target: str | None = None
+    data: bytes,
+    model_id: str,
+    sheet: str | None = None,
+    target: str | None = None,
+    *,
+    known: Sequence[Feature],
 ) -> dict[str, Any]:
     """A definition under which this very file imports, or a SheetError that says why there is none.
 
     `target` is a header or a column letter; without it, the last column that could be one.
+    `known` are the factors of the statutory checks. A column that holds one of them takes its definition.
     """
     grid = _longest(Book(data), sheet)
     top, body = _header_rows(grid)
@@ -50,9 +54,10 @@ def draft_definition(
     rows = [row for row in grid.rows[body:] if not aside(row, _figures(row), None, grid.rows[top:body])]
     cells = [[row[index] for row in rows] for index in range(len(headers))]
     marks = decimal_marks(cells)
+    vocabulary, reserved = Vocabulary(known, DETAILS), {factor.name for factor in known}
     columns: dict[int, dict[str, Any]] = {}
     for index, header in enumerate(headers):
-        if header and (column := _feature(header, cells[index], marks)):
+        if header and (column := _feature(header, cells[index], marks, vocabulary, reserved)):
             if any(fold(column["name"]) == fold(other["name"]) for other in columns.values()):
                 column["name"] += f"_{letter(index).lower()}"
             columns[index] = column
@@ -110,11 +115,13 @@ def _header_rows(grid: Grid) -> tuple[int, int]:
     raise refusal(say("sheet_draft.no_table"), grid.sheet)
 
 
-def _feature(header: str, cells: list[Cell], marks: str) -> dict[str, Any] | None:
+def _feature(
+    header: str, cells: list[Cell], marks: str, vocabulary: Vocabulary, reserved: set[str]
+) -> dict[str, Any] | None:
     """None for a column that is no factor: empty, a serial, a date, a name or a remark."""
     filled = [cell for cell in cells if not is_gap(cell) or fold(str(cell)) == "none"]
     distinct = set(filled)
-    heading = _KNOWN.read(header)
+    heading = vocabulary.read(header)
     if not filled or isinstance(filled[0], date) or _REMARKS.fullmatch(fold(header)):
         return None
     if heading and isinstance(heading.field, Detail):
@@ -122,14 +129,14 @@ def _feature(header: str, cells: list[Cell], marks: str) -> dict[str, Any] | Non
     if heading and isinstance(factor := heading.field, Feature):
         # Under the name that the statutory checks know it by, so that they run for this model too.
         try:
-            parse = parser(factor, _KNOWN.conversion(heading, header, mapped=False)[1], marks)
+            parse = parser(factor, vocabulary.conversion(heading, header, mapped=False)[1], marks)
             gaps = None in [parse(cell) for cell in set(cells)]
             return factor.model_dump(exclude_defaults=True) | {"type": factor.type, "optional": gaps}
         except Unreadable:
             pass
     title, unit = split_unit(header)
     name = re.sub(r"\W+", "_", re.split(r"(?<=.)[(\[]", title)[0]).strip("_")[:60].lower() or "column"
-    column: dict[str, Any] = {"name": f"{name}_value" if name in CHECK_FACTORS else name}
+    column: dict[str, Any] = {"name": f"{name}_value" if name in reserved else name}
     if header != column["name"] and len(header := " ".join(header.split())) <= 100:
         column["aliases"] = [header]
     parse = parser(_ANY_NUMBER, marks=marks)

@@ -1,6 +1,6 @@
 import pytest
 
-from app.rules.factors import conflict
+from app.rules.factors import CHECK_FACTORS, conflict
 from app.sheets.draft import draft_definition
 from app.sheets.errors import SheetError
 from app.terms.definition import Definition
@@ -18,7 +18,8 @@ LEDGER = """顶板台账,,,,,,,,
 
 
 def draft(data, **options):
-    return Definition(**draft_definition(data.encode() if isinstance(data, str) else data, "m", **options))
+    data = data.encode() if isinstance(data, str) else data
+    return Definition(**draft_definition(data, "m", known=list(CHECK_FACTORS.values()), **options))
 
 
 @pytest.mark.parametrize("data", [LEDGER, workbook(封面="台账", 数据=LEDGER)], ids=["csv", "xlsx"])
