@@ -5,7 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.learning.encoding import Floats, encode_features, encode_outcomes
+from app.learning.encoding import encode_features, encode_outcomes
+from app.methods.arrays import Floats
 from app.terms.definition import Definition, Factors, Feature, Target, Value
 
 TARGETS = {

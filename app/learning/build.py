@@ -1,4 +1,4 @@
-"""A rebuild: cases in, a fitted predictor and its report out."""
+"""A rebuild: samples in, a fitted predictor and its report out."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,8 +23,8 @@ from app.learning.trial import Trial, run_trial
 from app.terms.definition import Definition, Method, Target
 from app.terms.messages import Message, say
 
-LEAST_CASES = 4
-FEW_CASES = 20
+LEAST_SAMPLES = 4
+FEW_SAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class Build:
     held_out: HeldOut
 
 
-def build(definition: Definition, cases: TrainingSet, seed: int) -> Build:
+def build(definition: Definition, samples: TrainingSet, seed: int) -> Build:
     check_methods(definition)
-    _refuse_outcomes(definition, cases)
+    _refuse_outcomes(definition, samples)
     with threadpool_limits(1):  # these tables are too small to gain from threads, and the API needs the cores
-        return _build(Study.of(definition, cases, seed % 2**32), cases)
+        return _build(Study.of(definition, samples, seed % 2**32), samples)
 
 
-def _build(study: Study, cases: TrainingSet) -> Build:
+def _build(study: Study, samples: TrainingSet) -> Build:
     definition = study.definition
     methods = {method.name: method for method in methods_of(definition)}
     blend = methods.pop(BLEND, None)
@@ -58,12 +58,12 @@ def _build(study: Study, cases: TrainingSet) -> Build:
         failures[BLEND] = say("learning_failure.nothing_to_blend")
     winner = winners(trial, contenders, trial.weight[None])[0]
 
-    promise, few = None, len(np.unique(trial.copies)) < FEW_CASES
+    promise, few = None, len(np.unique(trial.copies)) < FEW_SAMPLES
     if definition.target.safe:
         promise = trial.miss_rates(definition.miss_rate)[1]
         few = promise > definition.miss_rate
     served = _served(study, fits, trial, contenders)
-    predictor = Predictor(definition, cases, fits.preparation, fits.levels, served, winner, few)
+    predictor = Predictor(definition, samples, fits.preparation, fits.levels, served, winner, few)
     note, note_zh = folds.note or (None, None)
     evaluation = {"scheme": folds.scheme, "folds": len(folds.splits), "note": note, "note_zh": note_zh}
     evaluation |= evaluate(trial, contenders, winner, study.seed)
@@ -75,14 +75,14 @@ def _build(study: Study, cases: TrainingSet) -> Build:
     # A sample that was unfolded into several rows is one again.
     _, first, sample = np.unique(trial.ids, return_index=True, return_inverse=True)
     weight = np.bincount(sample, trial.weight)[sample].astype(np.float64)
-    held_out = HeldOut(trial.ids, trial.y, weight, trial.twins, best.answers, promise).take(first)
+    held_out = HeldOut(trial.ids, trial.y, weight, trial.twins, best.estimates, promise).take(first)
     return Build(predictor, report, held_out)
 
 
-def _refuse_outcomes(definition: Definition, cases: TrainingSet) -> None:
-    target, outcomes = definition.target, np.unique(cases.y)
-    if len(cases.y) < LEAST_CASES:
-        raise CannotLearn(say("learning_refusal.too_few", least=LEAST_CASES, count=len(cases.y)))
+def _refuse_outcomes(definition: Definition, samples: TrainingSet) -> None:
+    target, outcomes = definition.target, np.unique(samples.y)
+    if len(samples.y) < LEAST_SAMPLES:
+        raise CannotLearn(say("learning_refusal.too_few", least=LEAST_SAMPLES, count=len(samples.y)))
     if target.safe and outcomes[-1] == 0:
         raise CannotLearn(say("learning_refusal.all_safe", safe=_quoted(target, 0)))
     if target.safe and outcomes[0] > 0:
@@ -108,21 +108,21 @@ def _listed(failures: dict[str, Message]) -> Message:
 def _served(
     study: Study, fits: Fits, trial: Trial, contenders: dict[str, Contender]
 ) -> dict[str, tuple[tuple[Member, ...], Head]]:
-    cases, target = study.cases, study.definition.target
-    hazards = (cases.y > 0) & (target.safe is not None)
-    raw, rates, served = fits.raw(cases.X[hazards]), trial.miss_rates(study.definition.miss_rate), {}
+    samples, target = study.samples, study.definition.target
+    hazards = (samples.y > 0) & (target.safe is not None)
+    raw, rates, served = fits.raw(samples.X[hazards]), trial.miss_rates(study.definition.miss_rate), {}
     for name, contender in contenders.items():
         head = contender.head
         if isinstance(head, LevelHead) and head.has_safe:
             # The final fit can score lower than the folds' fits did. It must at least flag its own hazards.
             scores = head(np.stack([raw[member] for member in contender.members]))[2]
-            own = alarm_threshold(scores, cases.weight[hazards], study.copies[hazards], *rates)
+            own = alarm_threshold(scores, samples.weight[hazards], study.copies[hazards], *rates)
             head = replace(head, threshold=min(head.threshold, own))
         served[name] = tuple(fits.members[member] for member in contender.members), head
     return served
 
 
 def _shuffled(study: Study, members: list[Method]) -> tuple[Trial, Contender] | None:
-    """For the gate: forward in time the newest cases reach no fit, so wrong labels leave no trace."""
+    """For the gate: forward in time the newest samples reach no fit, so wrong labels leave no trace."""
     trial = run_trial(study, members, shuffled_splits(study))
     return (trial, enter(study.definition, trial, list(trial.raw), len(members))) if trial.raw else None

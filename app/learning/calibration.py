@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from app.learning.encoding import Floats, Ints
 from app.learning.heads import FLOOR, Head, LevelHead, NumberHead
 from app.learning.measures import effective_count
+from app.methods.arrays import Floats, Ints
 from app.terms.definition import Target
 
 # Standard deviations of the priors that keep a small table from being fitted too closely.
@@ -41,7 +41,7 @@ def _temper(logs: Floats, level: Ints, weight: Floats, bias_prior: float) -> tup
     """Slopes ≥ 0 and biases of softmax(Σ slope · logs + bias), drawn toward the members' plain average."""
     members, n, k = logs.shape
     logs = logs - logs.mean(axis=2, keepdims=True)
-    # As Platt did: a few cases that all fall right are no proof of certainty.
+    # As Platt did: a few samples that all fall right are no proof of certainty.
     doubt = (DOUBT / (np.bincount(level, minlength=k) + 1))[level, None]
     truth = np.eye(k)[level] * (1 - doubt) + doubt / k
     flat, scale = logs.reshape(members, n * k), weight.sum() + 1

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.base import clone
 
-from app.learning.design import Training
+from app.learning.fit_data import FitData
 from app.learning.linear import gaussian_process, heavy_tailed, linear
 from app.learning.measures import standard_error
 from app.learning.predictor import Member
@@ -19,16 +19,16 @@ from app.methods.compiler import compile_estimator
 # A forest's leaves in all, which keeps it under about 15 MB. Past that it has fewer trees, then smaller ones.
 LEAVES = 350_000
 LEAST_TREES = 40
-SMOOTHABLE_CASES = 30
+SMOOTHABLE_SAMPLES = 30
 UNTUNED_ROUNDS = 80
 
 
-def random_forest(params: ForestParams, rows: Training) -> Member:
+def random_forest(params: ForestParams, rows: FitData) -> Member:
     kind = ensemble.RandomForestRegressor if rows.numeric else ensemble.RandomForestClassifier
     return Member(_forest(kind(max_features=0.5 if rows.numeric else "sqrt"), params, rows, True), tamed=True)
 
 
-def extra_trees(params: ForestParams, rows: Training) -> Member:
+def extra_trees(params: ForestParams, rows: FitData) -> Member:
     if rows.numeric:
         return _from_line(
             rows, lambda rest, tamed: _forest(ensemble.ExtraTreesRegressor(), params, rest, tamed)
@@ -36,13 +36,13 @@ def extra_trees(params: ForestParams, rows: Training) -> Member:
     return Member(_forest(ensemble.ExtraTreesClassifier(max_features=0.4), params, rows, True), tamed=True)
 
 
-def boosting(params: BoostingParams, rows: Training) -> Member:
+def boosting(params: BoostingParams, rows: FitData) -> Member:
     if rows.numeric:
         return _from_line(rows, lambda rest, tamed: _boost(params, rest, tamed))
     return Member(_boost(params, rows, True), tamed=True)
 
 
-def _from_line(rows: Training, grow: Callable[[Training, bool], Program]) -> Member:
+def _from_line(rows: FitData, grow: Callable[[FitData, bool], Program]) -> Member:
     """Trees that learn what a linear model leaves. Alone, they could not follow a trend past the data."""
     line, tamed = linear(LinearParams(), rows)
     rest = rows.y - line(rows.columns(tamed))[:, 0]
@@ -50,8 +50,8 @@ def _from_line(rows: Training, grow: Callable[[Training, bool], Program]) -> Mem
     return Member(Sum([line, grow(replace(rows, y=rest / size), tamed)], [1.0, size]), tamed)
 
 
-def _forest(forest: Any, params: ForestParams, rows: Training, tamed: bool) -> Program:
-    X, weight, drawn, rare = rows.columns(tamed), rows.weight, len(rows.y), rows.rare_cases
+def _forest(forest: Any, params: ForestParams, rows: FitData, tamed: bool) -> Program:
+    X, weight, drawn, rare = rows.columns(tamed), rows.weight, len(rows.y), rows.rare_samples
     if not rows.numeric:
         forest.set_params(criterion="entropy")
     if rare:  # each tree draws both outcomes equally often, and calibration restores the true odds
@@ -63,7 +63,7 @@ def _forest(forest: Any, params: ForestParams, rows: Training, tamed: bool) -> P
     forest.set_params(n_estimators=trees, random_state=rows.seed)
     if trees * drawn > LEAVES:
         forest.set_params(max_leaf_nodes=LEAVES // trees)
-    if rare < SMOOTHABLE_CASES or params.min_samples_leaf:
+    if rare < SMOOTHABLE_SAMPLES or params.min_samples_leaf:
         return compile_estimator(forest.fit(X, rows.y, weight))
     # Rare events are often mostly noise: large leaves stay unless small ones are clearly better out of bag.
     leaves = round(np.sqrt(drawn) / 2), 1
@@ -75,12 +75,12 @@ def _forest(forest: Any, params: ForestParams, rows: Training, tamed: bool) -> P
     return compile_estimator(sharp if clear else smooth)
 
 
-def _boost(params: BoostingParams, rows: Training, tamed: bool) -> Program:
-    """The number of rounds comes from a trial run that stops early, where there are cases enough for one."""
+def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
+    """The number of rounds comes from a trial run that stops early, where there are samples enough for one."""
     kind = ensemble.HistGradientBoostingRegressor if rows.numeric else ensemble.HistGradientBoostingClassifier
     trees_a_round = 1 if rows.numeric else len(np.unique(rows.y)) // 2
-    most, rare = max(params.max_iter // trees_a_round, 1), rows.rare_cases
-    # A level tells less than a number, and it is the rare cases that a tree can overfit.
+    most, rare = max(params.max_iter // trees_a_round, 1), rows.rare_samples
+    # A level tells less than a number, and it is the rare samples that a tree can overfit.
     leaves = np.sqrt(2 * rare or len(rows.y)) / (2.5 if rows.numeric else 5)
     model = kind(
         learning_rate=params.learning_rate,
@@ -88,7 +88,7 @@ def _boost(params: BoostingParams, rows: Training, tamed: bool) -> Program:
         max_leaf_nodes=params.max_leaf_nodes or int(np.clip(leaves, 5, 31)),
         min_samples_leaf=int(np.clip(np.sqrt(len(rows.y)) / 4, 2, 20)),
         max_features=0.3 if rare else 0.5,
-        l2_regularization=10.0 if rare >= SMOOTHABLE_CASES else 1.0,
+        l2_regularization=10.0 if rare >= SMOOTHABLE_SAMPLES else 1.0,
         n_iter_no_change=25,
         random_state=rows.seed,
     )
@@ -112,6 +112,6 @@ def _boost(params: BoostingParams, rows: Training, tamed: bool) -> Program:
     return compile_estimator(model.fit(rows.columns(tamed), rows.y, rows.uneven_weight))
 
 
-CHALLENGERS: dict[str, Callable[[Any, Training], Member]] = {
+CHALLENGERS: dict[str, Callable[[Any, FitData], Member]] = {
     fit.__name__: fit for fit in (random_forest, extra_trees, boosting, linear, gaussian_process)
 }

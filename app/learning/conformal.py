@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from app.learning.encoding import Floats, Ints
 from app.learning.measures import effective_count
+from app.methods.arrays import Floats, Ints
 
 COVERAGE = 0.9
 HIGHEST_THRESHOLD = 0.5
@@ -24,7 +24,7 @@ def upper_bound(scores: Floats, weight: Floats, risk: float) -> float:
 
 
 def alarm_threshold(hazards: Floats, weight: Floats, copies: Ints, asked: float, promised: float) -> float:
-    """From the scores of hazard cases. It holds by weight, and with each group of copies counted once."""
+    """From the scores of hazard samples. It holds by weight, and with each group of copies counted once."""
     if not len(hazards):
         return 0.0
     _, group, size = np.unique(copies, return_inverse=True, return_counts=True)

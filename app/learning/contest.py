@@ -6,12 +6,11 @@ import numpy as np
 
 from app.learning.calibration import fit_head
 from app.learning.conformal import alarm_threshold, interval_widths
-from app.learning.encoding import Floats, Ints
 from app.learning.heads import Head, LevelHead, NumberHead
-from app.learning.measures import Answers, losses, mean, standard_error
-from app.learning.preparation import Bools
+from app.learning.measures import HeldOutEstimates, losses, mean, standard_error
 from app.learning.roster import BLEND, KINDS, BlendParams
 from app.learning.trial import Trial
+from app.methods.arrays import Bools, Floats, Ints
 from app.terms.definition import Definition, Method
 
 TIE = 0.0025
@@ -23,8 +22,8 @@ LEAST_SHARE = 0.05
 class Contender:
     members: tuple[str, ...]
     head: Head
-    """Learned from every held-out case: this one serves."""
-    answers: Answers
+    """Learned from every held-out sample: this one serves."""
+    estimates: HeldOutEstimates
     """Each fold's come from a head, threshold and interval that were learned on the other folds."""
     loss: Floats
 
@@ -49,7 +48,7 @@ def enter(definition: Definition, trial: Trial, names: list[str], most_members: 
         else:
             estimate[rows, 0] = head(held)[0]
     kept, head = _learn(definition, trial, raw, trial.fold >= 0, most_members)
-    answers = Answers(estimate, passed if definition.target.safe else None)
+    estimates = HeldOutEstimates(estimate, passed if definition.target.safe else None)
     if isinstance(head, NumberHead):
         # From errors that the blend's shares were not fitted to, or a small table's would be too narrow.
         def widths(rows: Bools) -> tuple[Floats, Floats]:
@@ -59,8 +58,8 @@ def enter(definition: Definition, trial: Trial, names: list[str], most_members: 
             rows = trial.fold == fold
             width[rows] = np.interp(estimate[rows, 0], *widths(~rows))
         head = NumberHead(head.weights, *widths(trial.fold >= 0), head.bounds)
-        answers = Answers(estimate, width=width)
-    return Contender(tuple(names[m] for m in kept), head, answers, losses(estimate, trial.y))
+        estimates = HeldOutEstimates(estimate, width=width)
+    return Contender(tuple(names[m] for m in kept), head, estimates, losses(estimate, trial.y))
 
 
 def shares(head: Head) -> Floats:
@@ -87,7 +86,7 @@ def _learn(definition: Definition, trial: Trial, raw: Floats, rows: Bools, most:
 
 
 def winners(trial: Trial, contenders: dict[str, Contender], weights: Floats) -> list[str]:
-    """The contender that would serve, for each row of [draw, case] weights."""
+    """The contender that would serve, for each row of [draw, sample] weights."""
     names = list(contenders)
     scores = np.stack([mean(weights, contender.loss) for contender in contenders.values()], axis=1)
     paper = np.array([KINDS[name].paper is not None for name in names])

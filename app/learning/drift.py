@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from app.learning.encoding import Floats
+from app.methods.arrays import Floats
 from app.terms.definition import Definition
 
 MIN_ROWS = 30

@@ -1,6 +1,6 @@
 """How good the winner is, corrected for the luck that picking a winner selects.
 
-The correction is the bootstrap of Tsamardinos, Greasidou and Borboudakis (2018): draw the held-out cases
+The correction is the bootstrap of Tsamardinos, Greasidou and Borboudakis (2018): draw the held-out samples
 again, pick a winner on those drawn, and measure it on the rest.
 """
 
@@ -11,10 +11,17 @@ from scipy.special import betaincinv
 
 from app.learning.conformal import COVERAGE
 from app.learning.contest import Contender, winners
-from app.learning.encoding import Floats, Ints
-from app.learning.measures import HIGHER_IS_BETTER, Answers, effective_count, losses, mean, measure, no_skill
-from app.learning.preparation import Bools
+from app.learning.measures import (
+    HIGHER_IS_BETTER,
+    HeldOutEstimates,
+    effective_count,
+    losses,
+    mean,
+    measure,
+    no_skill,
+)
 from app.learning.trial import Trial
+from app.methods.arrays import Bools, Floats, Ints
 
 DRAWS = 200
 TAILS = (0.025, 0.975)
@@ -27,22 +34,24 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
     count = group.max() + 1
     times = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), DRAWS)[:, group]
     drawn, rest = times * weight, (times == 0) * weight
-    own = {name: float(value[0]) for name, value in measure(weight[None], best.answers, y).items()}
+    own = {name: float(value[0]) for name, value in measure(weight[None], best.estimates, y).items()}
     luck = _luck(trial, contenders, winner, drawn, rest)
-    guess = no_skill(y, weight, best.answers.estimate.shape[1])
-    baseline = {name: float(value[0]) for name, value in measure(weight[None], Answers(guess), y).items()}
+    guess = no_skill(y, weight, best.estimates.values.shape[1])
+    baseline = {
+        name: float(value[0]) for name, value in measure(weight[None], HeldOutEstimates(guess), y).items()
+    }
     rates: dict[str, Bools] = {
         "accuracy": np.ones(len(y), dtype=bool),
         "coverage": np.ones(len(y), dtype=bool),
     }
-    if best.answers.passed is not None:  # no skill: alarms at random, and misses as many
+    if best.estimates.passed is not None:  # no skill: alarms at random, and misses as many
         missed = own["missed"] + luck["missed"]
         baseline |= {"missed": missed, "false_alarms": 1 - missed, "sauc": 0.5}
         rates |= {"missed": y > 0, "false_alarms": y == 0}
-    if best.answers.width is not None:
+    if best.estimates.width is not None:
         baseline |= {"mse": float(np.cov(y, aweights=weight, ddof=0)), "r2": 0.0, "coverage": COVERAGE}
     measures = {}
-    for name, values in measure(drawn, best.answers, y).items():
+    for name, values in measure(drawn, best.estimates, y).items():
         value = own[name] + luck[name]
         ends = [value, *(_spread(values) + luck[name])]
         if name in rates:
@@ -65,11 +74,11 @@ def _luck(
 ) -> dict[str, float]:
     """What to add to each of the winner's measures. It never makes one look better."""
     picks = np.array(winners(trial, contenders, drawn))
-    own = measure(rest, contenders[winner].answers, trial.y)
+    own = measure(rest, contenders[winner].estimates, trial.y)
     gaps = {name: np.zeros(len(rest)) for name in own}
     for pick in set(picks) - {winner}:
         draws = picks == pick
-        for name, values in measure(rest[draws], contenders[pick].answers, trial.y).items():
+        for name, values in measure(rest[draws], contenders[pick].estimates, trial.y).items():
             gaps[name][draws] = values - own[name][draws]
     luck = {name: float(np.nansum(gap) / max(np.isfinite(own[name]).sum(), 1)) for name, gap in gaps.items()}
     return {

@@ -1,4 +1,4 @@
-"""Fits methods to some of the cases. All scaling, imputing and tuning happens here, so inside a fold."""
+"""Fits methods to some of the samples. All scaling, imputing and tuning happens here, so inside a fold."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from app.learning.challengers import CHALLENGERS
-from app.learning.design import Training
-from app.learning.encoding import Floats, Ints
+from app.learning.fit_data import FitData
 from app.learning.predictor import Member, run_members
 from app.learning.preparation import Preparation
 from app.learning.roster import KINDS, paper_estimator
 from app.learning.study import Study
+from app.methods.arrays import Floats, Ints
 from app.terms.definition import Method
 from app.terms.messages import Message, say
 
@@ -33,27 +33,27 @@ class Fits:
 
 def fit_methods(study: Study, methods: list[Method], rows: Ints, *, reports: bool = False) -> Fits:
     """No members and no failures if these rows hold nothing to learn from."""
-    cases, levels = study.cases, study.definition.target.levels
-    X, y = cases.X[rows], cases.y[rows]
+    samples, levels = study.samples, study.definition.target.levels
+    X, y = samples.X[rows], samples.y[rows]
     preparation = Preparation.fit(study.definition, X)
     fits = Fits(preparation, np.unique(y if levels else 0).astype(np.int64), len(levels) or 1)
     if not preparation.names or np.ptp(y) == 0:
         return fits
     plain, tamed, *_ = preparation(X)
-    weight, twins = cases.weight[rows], study.twins[rows]
-    training = Training(plain, tamed, y, weight, twins, preparation.sources, not levels, study.seed)
+    weight, twins = samples.weight[rows], study.twins[rows]
+    data = FitData(plain, tamed, y, weight, twins, preparation.sources, not levels, study.seed)
     for method in methods:
-        kind = KINDS[method.name]
+        spec = KINDS[method.name]
         try:
             # Held-out error is the judge of a fit that did not converge.
             with warnings.catch_warnings(action="ignore"):
-                if kind.paper:
-                    estimator = _fit_paper(method, training)
+                if spec.paper:
+                    estimator = _fit_paper(method, data)
                     if reports:
                         fits.reports[method.name] = estimator.report(preparation.names)
                     member = Member(estimator.program_)
                 else:
-                    member = CHALLENGERS[method.name](kind.params.model_validate(method.params), training)
+                    member = CHALLENGERS[method.name](spec.params.model_validate(method.params), data)
             fits.members[method.name] = member
         except Exception as error:  # one method must not sink the rest
             text = str(error) or type(error).__name__
@@ -61,7 +61,7 @@ def fit_methods(study: Study, methods: list[Method], rows: Ints, *, reports: boo
     return fits
 
 
-def _fit_paper(method: Method, rows: Training) -> Any:
+def _fit_paper(method: Method, rows: FitData) -> Any:
     estimator = paper_estimator(method.name).set_params(**method.params)
     if "random_state" in estimator.get_params() and "random_state" not in method.params:
         estimator.set_params(random_state=rows.seed)

@@ -1,11 +1,11 @@
-"""Which cases are held out together."""
+"""Which samples are held out together."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.learning.encoding import Floats, Ints
 from app.learning.study import Study
+from app.methods.arrays import Floats, Ints
 from app.terms.messages import Message, say
 
 FOLDS = 5
@@ -24,7 +24,7 @@ class Folds:
 
 
 def choose_folds(study: Study) -> Folds:
-    dated = ~np.isnan(study.cases.observed_at)
+    dated = ~np.isnan(study.samples.observed_at)
     note = None
     if dated.mean() >= 0.5:
         if splits := _forward(study):
@@ -36,7 +36,7 @@ def choose_folds(study: Study) -> Folds:
 
 
 def shuffled_splits(study: Study) -> Splits:
-    return deal(study.cases.y, study.twins, not study.definition.target.levels, FOLDS, study.seed)
+    return deal(study.samples.y, study.twins, not study.definition.target.levels, FOLDS, study.seed)
 
 
 def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> Splits:
@@ -56,15 +56,15 @@ def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> Split
 
 
 def _forward(study: Study) -> Splits:
-    """The later two thirds in five periods, each predicted from what came before. Undated cases are oldest.
+    """The later two thirds in five periods, each predicted from what came before. Undated samples are oldest.
 
     An earlier twin stays in training, as it would in service. A copy does not.
     """
-    cases, target = study.cases, study.definition.target
-    time = np.nan_to_num(cases.observed_at, nan=-np.inf)
+    samples, target = study.samples, study.definition.target
+    time = np.nan_to_num(samples.observed_at, nan=-np.inf)
     starts = np.unique(np.sort(time)[(np.linspace(1 / 3, 1, FOLDS + 1)[:-1] * len(time)).astype(np.int64)])
     period = np.searchsorted(starts, time, side="right")
-    outcome = cases.y if target.safe is None else cases.y.clip(max=1)
+    outcome = samples.y if target.safe is None else samples.y.clip(max=1)
     splits, tested = [], np.zeros(len(time), dtype=bool)
     for k in range(1, len(starts) + 1):
         test = np.flatnonzero(period == k)
@@ -72,6 +72,6 @@ def _forward(study: Study) -> Splits:
         if len(train) >= 4 and np.ptp(outcome[train]):
             splits.append((train, test))
             tested[test] = True
-    # Calibration learns from the held-out cases, so they must hold a fair part of every outcome.
+    # Calibration learns from the held-out samples, so they must hold a fair part of every outcome.
     kinds = [outcome == kind for kind in np.unique(outcome)] if target.levels else [np.ones_like(tested)]
     return splits if len(splits) > 1 and all(tested[kind].mean() >= 0.25 for kind in kinds) else []

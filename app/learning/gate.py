@@ -10,35 +10,35 @@ from typing import Self
 import numpy as np
 
 from app.learning.conformal import COVERAGE
-from app.learning.encoding import Floats, Ints
-from app.learning.measures import Answers, losses, no_skill, standard_error
+from app.learning.measures import HeldOutEstimates, losses, no_skill, standard_error
+from app.methods.arrays import Floats, Ints
 from app.terms.messages import Message, say
 
 # Standard errors that count as clear: after a large batch that left no clear skill, after any other batch,
-# and after too few new cases to be one.
+# and after too few new samples to be one.
 SUSPECT, CLEAR, SLIGHT = 1.5, 2.5, 3.5
 BATCH = 5
 LEAST_SHARED = 8
-EASY_CASES = 12
-INTERVAL_CASES = 40
+EASY_SAMPLES = 12
+INTERVAL_SAMPLES = 40
 """On fewer, one surprise rightly widens every interval."""
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """A version's answers for cases that it was not fitted to, by sample id."""
+    """A version's estimates for samples that it was not fitted to, by sample id."""
 
     ids: Ints
     y: Floats
     weight: Floats
     groups: Ints
-    answers: Answers
+    estimates: HeldOutEstimates
     promised_miss_rate: float | None
 
     def take(self, rows: Ints) -> Self:
-        answers = Answers(*(None if part is None else part[rows] for part in self.answers))  # type: ignore[arg-type]
+        estimates = HeldOutEstimates(*(None if part is None else part[rows] for part in self.estimates))  # type: ignore[arg-type]
         columns = self.ids[rows], self.y[rows], self.weight[rows], self.groups[rows]
-        return type(self)(*columns, answers, self.promised_miss_rate)
+        return type(self)(*columns, estimates, self.promised_miss_rate)
 
     def mean(self, values: Floats) -> tuple[float, float]:
         """With its standard error."""
@@ -54,35 +54,35 @@ class Criterion:
 
 
 def judge(candidate: HeldOut, active: HeldOut | None) -> list[Criterion]:
-    """The checks that apply. The candidate may serve if it passes them all."""
+    """The criteria that apply. The candidate may serve if it passes them all."""
     if active is None:
         return [Criterion("first_version", True, say("learning_gate.first_version"))]
     _, here, there = np.intersect1d(candidate.ids, active.ids, return_indices=True)
     same = candidate.y[here] == active.y[there]
     new, old = candidate.take(here[same]), active.take(there[same])
-    checks = [_keeps_skill(candidate, active)]
+    criteria = [_keeps_skill(candidate, active)]
     if len(np.unique(new.groups)) < LEAST_SHARED:
-        return checks
+        return criteria
     added = candidate.take(np.setdiff1d(np.arange(len(candidate.ids)), here[same]))
     batch, (skill, error) = len(added.ids) >= BATCH, _skill(candidate)
     suspect = batch and 4 * len(added.ids) >= len(new.ids) and skill < CLEAR * error
     bar = SUSPECT if suspect else CLEAR if batch else SLIGHT
-    now, before = new.answers.estimate, old.answers.estimate
+    now, before = new.estimates.values, old.estimates.values
     if now.shape[1] == 1:
-        checks.append(_error("error", say("learning_gate.mae"), new, now, before, bar))
-        if batch and len(new.ids) >= INTERVAL_CASES:
-            checks.append(_intervals(new, old))
-        return checks
+        criteria.append(_error("error", say("learning_gate.mae"), new, now, before, bar))
+        if batch and len(new.ids) >= INTERVAL_SAMPLES:
+            criteria.append(_intervals(new, old))
+        return criteria
     if _ordinary(added, new):
         now = _as_if_mixed_like(new, candidate)
-    checks.append(_error("error", say("learning_gate.log_loss"), new, now, before, bar))
-    if new.answers.passed is not None and now.shape[1] > 2:
+    criteria.append(_error("error", say("learning_gate.log_loss"), new, now, before, bar))
+    if new.estimates.passed is not None and now.shape[1] > 2:
         sides = replace(new, y=new.y.clip(max=1))
         now, before = (np.c_[p[:, 0], 1 - p[:, 0]] for p in (now, before))
-        checks.append(_error("hazard_error", say("learning_gate.hazard_log_loss"), sides, now, before, bar))
-    if new.answers.passed is not None and new.y.any():
-        checks.append(_misses(new, old))
-    return checks
+        criteria.append(_error("hazard_error", say("learning_gate.hazard_log_loss"), sides, now, before, bar))
+    if new.estimates.passed is not None and new.y.any():
+        criteria.append(_misses(new, old))
+    return criteria
 
 
 def _error(
@@ -96,8 +96,8 @@ def _error(
     worse, error = shared.mean(losses(now, y) - losses(before, y))
     # Where little can be predicted, a small rise already takes most of what was gained over guessing.
     matters = max(min(0.15 * was, 0.4 * (blind - was)), 0.03 * blind)
-    # A version that met only a few easy cases is too sure of itself, and no sound successor can match that.
-    overconfidence = min(EASY_CASES / len(y), 0.8) * (blind - was) if width > 1 else 0
+    # A version that met only a few easy samples is too sure of itself, and no sound successor can match that.
+    overconfidence = min(EASY_SAMPLES / len(y), 0.8) * (blind - was) if width > 1 else 0
     allowed = was + max(bar * error, matters, overconfidence)
     detail = say(
         "learning_gate.error", measure=measure, count=len(y), before=was, now=was + worse, allowed=allowed
@@ -106,8 +106,8 @@ def _error(
 
 
 def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
-    """Whether added cases are predicted as well as shared ones of their level. Wrong labels are not."""
-    known, fresh = (losses(part.answers.estimate, part.y) for part in (shared, added))
+    """Whether added samples are predicted as well as shared ones of their level. Wrong labels are not."""
+    known, fresh = (losses(part.estimates.values, part.y) for part in (shared, added))
     excess = variance = 0.0
     for level in np.intersect1d(added.y, shared.y):
         old, new = known[shared.y == level], fresh[added.y == level]
@@ -117,8 +117,8 @@ def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
 
 
 def _as_if_mixed_like(shared: HeldOut, whole: HeldOut) -> Floats:
-    """A ledger of true accidents raises every hazard probability, which is no error on older cases."""
-    estimate = shared.answers.estimate
+    """A ledger of true accidents raises every hazard probability, which is no error on older samples."""
+    estimate = shared.estimates.values
     there, here = (
         np.bincount(p.y.astype(np.int64), p.weight, estimate.shape[1]) + 0.5 for p in (whole, shared)
     )
@@ -129,7 +129,7 @@ def _as_if_mixed_like(shared: HeldOut, whole: HeldOut) -> Floats:
 def _misses(new: HeldOut, old: HeldOut) -> Criterion:
     hazards = new.y > 0
     count = int(hazards.sum())
-    now, before = (int(np.sum(hazards & ~np.asarray(part.answers.passed))) for part in (new, old))
+    now, before = (int(np.sum(hazards & ~np.asarray(part.estimates.passed))) for part in (new, old))
     rate = max(before / count, new.promised_miss_rate or 0)
     allowed = int(count * rate + CLEAR * sqrt(count * rate * (1 - rate)) + 1)
     detail = say("learning_gate.missed_hazards", count=count, now=now, before=before, allowed=allowed)
@@ -140,9 +140,9 @@ def _intervals(new: HeldOut, old: HeldOut) -> Criterion:
     """A method can shrug off wrong values and keep its error, while its intervals become useless."""
 
     def score(part: HeldOut) -> Floats:  # the interval score of Gneiting and Raftery
-        width = np.asarray(part.answers.width)
+        width = np.asarray(part.estimates.width)
         return np.asarray(
-            2 * width + 2 / (1 - COVERAGE) * (losses(part.answers.estimate, part.y) - width).clip(min=0)
+            2 * width + 2 / (1 - COVERAGE) * (losses(part.estimates.values, part.y) - width).clip(min=0)
         )
 
     was, (worse, error) = new.mean(score(old))[0], new.mean(score(new) - score(old))
@@ -152,8 +152,8 @@ def _intervals(new: HeldOut, old: HeldOut) -> Criterion:
 
 
 def _skill(version: HeldOut) -> tuple[float, float]:
-    """The share of a guess's error that it removes on its own cases, with its standard error."""
-    estimate = version.answers.estimate
+    """The share of a guess's error that it removes on its own samples, with its standard error."""
+    estimate = version.estimates.values
     blind = losses(no_skill(version.y, version.weight, estimate.shape[1]), version.y)
     gain, error = version.mean(blind - losses(estimate, version.y))
     size = version.mean(blind)[0] or 1.0
@@ -161,7 +161,7 @@ def _skill(version: HeldOut) -> tuple[float, float]:
 
 
 def _keeps_skill(candidate: HeldOut, active: HeldOut) -> Criterion:
-    """Needs no shared cases."""
+    """Needs no shared samples."""
     (now, error), (before, error_before) = _skill(candidate), _skill(active)
     lost = now < CLEAR * error and max(now, 0) < before - CLEAR * hypot(error, error_before)
     now, before = max(now, 0), max(before, 0)

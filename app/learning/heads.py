@@ -5,8 +5,7 @@ from math import exp, isfinite, log
 
 import numpy as np
 
-from app.learning.encoding import Floats, Ints
-from app.learning.preparation import Bools
+from app.methods.arrays import Bools, Floats, Ints
 from app.methods.compiled.jit import FLOAT, INT, MATRIX, VECTOR, array, kernel
 
 # Added to a raw probability before its logarithm: a forest's 0 is not infinite certainty.

@@ -8,11 +8,11 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
-from app.learning.design import Training
-from app.learning.encoding import Floats
+from app.learning.fit_data import FitData
 from app.learning.measures import losses
 from app.learning.predictor import Member
 from app.learning.roster import LinearParams, ProcessParams
+from app.methods.arrays import Floats
 from app.methods.base import z_scores
 from app.methods.compiled import Chain
 from app.methods.compiler import compile_estimator
@@ -25,7 +25,7 @@ TUNING_ROWS = 200
 MOST_LENGTH_SCALES = 24
 
 
-def linear(params: LinearParams, rows: Training) -> Member:
+def linear(params: LinearParams, rows: FitData) -> Member:
     return _ridge(params.alpha, rows) if rows.numeric else _logistic(params.alpha, rows)
 
 
@@ -33,8 +33,8 @@ def heavy_tailed(errors: Floats) -> bool:
     return bool(np.abs(errors).mean() < HEAVY_TAILS * np.sqrt(np.mean(errors**2)))
 
 
-def _logistic(alpha: float | None, rows: Training) -> Member:
-    def fit(penalty: float, part: Training) -> Member:
+def _logistic(alpha: float | None, rows: FitData) -> Member:
+    def fit(penalty: float, part: FitData) -> Member:
         model = LogisticRegression(C=1 / penalty, max_iter=200).fit(part.tamed, part.y, part.weight)
         return Member(compile_estimator(model), tamed=True)
 
@@ -49,7 +49,7 @@ def _logistic(alpha: float | None, rows: Training) -> Member:
     return fit(alpha, rows)
 
 
-def _ridge(alpha: float | None, rows: Training) -> Member:
+def _ridge(alpha: float | None, rows: FitData) -> Member:
     """On the plain or the tamed columns, whichever has the lower leave-one-out error."""
     weight, fits = rows.weight / rows.weight.mean(), []
     for tamed, X in enumerate((rows.plain, rows.tamed)):
@@ -58,18 +58,18 @@ def _ridge(alpha: float | None, rows: Training) -> Member:
         fits.append((model.best_score_, bool(tamed), scale, scale(X), model))
     _, tamed, scale, Z, model = max(fits, key=lambda fit: fit[0])
     error = np.abs(rows.y - model.predict(Z))
-    if heavy_tailed(error):  # a few wild cases must not tilt the line
+    if heavy_tailed(error):  # a few wild samples must not tilt the line
         penalty, noise, least = model.alpha_, np.mean(error**2), error.mean() / 100
         for _ in range(15):  # least absolute error, by reweighting
             error = np.maximum(error, least)
             typical = np.median(error)
-            # The penalty was chosen against the noise of the wild cases, which now count for little.
+            # The penalty was chosen against the noise of the wild samples, which now count for little.
             model = Ridge(alpha or penalty * typical**2 / noise).fit(Z, rows.y, weight * typical / error)
             error = np.abs(rows.y - model.predict(Z))
     return Member(Chain(scale, compile_estimator(model)), tamed)
 
 
-def gaussian_process(params: ProcessParams, rows: Training) -> Member:
+def gaussian_process(params: ProcessParams, rows: FitData) -> Member:
     """The kernel is tuned on a few rows, as every step of that costs their cube."""
     width = rows.tamed.shape[1]
     length = np.full(width if width <= MOST_LENGTH_SCALES else 1, 2 * np.sqrt(width))

@@ -1,18 +1,17 @@
-"""Measures of held-out answers. Each takes [draw, case] weights, so that a whole bootstrap is one call."""
+"""Measures of held-out estimates. Each takes [draw, sample] weights, so that a whole bootstrap is one call."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from app.learning.encoding import Floats, Ints
-from app.learning.preparation import Bools
+from app.methods.arrays import Bools, Floats, Ints
 
 HIGHER_IS_BETTER = {"auc", "sauc", "accuracy", "r2"}
 
 
-class Answers(NamedTuple):
-    estimate: Floats
-    """[case, level] probabilities, or [case, 1] values."""
+class HeldOutEstimates(NamedTuple):
+    values: Floats
+    """[sample, level] probabilities, or [sample, 1] values."""
     passed: Bools | None = None
     """Whether the alarm threshold is passed."""
     width: Floats | None = None
@@ -20,14 +19,14 @@ class Answers(NamedTuple):
 
     @property
     def labels(self) -> Ints:
-        likeliest: Ints = self.estimate.argmax(axis=1)
+        likeliest: Ints = self.values.argmax(axis=1)
         if self.passed is None:
             return likeliest
-        return np.asarray(np.where(self.passed, 1 + self.estimate[:, 1:].argmax(axis=1), likeliest))
+        return np.asarray(np.where(self.passed, 1 + self.values[:, 1:].argmax(axis=1), likeliest))
 
 
 def losses(estimate: Floats, y: Floats) -> Floats:
-    """The score that methods are compared by, case by case: log loss, or absolute error."""
+    """The score that methods are compared by, sample by sample: log loss, or absolute error."""
     if estimate.shape[1] == 1:
         return np.abs(estimate[:, 0] - y)
     return np.asarray(-np.log(estimate[np.arange(len(y)), y.astype(np.int64)].clip(min=1e-15)))
@@ -41,13 +40,13 @@ def no_skill(y: Floats, weight: Floats, width: int) -> Floats:
 
 
 def mean(weights: Floats, values: Floats | Bools, among: Bools | None = None) -> Floats:
-    """NaN for a draw that has none of the cases asked about."""
+    """NaN for a draw that has none of the samples asked about."""
     counted = np.ones(len(values)) if among is None else among.astype(np.float64)
     return _ratio(weights @ (values * counted), weights @ counted)
 
 
 def effective_count(weight: Floats) -> float:
-    """How many equally weighted cases would tell as much (Kish)."""
+    """How many equally weighted samples would tell as much (Kish)."""
     return float(weight.sum() ** 2 / (weight @ weight))
 
 
@@ -66,8 +65,8 @@ def auc(weights: Floats, score: Floats, positive: Bools) -> Floats:
     return _ratio((up * (down.cumsum(axis=1) - down / 2)).sum(axis=1), up.sum(axis=1) * down.sum(axis=1))
 
 
-def measure(weights: Floats, answers: Answers, y: Floats) -> dict[str, Floats]:
-    estimate, loss = answers.estimate, mean(weights, losses(answers.estimate, y))
+def measure(weights: Floats, estimates: HeldOutEstimates, y: Floats) -> dict[str, Floats]:
+    estimate, loss = estimates.values, mean(weights, losses(estimates.values, y))
     if estimate.shape[1] == 1:
         error, centred = estimate[:, 0] - y, y - y.mean()
         mse, variance = mean(weights, error**2), mean(weights, centred**2) - mean(weights, centred) ** 2
@@ -76,14 +75,14 @@ def measure(weights: Floats, answers: Answers, y: Floats) -> dict[str, Floats]:
             "mse": mse,
             "r2": 1 - _ratio(mse, np.where(variance > 1e-12 * y.var(), variance, 0)),
         }
-        if answers.width is not None:
-            found["coverage"] = mean(weights, np.abs(error) <= answers.width)
+        if estimates.width is not None:
+            found["coverage"] = mean(weights, np.abs(error) <= estimates.width)
         return found
     found = {"log_loss": loss, "accuracy": mean(weights, estimate.argmax(axis=1) == y)}
-    if answers.passed is None:
+    if estimates.passed is None:
         each = np.array([auc(weights, estimate[:, int(level)], y == level) for level in np.unique(y)])
         return found | {"auc": _ratio(np.nansum(each, axis=0), np.isfinite(each).sum(axis=0))}
-    missed, false_alarms = mean(weights, ~answers.passed, y > 0), mean(weights, answers.passed, y == 0)
+    missed, false_alarms = mean(weights, ~estimates.passed, y > 0), mean(weights, estimates.passed, y == 0)
     return found | {
         "auc": auc(weights, 1 - estimate[:, 0], y > 0),
         "sauc": 1 - (missed + false_alarms) / 2,

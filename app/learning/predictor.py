@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.learning.drift import measure_drift
-from app.learning.encoding import Floats, Ints, TrainingSet
+from app.learning.encoding import TrainingSet
 from app.learning.heads import Head, NumberHead
-from app.learning.preparation import USED, Bools, Preparation, Prepared
+from app.learning.preparation import USED, Preparation, Prepared
 from app.learning.shapley import shapley
-from app.learning.similarity import Scale
+from app.learning.similarity import SimilarityMeasure
+from app.methods.arrays import Bools, Floats, Ints
 from app.methods.compiled import Program
 from app.terms.definition import Definition
 from app.terms.messages import Message, say
 
 BACKGROUND_ROWS = 64
-SIMILAR_CASES = 5
+SIMILAR_SAMPLES = 5
 
 
 class Estimates(NamedTuple):
@@ -38,7 +39,7 @@ class Estimates(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Attribution:
     contributions: dict[str, float]
     """They sum to the answer minus the baseline."""
     baseline: float
@@ -70,10 +71,10 @@ def run_members(members: Sequence[Member], rows: Prepared, levels: Ints, width: 
 @dataclass(frozen=True)
 class Predictor:
     definition: Definition
-    cases: TrainingSet
+    samples: TrainingSet
     preparation: Preparation
     levels: Ints
-    """The levels that occur in the cases; [0] for a numeric target."""
+    """The levels that occur in the samples; [0] for a numeric target."""
     served: dict[str, tuple[tuple[Member, ...], Head]]
     method: str
     few_samples: bool
@@ -94,7 +95,7 @@ class Predictor:
             return Estimates(probabilities, label, hazard, head.threshold, passed, None, None, *flags)
         return Estimates(probabilities, label, None, None, None, None, None, *flags)
 
-    def explain(self, x: Floats, method: str | None = None) -> Explanation:
+    def explain(self, x: Floats, method: str | None = None) -> Attribution:
         x = np.ravel(x)
         target, label = self.definition.target, self.predict(x[None], method).label
         if label is None:
@@ -109,35 +110,35 @@ class Predictor:
                 "learning_explains.hazard", safe=Message(target.safe, target.choice_zh(target.safe))
             )
 
-        def answer(X: Floats) -> Floats:
-            forecast = self.predict(X, method)
-            if label is None or forecast.probabilities is None:
-                return np.asarray(forecast.value)
-            return forecast.probabilities[:, label[0]] if forecast.hazard is None else forecast.hazard
+        def estimate(X: Floats) -> Floats:
+            estimates = self.predict(X, method)
+            if label is None or estimates.probabilities is None:
+                return np.asarray(estimates.value)
+            return estimates.probabilities[:, label[0]] if estimates.hazard is None else estimates.hazard
 
         used = np.flatnonzero(self.preparation.features[:, USED])
         contributions = np.zeros(len(x))
-        contributions[used], baseline = shapley(answer, x, self._background, used)
-        similarity = self._scale.similarities(x, self.cases.X)
-        nearest = np.argsort(-similarity, kind="stable")[:SIMILAR_CASES]
-        return Explanation(
+        contributions[used], baseline = shapley(estimate, x, self._background, used)
+        similarity = self._similarity.similarities(x, self.samples.X)
+        nearest = np.argsort(-similarity, kind="stable")[:SIMILAR_SAMPLES]
+        return Attribution(
             {f.name: float(c) for f, c in zip(self.definition.features, contributions, strict=True)},
             baseline,
             explains,
-            [(int(self.cases.ids[row]), float(similarity[row])) for row in nearest],
+            [(int(self.samples.ids[row]), float(similarity[row])) for row in nearest],
         )
 
     def drift(self, X: Floats) -> dict[str, Any]:
-        return measure_drift(self.definition, self.cases.X, self.cases.weight, X)
+        return measure_drift(self.definition, self.samples.X, self.samples.weight, X)
 
     @cached_property
-    def _scale(self) -> Scale:
-        return Scale(self.definition, self.cases.X)
+    def _similarity(self) -> SimilarityMeasure:
+        return SimilarityMeasure(self.definition, self.samples.X)
 
     @cached_property
     def _background(self) -> Floats:
         """TrainingSet at even steps of weight through the outcomes, so that each has its share."""
-        order = np.argsort(self.cases.y, kind="stable")
-        reached = self.cases.weight[order].cumsum()
+        order = np.argsort(self.samples.y, kind="stable")
+        reached = self.samples.weight[order].cumsum()
         marks = (np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS * reached[-1]
-        return np.asarray(self.cases.X[order[np.searchsorted(reached, marks)]])
+        return np.asarray(self.samples.X[order[np.searchsorted(reached, marks)]])

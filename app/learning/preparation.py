@@ -5,14 +5,11 @@ from math import asinh, inf, isnan
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.learning.encoding import Floats, Ints
+from app.methods.arrays import Bools, Floats, Ints
 from app.methods.compiled.jit import MATRIX, array, kernel
 from app.terms.definition import Definition, Feature
 from app.terms.messages import Message, say
-
-Bools = NDArray[np.bool_]
 
 # "Well outside" is beyond the training range by this share of its width.
 MARGIN = 0.2

@@ -1,4 +1,4 @@
-"""A version's report, as plain JSON whose size does not grow with the cases."""
+"""A version's report, as plain JSON whose size does not grow with the samples."""
 
 from math import isfinite
 from typing import Any
@@ -18,7 +18,7 @@ from app.terms.definition import Definition
 from app.terms.messages import Message
 
 CURVE_MISS_RATES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
-PLOTTED_CASES = 500
+PLOTTED_SAMPLES = 500
 
 
 def describe(
@@ -29,18 +29,18 @@ def describe(
     evaluation: dict[str, Any],
     papers: dict[str, Any],
 ) -> dict[str, Any]:
-    definition, cases, winner = predictor.definition, predictor.cases, predictor.method
+    definition, samples, winner = predictor.definition, predictor.samples, predictor.method
     best, head, levels = contenders[winner], predictor.served[winner][1], definition.target.levels
     report = {
         "method": winner,
-        "samples": len(cases.y),
-        "levels": {level: np.sum(cases.y == code) for code, level in enumerate(levels)} or None,
+        "samples": len(samples.y),
+        "levels": {level: np.sum(samples.y == code) for code, level in enumerate(levels)} or None,
         "few_samples": predictor.few_samples,
         "evaluation": evaluation | {"confusion": _confusion(definition, trial, best) if levels else None},
         "leaderboard": _leaderboard(trial, contenders, failures, winner),
         "alarm": None,
         "predicted_against_actual": None if levels else _predicted_against_actual(definition, trial, best),
-        "features": _features(definition, cases, predictor.preparation),
+        "features": _features(definition, samples, predictor.preparation),
         "papers": papers,
     }
     if isinstance(head, LevelHead) and head.has_safe:
@@ -66,7 +66,7 @@ def _leaderboard(
     no_failure = {"failure": None, "failure_zh": None}
     for name, contender in contenders.items():
         measures = {
-            key: value[0] for key, value in measure(trial.weight[None], contender.answers, trial.y).items()
+            key: value[0] for key, value in measure(trial.weight[None], contender.estimates, trial.y).items()
         }
         score = np.average(contender.loss, weights=trial.weight)
         members = dict(zip(contender.members, shares(contender.head), strict=True)) if name == BLEND else None
@@ -81,12 +81,12 @@ def _leaderboard(
 def _confusion(definition: Definition, trial: Trial, contender: Contender) -> dict[str, Any]:
     levels = definition.target.levels
     counts = np.zeros((len(levels), len(levels)))
-    np.add.at(counts, (trial.y.astype(np.int64), contender.answers.labels), trial.weight)
+    np.add.at(counts, (trial.y.astype(np.int64), contender.estimates.labels), trial.weight)
     return {"levels": levels, "counts": counts.round().astype(np.int64)}
 
 
 def _trade_off(definition: Definition, trial: Trial, contender: Contender) -> list[dict[str, float]]:
-    """What other miss rates would cost on the held-out cases."""
+    """What other miss rates would cost on the held-out samples."""
     hazard = 1 - contender.head(np.stack([trial.raw[member] for member in contender.members]))[0][:, 0]
     hazards, weights = trial.y > 0, trial.weight[None]
     curve = []
@@ -108,8 +108,8 @@ def _predicted_against_actual(
     definition: Definition, trial: Trial, contender: Contender
 ) -> list[dict[str, Any]]:
     order = np.argsort(trial.y, kind="stable")
-    rows = order[np.linspace(0, len(order) - 1, min(len(order), PLOTTED_CASES)).round().astype(np.int64)]
-    value, width = contender.answers.estimate[:, 0], np.asarray(contender.answers.width)
+    rows = order[np.linspace(0, len(order) - 1, min(len(order), PLOTTED_SAMPLES)).round().astype(np.int64)]
+    value, width = contender.estimates.values[:, 0], np.asarray(contender.estimates.width)
     low, high = np.clip([value - width, value + width], *definition.target.bounds)
     return [
         {"sample": trial.ids[i], "actual": trial.y[i], "predicted": value[i], "low": low[i], "high": high[i]}
@@ -117,8 +117,10 @@ def _predicted_against_actual(
     ]
 
 
-def _features(definition: Definition, cases: TrainingSet, preparation: Preparation) -> dict[str, Any]:
-    gaps = {f.name: np.isnan(column).sum() for f, column in zip(definition.features, cases.X.T, strict=True)}
+def _features(definition: Definition, samples: TrainingSet, preparation: Preparation) -> dict[str, Any]:
+    gaps = {
+        f.name: np.isnan(column).sum() for f, column in zip(definition.features, samples.X.T, strict=True)
+    }
     used = [name for name in gaps if name not in preparation.left_out]
     return {
         "used": used,

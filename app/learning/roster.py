@@ -40,7 +40,7 @@ class BlendParams(Strict):
 
 
 @dataclass(frozen=True)
-class Kind:
+class MethodSpec:
     suits: Literal["levels", "two levels", "a number", "any"]
     paper: str | None = None
     """The estimator's class, in the module of app.methods that has the method's name."""
@@ -49,23 +49,23 @@ class Kind:
 
 
 KINDS = {
-    "weighted_bayes": Kind("levels", paper="WeightedBayes"),
-    "factor_forest": Kind("levels", paper="FactorForest"),
-    "model_tree": Kind("a number", paper="ModelTree"),
-    "boundary_ensemble": Kind("two levels", paper="BoundaryEnsemble"),
-    "adaptive_selection": Kind("levels", paper="AdaptiveSelection"),
-    "random_forest": Kind("any", params=ForestParams),
-    "extra_trees": Kind("any", params=ForestParams),
-    "boosting": Kind("any", params=BoostingParams),
-    "linear": Kind("any", params=LinearParams),
-    "gaussian_process": Kind("a number", params=ProcessParams),
-    BLEND: Kind("any", params=BlendParams),
+    "weighted_bayes": MethodSpec("levels", paper="WeightedBayes"),
+    "factor_forest": MethodSpec("levels", paper="FactorForest"),
+    "model_tree": MethodSpec("a number", paper="ModelTree"),
+    "boundary_ensemble": MethodSpec("two levels", paper="BoundaryEnsemble"),
+    "adaptive_selection": MethodSpec("levels", paper="AdaptiveSelection"),
+    "random_forest": MethodSpec("any", params=ForestParams),
+    "extra_trees": MethodSpec("any", params=ForestParams),
+    "boosting": MethodSpec("any", params=BoostingParams),
+    "linear": MethodSpec("any", params=LinearParams),
+    "gaussian_process": MethodSpec("a number", params=ProcessParams),
+    BLEND: MethodSpec("any", params=BlendParams),
 }
 
 
 def methods_of(definition: Definition) -> list[Method]:
     return definition.methods or [
-        Method(name=name) for name, kind in KINDS.items() if _suits(kind, definition)
+        Method(name=name) for name, spec in KINDS.items() if _suits(spec, definition)
     ]
 
 
@@ -83,18 +83,18 @@ def check_methods(definition: Definition) -> None:
 
 
 def _why_unsuitable(definition: Definition, method: Method) -> Message | None:
-    kind = KINDS.get(method.name)
-    if kind is None:
+    spec = KINDS.get(method.name)
+    if spec is None:
         return say("learning_method.unknown", method=repr(method.name), methods=list(KINDS))
-    if not _suits(kind, definition):
-        if kind.suits == "a number":
+    if not _suits(spec, definition):
+        if spec.suits == "a number":
             return say("learning_method.needs_number", method=method.name)
-        if kind.suits == "two levels":
+        if spec.suits == "two levels":
             return say("learning_method.needs_two_levels", method=method.name)
         return say("learning_method.needs_levels", method=method.name)
     if method.name == BLEND and len(methods_of(definition)) < 3:
         return say("learning_method.nothing_to_blend")
-    if reason := _why_bad_params(kind, method):
+    if reason := _why_bad_params(spec, method):
         return reason
     weights = method.params.get("weights")
     if isinstance(weights, list) and len(weights) != len(definition.features):
@@ -102,10 +102,10 @@ def _why_unsuitable(definition: Definition, method: Method) -> Message | None:
     return None
 
 
-def _why_bad_params(kind: Kind, method: Method) -> Message | None:
+def _why_bad_params(spec: MethodSpec, method: Method) -> Message | None:
     try:
-        if not kind.paper:
-            kind.params.model_validate(method.params)
+        if not spec.paper:
+            spec.params.model_validate(method.params)
         elif method.params:
             estimator = paper_estimator(method.name)
             known = sorted(estimator.get_params())
@@ -126,6 +126,6 @@ def _why_bad_params(kind: Kind, method: Method) -> Message | None:
     return None
 
 
-def _suits(kind: Kind, definition: Definition) -> bool:
+def _suits(spec: MethodSpec, definition: Definition) -> bool:
     levels = len(definition.target.levels)
-    return {"any": True, "a number": not levels, "levels": levels > 0, "two levels": levels == 2}[kind.suits]
+    return {"any": True, "a number": not levels, "levels": levels > 0, "two levels": levels == 2}[spec.suits]

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.learning.encoding import Floats, Ints
+from app.methods.arrays import Floats, Ints
 
 EVALUATIONS = 4096
 
 
 def shapley(
-    answer: Callable[[Floats], Floats], x: Floats, background: Floats, used: Ints
+    estimate: Callable[[Floats], Floats], x: Floats, background: Floats, used: Ints
 ) -> tuple[Floats, float]:
     """Each used feature's contribution, and the background's mean answer. They sum to x's answer.
 
@@ -23,6 +23,8 @@ def shapley(
     turn[1::2] = len(used) - 1 - turn[:-1:2]  # an order and its reverse cancel much of the noise
     taken = np.zeros((len(starts), steps, len(x)), dtype=bool)
     taken[:, :, used] = turn[:, None, :] < np.arange(steps)[None, :, None]
-    answers = answer(np.where(taken, x, starts[:, None, :]).reshape(-1, len(x))).reshape(len(starts), steps)
-    contributions = np.take_along_axis(np.diff(answers, axis=1), turn, axis=1).mean(axis=0)
-    return contributions, float(answers[:, 0].mean())
+    estimates = estimate(np.where(taken, x, starts[:, None, :]).reshape(-1, len(x))).reshape(
+        len(starts), steps
+    )
+    contributions = np.take_along_axis(np.diff(estimates, axis=1), turn, axis=1).mean(axis=0)
+    return contributions, float(estimates[:, 0].mean())

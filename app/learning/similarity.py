@@ -1,4 +1,4 @@
-"""The Bayes paper's sample update rule: is a new case like one that is already stored?
+"""The Bayes paper's sample update rule: is a new sample like one that is already stored?
 
 Similarity is Σ θ_i s_i. For a number, s_i = exp(-|F_i(z) - F_i(x)| / sd(F_i)) on the feature's mid-rank
 distribution F_i; for a flag or a category it is 1 if equal, else 0. Two gaps are equal.
@@ -10,8 +10,8 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from app.learning.encoding import Floats, Ints
 from app.learning.similarity_search import Blocks
+from app.methods.arrays import Bools, Floats, Ints
 from app.methods.pca import pca_weights
 from app.terms.definition import Definition
 
@@ -25,7 +25,7 @@ _FARTHEST = 20.0
 _GAP = -2 * _FARTHEST
 
 
-class Scale:
+class SimilarityMeasure:
     """θ and F of a set of samples."""
 
     def __init__(self, definition: Definition, X: Floats) -> None:
@@ -84,7 +84,7 @@ def _without_cliffs(values: Floats, ranks: Floats, counts: Ints) -> Floats:
 
 @dataclass(frozen=True)
 class Verdicts:
-    accepted: NDArray[np.bool_]
+    accepted: Bools
     nearest: Ints
     """Position in the store of the most similar accepted sample; -1 if none could be compared."""
     similarity: Floats
@@ -110,10 +110,10 @@ class Store:
         self._X = np.empty((0, len(definition.features)))
         self._y = np.empty(0)
         self._accepted = np.empty(0, dtype=np.bool_)
-        self._frozen: tuple[int, Scale, Blocks] | None = None
+        self._frozen: tuple[int, SimilarityMeasure, Blocks] | None = None
         self._indexed = 0
 
-    def extend(self, X: Floats, y: Floats, accepted: NDArray[np.bool_] | bool) -> None:
+    def extend(self, X: Floats, y: Floats, accepted: Bools | bool) -> None:
         """Add samples that have been judged already."""
         end = self.size + len(X)
         if end > len(self._X):
@@ -132,28 +132,28 @@ class Store:
             self.extend(X[:1], y[:1], True)
             done = 1
         while done < len(X):
-            scale, blocks, following = self._index()
+            measure, blocks, following = self._index()
             part = slice(done, min(len(X), done + following - self.size))
             verdicts.accepted[part], verdicts.nearest[part], verdicts.similarity[part] = blocks.admit(
-                scale.points(X[part]), y[part], self.size, self.definition.similarity_threshold
+                measure.points(X[part]), y[part], self.size, self.definition.similarity_threshold
             )
             self.extend(X[part], y[part], verdicts.accepted[part])
             self._indexed, done = self.size, part.stop
         return verdicts
 
-    def _index(self) -> tuple[Scale, Blocks, int]:
+    def _index(self) -> tuple[SimilarityMeasure, Blocks, int]:
         frozen, following = _frozen_span(self.size)
         if self._frozen is None or self._frozen[0] != frozen:
-            scale = Scale(self.definition, self._X[:frozen])
+            measure = SimilarityMeasure(self.definition, self._X[:frozen])
             tolerance = _tolerance(self.definition, self._y[:frozen])
-            self._frozen = frozen, scale, Blocks(scale.weights, scale.discrete, tolerance, following)
+            self._frozen = frozen, measure, Blocks(measure.weights, measure.discrete, tolerance, following)
             self._indexed = 0
-        _, scale, blocks = self._frozen
+        _, measure, blocks = self._frozen
         fresh = self._indexed + np.flatnonzero(self._accepted[self._indexed : self.size])
         if len(fresh):
-            blocks.add(scale.points(self._X[fresh]), self._y[fresh], fresh)
+            blocks.add(measure.points(self._X[fresh]), self._y[fresh], fresh)
         self._indexed = self.size
-        return scale, blocks, following
+        return measure, blocks, following
 
 
 def _tolerance(definition: Definition, y: Floats) -> float:
@@ -176,12 +176,12 @@ def twin_groups(definition: Definition, X: Floats, y: Floats) -> Ints:
     """A group for each row, shared by near twins of one outcome and by exact duplicates of any."""
     _, first, same = np.unique(np.nan_to_num(X, nan=np.inf), axis=0, return_index=True, return_inverse=True)
     order = np.sort(first)
-    scale = Scale(definition, X)
-    points, groups = scale.points(X), np.arange(len(X))
+    measure = SimilarityMeasure(definition, X)
+    points, groups = measure.points(X), np.arange(len(X))
     tolerance, leaders, done = _tolerance(definition, y), order[:0], 0
     while done < len(order):  # in growing parts, as only what is added at once is sorted for the search
         part = order[done : done + max(1024, done // 4)]
-        blocks = Blocks(scale.weights, scale.discrete, tolerance, len(leaders) + len(part))
+        blocks = Blocks(measure.weights, measure.discrete, tolerance, len(leaders) + len(part))
         blocks.add(points[leaders], y[leaders], np.searchsorted(order, leaders))
         accepted, nearest, _ = blocks.admit(points[part], y[part], done, definition.similarity_threshold)
         groups[part] = np.where(accepted, part, order[nearest])

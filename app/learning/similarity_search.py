@@ -9,10 +9,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from app.learning.encoding import Floats, Ints
+from app.methods.arrays import Bools, Floats, Ints
 
 Points = NDArray[np.float32]
-Flags = NDArray[np.bool_]
 
 BLOCK = 64
 SPARE_VISITS = 32
@@ -21,7 +20,7 @@ _ROUNDING = 1e-6
 
 
 class Blocks:
-    def __init__(self, weights: Floats, discrete: Flags, tolerance: float, capacity: int) -> None:
+    def __init__(self, weights: Floats, discrete: Bools, tolerance: float, capacity: int) -> None:
         count, width = capacity // BLOCK + 1, len(weights)
         self._weights, self._discrete, self._tolerance = weights.astype(np.float32), discrete, tolerance
         self._points = np.ones((count, width, BLOCK), dtype=np.float32)
@@ -37,13 +36,13 @@ class Blocks:
 
     def admit(
         self, points: Points, outcomes: Floats, first: int, threshold: float
-    ) -> tuple[Flags, Ints, Floats]:
+    ) -> tuple[Bools, Ints, Floats]:
         """Add each point that no earlier one resembles: whether it was added, its nearest, how similar."""
         return self._take(points, outcomes, np.arange(first, first + len(points)), threshold - _ROUNDING)
 
     def _take(
         self, points: Points, outcomes: Floats, positions: Ints, threshold: float
-    ) -> tuple[Flags, Ints, Floats]:
+    ) -> tuple[Bools, Ints, Floats]:
         nearest, similarity = np.full(len(points), -1), np.zeros(len(points))
         self._size = _take(
             (np.array(points, order="C"), np.array(outcomes, dtype=np.float64), positions),
@@ -107,7 +106,7 @@ def _sort_into_leaves(apart: Points, order: Ints) -> None:
 
 @njit(cache=True, nogil=True, fastmath={"nnan", "nsz"}, error_model="numpy")
 def _likeness(
-    point: Points, weights: Points, discrete: Flags, low: Points, high: Points, totals: Points, needed: float
+    point: Points, weights: Points, discrete: Bools, low: Points, high: Points, totals: Points, needed: float
 ) -> bool:
     """The best similarity that each box could hold; a sample is a box of no width.
 
@@ -138,7 +137,7 @@ def _likeness(
 def _take(
     new: tuple[Points, Floats, Ints],
     stored: tuple[Points, Floats, Ints, Points, Floats],
-    rule: tuple[Points, Flags, float, float],
+    rule: tuple[Points, Bools, float, float],
     size: int,
     nearest: Ints,
     similarity: Floats,

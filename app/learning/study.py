@@ -1,4 +1,4 @@
-"""The cases of one rebuild, and which of them are not separate evidence."""
+"""The samples of one rebuild, and which of them are not separate evidence."""
 
 from dataclasses import dataclass
 from math import prod
@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from app.learning.encoding import Ints, TrainingSet
+from app.learning.encoding import TrainingSet
 from app.learning.similarity import twin_groups
+from app.methods.arrays import Ints
 from app.terms.definition import Definition
 
 COPY_SIMILARITY = 0.98
@@ -19,35 +20,35 @@ COARSE_ROWS = 2000
 @dataclass(frozen=True)
 class Study:
     definition: Definition
-    cases: TrainingSet
+    samples: TrainingSet
     twins: Ints
     """Groups of near twins, which are held out together."""
     copies: Ints
-    """Groups so close that they may be one case entered twice. A promise counts each once."""
+    """Groups so close that they may be one sample entered twice. A promise counts each once."""
     seed: int
 
     @classmethod
-    def of(cls, definition: Definition, cases: TrainingSet, seed: int) -> Self:
-        counts = [len(np.unique(column)) for column in cases.X.T]
-        if max(counts) <= COARSE_VALUES and prod(counts) <= cases.weight.sum():
+    def of(cls, definition: Definition, samples: TrainingSet, seed: int) -> Self:
+        counts = [len(np.unique(column)) for column in samples.X.T]
+        if max(counts) <= COARSE_VALUES and prod(counts) <= samples.weight.sum():
             # A few flags or grades leave so few possible rows that equal ones are separate observations.
-            cases = _unfolded(cases)
-            return cls(definition, cases, np.arange(len(cases.y)), np.arange(len(cases.y)), seed)
+            samples = _unfolded(samples)
+            return cls(definition, samples, np.arange(len(samples.y)), np.arange(len(samples.y)), seed)
         strict = definition.model_copy(update={"similarity_threshold": COPY_SIMILARITY})
-        alike = np.zeros(len(cases.y))
-        copies = twin_groups(strict, cases.X, alike)
-        # Grouping by level would take a case's like neighbours out of training and leave the unlike ones in.
+        alike = np.zeros(len(samples.y))
+        copies = twin_groups(strict, samples.X, alike)
+        # Grouping by level would take a sample's like neighbours out of training and leave the unlike ones in.
         # Numbers do count: a row with another value is often another point on the same curve, not a twin.
-        twins = twin_groups(definition, cases.X, alike if definition.target.levels else cases.y)
+        twins = twin_groups(definition, samples.X, alike if definition.target.levels else samples.y)
         twins = twins[np.unique(copies, return_index=True)[1]][copies]
         # A loose similarity threshold can make nearly all of a table one group.
         enough = len(np.unique(twins)) >= LEAST_TWIN_GROUPS
-        return cls(definition, cases, twins if enough else copies, copies, seed)
+        return cls(definition, samples, twins if enough else copies, copies, seed)
 
 
-def _unfolded(cases: TrainingSet) -> TrainingSet:
+def _unfolded(samples: TrainingSet) -> TrainingSet:
     """A row for each unit of weight, so that holding one out leaves the others of its kind in."""
-    times = np.ceil(cases.weight * min(1, COARSE_ROWS / cases.weight.sum())).astype(np.int64)
+    times = np.ceil(samples.weight * min(1, COARSE_ROWS / samples.weight.sum())).astype(np.int64)
     rows = np.repeat(np.arange(len(times)), times)
-    weight = (cases.weight / times)[rows]
-    return TrainingSet(cases.ids[rows], cases.X[rows], cases.y[rows], weight, cases.observed_at[rows])
+    weight = (samples.weight / times)[rows]
+    return TrainingSet(samples.ids[rows], samples.X[rows], samples.y[rows], weight, samples.observed_at[rows])

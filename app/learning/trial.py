@@ -1,20 +1,20 @@
-"""Every method's raw outputs on cases that it was not fitted to."""
+"""Every method's raw outputs on samples that it was not fitted to."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.learning.encoding import Floats, Ints
 from app.learning.fitting import fit_methods
 from app.learning.folds import Splits
 from app.learning.study import Study
+from app.methods.arrays import Floats, Ints
 from app.terms.definition import Definition, Method
 from app.terms.messages import Message, say
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Arrays have one entry for each held-out case."""
+    """Arrays have one entry for each held-out sample."""
 
     ids: Ints
     y: Floats
@@ -31,14 +31,14 @@ class Trial:
 
 
 def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
-    definition, cases = study.definition, study.cases
+    definition, samples = study.definition, study.samples
     outputs: dict[str, list[Floats]] = {method.name: [] for method in methods}
     excuses: dict[str, list[Message]] = {method.name: [] for method in methods}
     for train, test in splits:
         fits = fit_methods(study, methods, train)
-        raw = fits.raw(cases.X[test])
+        raw = fits.raw(samples.X[test])
         # A fold can lack what the whole table has, such as the only hazard. There a method knows nothing.
-        guess = np.tile(_guess(definition, cases.y[train], cases.weight[train]), (len(test), 1))
+        guess = np.tile(_guess(definition, samples.y[train], samples.weight[train]), (len(test), 1))
         for name in outputs:
             answered = name in raw and np.isfinite(raw[name]).all()
             outputs[name].append(raw[name] if answered else guess)
@@ -47,9 +47,9 @@ def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
     failures = {name: reasons[0] for name, reasons in excuses.items() if 2 * len(reasons) > len(splits)}
     rows = np.concatenate([test for _, test in splits])
     return Trial(
-        cases.ids[rows],
-        cases.y[rows],
-        cases.weight[rows],
+        samples.ids[rows],
+        samples.y[rows],
+        samples.weight[rows],
         study.twins[rows],
         study.copies[rows],
         np.repeat(np.arange(len(splits)), [len(test) for _, test in splits]),

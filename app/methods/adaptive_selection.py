@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import rel_entr
 
-from app.methods.base import Ints, Mask, PaperClassifier, Report, Seed, balanced, thin_out, varying, z_scores
+from app.methods.arrays import Bools, Floats, Ints
+from app.methods.base import PaperClassifier, Report, Seed, balanced, thin_out, varying, z_scores
 from app.methods.compiled import Affine, Chain, Program
-from app.methods.compiled.program import Floats
 from app.methods.genetic import Search, evolve
 from app.methods.subset_score import SubsetScore, fit_classifier
 
@@ -27,7 +27,7 @@ def mutual_information(column: Floats, y: Ints, weight: Floats) -> float:
     return max(0.0, float(rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum()))
 
 
-def fitness(score: float, information: Floats, chosen: Mask) -> float:
+def fitness(score: float, information: Floats, chosen: Bools) -> float:
     """Formula 4, with its last term subtracted: as printed, it rewards more features."""
     return float(K1 * score + K2 * information[chosen].mean() - K3 * chosen.mean())
 

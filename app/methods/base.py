@@ -11,11 +11,9 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from app.methods.arrays import Bools, Floats, Ints
 from app.methods.compiled import Program, Scale
-from app.methods.compiled.program import Floats
 
-Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 Report = dict[str, Any]
 Seed = int | np.random.RandomState | None
 
@@ -106,7 +104,7 @@ class PaperClassifier(ClassifierMixin, PaperEstimator):
         return np.asarray(self.classes_[likeliest])
 
 
-def varying(X: Floats) -> Mask:
+def varying(X: Floats) -> Bools:
     varies = np.ptp(X, axis=0) > 0
     if not varies.any():
         raise ValueError("no feature varies, so nothing tells the classes apart")

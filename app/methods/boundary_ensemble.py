@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from app.methods.base import Ints, Mask, PaperClassifier, Report, Seed, thin_out, varying, z_scores
+from app.methods.arrays import Bools, Floats, Ints
+from app.methods.base import PaperClassifier, Report, Seed, thin_out, varying, z_scores
 from app.methods.boundary_members import Committee, Recruiter, planes
 from app.methods.compiled import Affine, Chain, Link, Program
-from app.methods.compiled.program import Floats
 
 PAPER_FEATURES = 12
 # The paper's gate is kept if it fills this share of the seats, and ranks the rows this nearly as well.
@@ -53,7 +53,7 @@ class BoundaryEnsemble(PaperClassifier):
         self._check_seed()
 
     def _committee(
-        self, Z: Floats, hazard: Mask, weight: Floats, seats: int, rng: np.random.Generator
+        self, Z: Floats, hazard: Bools, weight: Floats, seats: int, rng: np.random.Generator
     ) -> Committee:
         features = self.max_features or min(PAPER_FEATURES, Z.shape[1] // 2 + 1)
         recruiter = Recruiter(Z, hazard, weight, self.set_size, features, rng)

@@ -7,8 +7,8 @@ from sklearn.metrics import pairwise_distances_argmin
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 
-from app.methods.base import Ints, Mask, balanced
-from app.methods.compiled.program import Floats
+from app.methods.arrays import Bools, Floats, Ints
+from app.methods.base import balanced
 
 KMEANS_STEPS = 10
 # Rounds in a row that may admit nobody before the search is given up.
@@ -16,7 +16,7 @@ PATIENCE = 10
 ROUNDS_A_SEAT = 2
 
 
-def nearest_opposite(Z: Floats, hazard: Mask) -> Ints:
+def nearest_opposite(Z: Floats, hazard: Bools) -> Ints:
     nearest = np.empty(len(Z), np.intp)
     for side in (hazard, ~hazard):
         nearest[side] = np.flatnonzero(~side)[pairwise_distances_argmin(Z[side], Z[~side])]
@@ -40,13 +40,13 @@ def planes(centres: Floats) -> tuple[Floats, Floats]:
     return normal, -(normal * centres.mean(axis=-2)).sum(axis=-1)
 
 
-def class_means(sets: Floats, hazard: Mask) -> Floats:
+def class_means(sets: Floats, hazard: Bools) -> Floats:
     """For base sets [draws, rows, features], the safe and hazard centres [draws, 2, features]."""
     sides = np.stack([~hazard, hazard], axis=1).astype(np.float64)
     return np.asarray(sides @ sets / sides.sum(axis=2, keepdims=True))
 
 
-def two_means(sets: Floats, hazard: Mask) -> Floats:
+def two_means(sets: Floats, hazard: Bools) -> Floats:
     """K-means from the class means. A step that would leave a cluster empty is not taken."""
     for _ in range(KMEANS_STEPS):
         centres = class_means(sets, hazard)
@@ -59,7 +59,7 @@ def two_means(sets: Floats, hazard: Mask) -> Floats:
     return centres
 
 
-def matching_degree(Z: Floats, centres: Floats, correct: Mask, weight: Floats) -> float:
+def matching_degree(Z: Floats, centres: Floats, correct: Bools, weight: Floats) -> float:
     """Formulas 5 to 7: each row's closeness to the centre that won it, counted for or against the member."""
     distances = np.linalg.norm(Z[:, None, :] - centres, axis=2)
     closeness = weight * (1 - distances.min(axis=1) / distances.sum(axis=1).clip(min=1e-300))
@@ -86,7 +86,7 @@ class Recruiter:
     """Draws members for one hazard class. A member's centres are 0 in the features that it does not use."""
 
     def __init__(
-        self, Z: Floats, hazard: Mask, weight: Floats, set_size: int, features: int, rng: np.random.Generator
+        self, Z: Floats, hazard: Bools, weight: Floats, set_size: int, features: int, rng: np.random.Generator
     ) -> None:
         self.Z, self.hazard, self.weight, self.rng = Z, hazard, weight, rng
         self.set_size, self.features = set_size, features

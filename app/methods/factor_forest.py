@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.methods.base import Ints, PaperClassifier, Report, Seed
+from app.methods.arrays import Floats, Ints
+from app.methods.base import PaperClassifier, Report, Seed
 from app.methods.compiled import Affine, Chain, Program, Scale
-from app.methods.compiled.program import Floats
 from app.methods.factors import SIGNIFICANCE, factor, largest_group, spearman
 from app.methods.forest import BaggedTrees
 

@@ -7,8 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import betainc, chdtrc
 from scipy.stats import rankdata
 
-from app.methods.base import Ints, Mask
-from app.methods.compiled.program import Floats
+from app.methods.arrays import Bools, Floats, Ints
 
 SIGNIFICANCE = 0.05
 
@@ -28,7 +27,7 @@ def spearman(X: Floats) -> tuple[Floats, Floats]:
     return rho, betainc((len(X) - 2) / 2, 0.5, 1 - rho**2) if len(X) > 2 else np.ones_like(rho)
 
 
-def largest_group(linked: Mask) -> Ints:
+def largest_group(linked: Bools) -> Ints:
     labels = connected_components(linked, directed=False)[1]
     return np.flatnonzero(labels == np.bincount(labels).argmax())
 

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
-from app.methods.base import Ints
-from app.methods.compiled.program import Floats
+from app.methods.arrays import Floats, Ints
 from app.methods.compiler import compile_trees
 
 

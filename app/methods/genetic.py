@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.methods.base import Mask
-from app.methods.compiled.program import Floats
+from app.methods.arrays import Bools, Floats
 
 CROSSOVER = (0.9, 0.6)
 MUTATION = (0.1, 0.01)
@@ -14,7 +13,7 @@ MUTATION = (0.1, 0.01)
 
 @dataclass
 class Search:
-    best: Mask
+    best: Bools
     best_fitness: list[float]
     """By generation. So is `mean_fitness`."""
     mean_fitness: list[float]
@@ -29,14 +28,14 @@ def adaptive_rate(rates: tuple[float, float], own: float, population: Floats) ->
     return float(rates[0] - (rates[0] - rates[1]) * lead / widest)
 
 
-def _swapped_genes(length: int, rng: np.random.Generator) -> Mask:
+def _swapped_genes(length: int, rng: np.random.Generator) -> Bools:
     """A one-point, half or interval crossover."""
     first, second = np.sort(rng.integers(0, length + 1, 2))
     start, stop = [(first, length), (length // 2, length), (first, second)][rng.integers(3)]
     return np.asarray((start <= np.arange(length)) & (np.arange(length) < stop))
 
 
-def _offspring(parents: Mask, fitness: Floats, rng: np.random.Generator) -> Mask:
+def _offspring(parents: Bools, fitness: Floats, rng: np.random.Generator) -> Bools:
     children = parents.copy()
     for pair in rng.permutation(len(parents))[: len(parents) // 2 * 2].reshape(-1, 2):
         if rng.random() < adaptive_rate(CROSSOVER, fitness[pair].max(), fitness):
@@ -47,7 +46,7 @@ def _offspring(parents: Mask, fitness: Floats, rng: np.random.Generator) -> Mask
     return np.asarray(children ^ (rng.random(children.shape) < rates[:, None]))
 
 
-def _roulette(pool: Mask, fitness: Floats, size: int, rng: np.random.Generator) -> Mask:
+def _roulette(pool: Bools, fitness: Floats, size: int, rng: np.random.Generator) -> Bools:
     """The best, and others drawn by their lead over the worst: raw fitness differs too little."""
     distinct = np.sort(np.unique(pool, axis=0, return_index=True)[1])
     distinct = distinct[np.argsort(-fitness[distinct], kind="stable")]
@@ -57,7 +56,7 @@ def _roulette(pool: Mask, fitness: Floats, size: int, rng: np.random.Generator) 
 
 
 def evolve(
-    fitness_of: Callable[[Mask], float],
+    fitness_of: Callable[[Bools], float],
     chance: Floats,
     *,
     population: int,
@@ -69,7 +68,7 @@ def evolve(
     """The first generation has each gene by its `chance`, and one individual has them all."""
     known: dict[bytes, float] = {}
 
-    def judge(individuals: Mask) -> Floats:
+    def judge(individuals: Bools) -> Floats:
         for genes in individuals:
             if not genes.any():
                 genes[rng.integers(len(genes))] = True

@@ -11,9 +11,9 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
 from sklearn.svm import SVR
 
-from app.methods.base import FARTHEST, Ints, PaperEstimator, Report, Seed, deal_folds
+from app.methods.arrays import Floats, Ints
+from app.methods.base import FARTHEST, PaperEstimator, Report, Seed, deal_folds
 from app.methods.compiled import Affine, Chain, Program, Scale, Sum, Switch
-from app.methods.compiled.program import Floats
 from app.methods.compiler import compile_estimator
 from app.methods.regression_tree import Node, grow, router, rule
 from app.methods.svr_settings import svr_settings

@@ -1,12 +1,11 @@
 """Feature weights by principal components, shared by the weighted Bayes model and the sample store."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from app.methods.arrays import Floats
 
 
-def pca_weights(
-    X: NDArray[np.float64], delta: float = 0.8, sample_weight: NDArray[np.float64] | None = None
-) -> NDArray[np.float64]:
+def pca_weights(X: Floats, delta: float = 0.8, sample_weight: Floats | None = None) -> Floats:
     """θ of the Bayes paper: each feature's share of the absolute loadings on the leading components.
 
     Components are kept until they explain `delta` of the variance. A constant column gets 0, and the

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from app.methods.base import Ints, Report
+from app.methods.arrays import Floats, Ints
+from app.methods.base import Report
 from app.methods.compiled import Forest, Tree
-from app.methods.compiled.program import Floats
 
 
 @dataclass(eq=False)

@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
-from app.methods.base import Ints, Mask, balanced, deal_folds
+from app.methods.arrays import Bools, Floats, Ints
+from app.methods.base import balanced, deal_folds
 from app.methods.compiled import Affine, Chain, Program
-from app.methods.compiled.program import Floats
 from app.methods.compiler import compile_estimator, probabilities
 from app.methods.forest import BaggedTrees
 
@@ -26,7 +26,7 @@ def class_weights(y: Ints, weight: Floats) -> Floats:
     return balanced(y, weight) * len(y)
 
 
-def logistic_fits(X: Floats, positive: Mask, weights: Floats) -> Floats:
+def logistic_fits(X: Floats, positive: Bools, weights: Floats) -> Floats:
     """`LogisticRegression(C=1)` for each row of `weights` [fits, n] at once, by Newton's method.
 
     The last column of X is all 1, and its coefficient, the intercept, is not penalised.
@@ -108,7 +108,7 @@ class SubsetScore:
         for part, row in enumerate(self.fold_weights):
             row[self.fold != part] = class_weights(y[self.fold != part], weight[self.fold != part])
 
-    def __call__(self, chosen: Mask) -> float:
+    def __call__(self, chosen: Bools) -> float:
         X, y, fold = self.X[:, chosen], self.y, self.fold
         if self.name == "logistic":
             beta = _logistic_scores(X, y, self.fold_weights)

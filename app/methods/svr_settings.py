@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from app.methods.compiled.program import Floats
+from app.methods.arrays import Floats
 
 # γ times the mean squared distance between rows: from nearly linear to local.
 WIDTHS = (0.01, 0.05, 0.2, 0.6, 1.5, 4.0)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.methods.base import Ints, PaperClassifier, Report, is_number, z_scores
+from app.methods.arrays import Floats, Ints
+from app.methods.base import PaperClassifier, Report, is_number, z_scores
 from app.methods.compiled import Chain, Distances, Program, Scale, Softmax
-from app.methods.compiled.program import Floats
 from app.methods.pca import pca_weights
 
 # In z-scores. GaussianNB adds the same to the variances of scaled features.

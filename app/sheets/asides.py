@@ -7,7 +7,7 @@ from typing import Literal
 from app.sheets.cells import fold, is_gap, narrow, text_of
 from app.sheets.grid import Cell
 
-Reason = Literal["title", "header", "blank", "total", "signature"]
+SkipReason = Literal["title", "header", "blank", "total", "signature"]
 
 _TOTAL = re.compile(
     r"(.{0,8}(合计|总计|小计|累计)|汇总|总和|(.{0,4}平均|均)[值数]?|最[大小]值?|标准差"
@@ -28,7 +28,7 @@ def is_total_label(cell: Cell) -> bool:
 
 def aside(
     row: Sequence[Cell], values: Collection[int], serial: int | None, header: Sequence[Sequence[Cell]]
-) -> Reason | None:
+) -> SkipReason | None:
     """Why a row is no record; None if it may be one. `values` are the columns where it holds a value."""
     texts = {column: text for column, cell in enumerate(row) if cell != "" and (text := narrow(cell))}
     if all(

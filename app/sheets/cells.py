@@ -90,17 +90,17 @@ def _scaled(value: float, scale: Fraction) -> float:
 
 def _figure(digits: str, marks: str) -> str | None:
     """With a decimal point and no separators."""
-    readings = {
+    meanings = {
         mark: re.sub(rf"[^\d+\-{mark}]", "", digits).replace(",", ".")
         for mark in ".,"
         if _PLAIN[mark].fullmatch(digits) or _GROUPED[mark].fullmatch(digits)
     }
-    if len(set(readings.values())) < 2:
-        return readings.popitem()[1] if readings else None
+    if len(set(meanings.values())) < 2:
+        return meanings.popitem()[1] if meanings else None
     if marks == "." or (marks == "," and "," in digits):
-        return readings[marks]
+        return meanings[marks]
     raise Unreadable(
-        say("sheet_cell.ambiguous_number", digits=digits, one=readings["."], other=readings[","])
+        say("sheet_cell.ambiguous_number", digits=digits, one=meanings["."], other=meanings[","])
     )
 
 

@@ -18,7 +18,7 @@ _SHEET_UNIT = re.compile(r"(?:单位|units?)\s*:\s*([^\s,;)]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnPlan:
     index: int
     field: Field
     unit: str | None
@@ -26,8 +26,8 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Plan:
-    readings: list[Reading]
+class SheetPlan:
+    columns: list[ColumnPlan]
     clock: int | None
     """A column with the time of day, beside the one with the date."""
     report: list[dict[str, Any]]
@@ -75,12 +75,12 @@ def _records_without_header(grid: Grid, layout: Layout) -> list[Fault]:
     return faults
 
 
-def plan_columns(search: HeaderSearch, grid: Grid, layout: Layout) -> Plan:
+def plan_columns(search: HeaderSearch, grid: Grid, layout: Layout) -> SheetPlan:
     faults = missing_columns(search, grid, layout) or _records_without_header(grid, layout)
     for key in sorted(search.mapping.keys() - set(layout.mapped.values())):
         message = say("sheet_mapping.unknown_column", column=quoted_name(key))
         faults.append(Fault(grid.sheet, layout.top + 1, None, None, message))
-    readings: dict[Field | str, Reading] = {}
+    planned: dict[Field | str, ColumnPlan] = {}
     clock_index = None
     for index, heading in layout.headings.items():
         field = heading.field
@@ -88,45 +88,45 @@ def plan_columns(search: HeaderSearch, grid: Grid, layout: Layout) -> Plan:
         try:
             if field is OBSERVED_AT and _holds_clocks(grid, layout, index):
                 clock_index = index
-            elif role not in readings:
-                unit, scale = layout.vocabulary.conversion(
+            elif role not in planned:
+                unit, scale = layout.matcher.conversion(
                     heading, layout.headers[index], index in layout.mapped
                 )
                 if unit is None:
                     _check_sheet_unit(grid, layout, field)
-                readings[role] = Reading(index, field, unit, scale)
+                planned[role] = ColumnPlan(index, field, unit, scale)
             elif field is not SERIAL:
-                other = letter(readings[role].index)
+                other = letter(planned[role].index)
                 raise Unreadable(say("sheet_column.repeated", other=other, field=field.name))
         except Unreadable as why:
             faults.append(why.at(grid.sheet, layout.top + 1, letter(index), field.name))
     if faults:
         raise SheetError(faults)
-    by_index = {reading.index: reading for reading in readings.values()}
+    by_index = {column.index: column for column in planned.values()}
     report = [
         _describe(i, header, by_index.get(i), i in layout.mapped) for i, header in enumerate(layout.headers)
     ]
-    if clock_index is not None and OBSERVED_AT in readings:
+    if clock_index is not None and OBSERVED_AT in planned:
         note = say("sheet_note.time_of_day")
         report[clock_index] |= {"read_as": OBSERVED_AT.name, "note": note.en, "note_zh": note.zh}
-    return Plan(list(readings.values()), clock_index, report)
+    return SheetPlan(list(planned.values()), clock_index, report)
 
 
-def _describe(index: int, header: str, reading: Reading | None, mapped: bool) -> dict[str, Any]:
+def _describe(index: int, header: str, column: ColumnPlan | None, mapped: bool) -> dict[str, Any]:
     conversion = None
     note = say("sheet_note.mapped") if mapped else None
-    if reading is None:
+    if column is None:
         note = say("sheet_note.ignored_as_mapped") if mapped else say("sheet_note.ignored")
-    elif not isinstance(reading.field, Detail):
-        if reading.scale != 1:
-            conversion = f"{reading.unit} → {unit_of(reading.field)} (× {float(reading.scale):.6g})"
-        elif reading.field.unit and not reading.unit:
-            note = say("sheet_note.no_unit", unit=reading.field.unit)
+    elif not isinstance(column.field, Detail):
+        if column.scale != 1:
+            conversion = f"{column.unit} → {unit_of(column.field)} (× {float(column.scale):.6g})"
+        elif column.field.unit and not column.unit:
+            note = say("sheet_note.no_unit", unit=column.field.unit)
     return {
         "letter": letter(index),
         "header": header,
-        "read_as": reading and reading.field.name,
-        "unit": reading and reading.unit,
+        "read_as": column and column.field.name,
+        "unit": column and column.unit,
         "conversion": conversion,
         "note": note.en if note else None,
         "note_zh": note.zh if note else None,

@@ -13,7 +13,7 @@ from app.sheets.asides import aside
 from app.sheets.cells import as_flag, decimal_marks, fold, holds_value, is_figure, is_gap, parser, text_of
 from app.sheets.errors import SheetError, Unreadable, refusal
 from app.sheets.grid import Book, Cell, Grid, letter
-from app.sheets.headers import DETAILS, Detail, Vocabulary, remarks_in, split_unit
+from app.sheets.headers import DETAILS, Detail, HeaderMatcher, remarks_in, split_unit
 from app.sheets.layout import SEARCHED_ROWS, join, stacks
 from app.sheets.ledger import read_ledger
 from app.terms.definition import Definition, Feature
@@ -54,10 +54,10 @@ def draft_definition(
     rows = [row for row in grid.rows[body:] if not aside(row, _figures(row), None, grid.rows[top:body])]
     cells = [[row[index] for row in rows] for index in range(len(headers))]
     marks = decimal_marks(cells)
-    vocabulary, reserved = Vocabulary(known, DETAILS), {factor.name for factor in known}
+    matcher, reserved = HeaderMatcher(known, DETAILS), {factor.name for factor in known}
     columns: dict[int, dict[str, Any]] = {}
     for index, header in enumerate(headers):
-        if header and (column := _feature(header, cells[index], marks, vocabulary, reserved)):
+        if header and (column := _feature(header, cells[index], marks, matcher, reserved)):
             if any(fold(column["name"]) == fold(other["name"]) for other in columns.values()):
                 column["name"] += f"_{letter(index).lower()}"
             columns[index] = column
@@ -116,12 +116,12 @@ def _header_rows(grid: Grid) -> tuple[int, int]:
 
 
 def _feature(
-    header: str, cells: list[Cell], marks: str, vocabulary: Vocabulary, reserved: set[str]
+    header: str, cells: list[Cell], marks: str, matcher: HeaderMatcher, reserved: set[str]
 ) -> dict[str, Any] | None:
     """None for a column that is no factor: empty, a serial, a date, a name or a remark."""
     filled = [cell for cell in cells if not is_gap(cell) or fold(str(cell)) == "none"]
     distinct = set(filled)
-    heading = vocabulary.read(header)
+    heading = matcher.read(header)
     if not filled or isinstance(filled[0], date) or _REMARKS.fullmatch(fold(header)):
         return None
     if heading and isinstance(heading.field, Detail):
@@ -129,7 +129,7 @@ def _feature(
     if heading and isinstance(factor := heading.field, Feature):
         # Under the name that the statutory checks know it by, so that they run for this model too.
         try:
-            parse = parser(factor, vocabulary.conversion(heading, header, mapped=False)[1], marks)
+            parse = parser(factor, matcher.conversion(heading, header, mapped=False)[1], marks)
             gaps = None in [parse(cell) for cell in set(cells)]
             return factor.model_dump(exclude_defaults=True) | {"type": factor.type, "optional": gaps}
         except Unreadable:

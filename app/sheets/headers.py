@@ -85,7 +85,7 @@ def trailing_units(header: str) -> tuple[str, ...]:
     return tuple(filter(is_unit, (text[start:].replace("_", "/").rstrip(")]") for start in starts)))
 
 
-class Vocabulary:
+class HeaderMatcher:
     """The spellings of some fields. Earlier groups win, and within one: names, aliases, then titles."""
 
     def __init__(self, *groups: Sequence[Field], also: Iterable[tuple[str, Field]] = ()) -> None:

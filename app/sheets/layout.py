@@ -12,8 +12,8 @@ from app.sheets.headers import (
     DETAILS,
     Detail,
     Field,
+    HeaderMatcher,
     Heading,
-    Vocabulary,
     remarks_in,
     split_unit,
     trailing_units,
@@ -37,7 +37,7 @@ class Layout:
     """By column index, for the columns that are read."""
     mapped: dict[int, str]
     """The key of the caller's mapping that decided a column."""
-    vocabulary: Vocabulary
+    matcher: HeaderMatcher
 
     @property
     def names(self) -> set[str]:
@@ -71,8 +71,8 @@ class HeaderSearch:
         self.own: list[Field] = [*definition.features, *([definition.target] if outcomes else [])]
         names = {field.name for field in self.own}
         self._groups = (self.own, [factor for factor in extra if factor.name not in names], DETAILS)
-        self.vocabulary = Vocabulary(*self._groups)
-        self._read = cache(self.vocabulary.read)
+        self.matcher = HeaderMatcher(*self._groups)
+        self._read = cache(self.matcher.read)
         fields = {field.name: field for group in reversed(self._groups) for field in group}
         for name in set(mapping.values()) - fields.keys() - {"", definition.target.name}:
             known = ", ".join(sorted(fields))
@@ -142,7 +142,7 @@ class HeaderSearch:
                 continue
             if heading:
                 headings[index] = heading
-        return Layout(top, body, headers, headings, mapped, numbered or self.vocabulary)
+        return Layout(top, body, headers, headings, mapped, numbered or self.matcher)
 
     def _mapped(self, columns: list[list[str]], headers: list[str]) -> dict[int, str]:
         """A key is a header where one matches exactly, then a column letter, then a header loosely."""
@@ -158,7 +158,7 @@ class HeaderSearch:
             )
         return mapped
 
-    def _heading(self, stack: list[str], numbered: Vocabulary | None) -> Heading | None:
+    def _heading(self, stack: list[str], numbered: HeaderMatcher | None) -> Heading | None:
         """The most specific name in a stack: a group with its member, then the lowest row that has one."""
         read = numbered.read if numbered else self._read
         pairs = [
@@ -172,7 +172,7 @@ class HeaderSearch:
                 return Heading(heading.field, heading.remarks + below, heading.implied + above)
         return None
 
-    def _numbered(self, columns: list[list[str]]) -> Vocabulary | None:
+    def _numbered(self, columns: list[list[str]]) -> HeaderMatcher | None:
         """X1, X2, … count only as a whole set, which may stop short of optional features at the end."""
         if not self._definition.numbered_columns:
             return None
@@ -186,7 +186,9 @@ class HeaderSearch:
         ):
             return None
         spellings: list[tuple[str, Field]] = list(zip(names, features, strict=False))
-        return Vocabulary(*self._groups, also=spellings + [("y", self._definition.target)] * self._outcomes)
+        return HeaderMatcher(
+            *self._groups, also=spellings + [("y", self._definition.target)] * self._outcomes
+        )
 
 
 def _may_be_unit(text: str, wanted: str | None) -> bool:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from app.sheets.asides import aside, is_total_label
 from app.sheets.cells import LONGEST_ID, decimal_marks, is_figure, is_gap, parse_id, parser, quoted, text_of
-from app.sheets.columns import Plan, Reading, missing_columns, plan_columns
+from app.sheets.columns import ColumnPlan, SheetPlan, missing_columns, plan_columns
 from app.sheets.errors import MAX_FAULTS, MAX_ROWS, Fault, SheetError, Unreadable, check_limit, refusal
 from app.sheets.grid import Book, Cell, Grid, letter
 from app.sheets.headers import EXTERNAL_ID, OBSERVED_AT, SERIAL, Detail
@@ -19,7 +19,7 @@ from app.terms.definition import Definition, Factors, Feature, Target, Value
 from app.terms.messages import Message, say
 
 
-class Row(NamedTuple):
+class LedgerRow(NamedTuple):
     number: int
     """As Excel numbers it."""
     features: Factors
@@ -37,7 +37,7 @@ class Ledger:
     columns: list[dict[str, Any]]
     """How each was read: letter, header, read_as, unit, conversion, note and note_zh."""
     headers: list[str]
-    rows: list[Row]
+    rows: list[LedgerRow]
     skipped: list[dict[str, Any]]
     """Every row that is neither the header nor a record: its `row` and the `reason`."""
 
@@ -99,26 +99,26 @@ def _choose_sheet(grids: Iterable[Grid], search: HeaderSearch) -> tuple[Grid, La
 class _Body:
     """The rows below the header, read a column at a time and each distinct cell once."""
 
-    def __init__(self, grid: Grid, layout: Layout, plan: Plan, zone: ZoneInfo, outcomes: bool) -> None:
+    def __init__(self, grid: Grid, layout: Layout, plan: SheetPlan, zone: ZoneInfo, outcomes: bool) -> None:
         self._grid, self._layout = grid, layout
         self._rows = grid.rows[layout.body :]
         self._cells = [[row[index] for row in self._rows] for index in range(len(layout.headers))]
         self._faults: dict[int, list[tuple[int, str | None, Message]]] = {}
         self._details: dict[Detail, list[Any]] = {}
         self._values: dict[int, list[Any]] = {}
-        self._fields = {r.index: r.field for r in plan.readings if not isinstance(r.field, Detail)}
+        self._fields = {c.index: c.field for c in plan.columns if not isinstance(c.field, Detail)}
         marks = decimal_marks(self._cells[i] for i, field in self._fields.items() if field.type == "number")
-        for reading in plan.readings:
-            field = reading.field
+        for column in plan.columns:
+            field = column.field
             if isinstance(field, Detail):
-                self._details[field] = self._detail(reading, plan.clock, zone, outcomes)
+                self._details[field] = self._detail(column, plan.clock, zone, outcomes)
             else:
                 required = isinstance(field, Target) or not field.optional
-                parse = parser(field, reading.scale, marks)
-                self._values[reading.index] = self._parse(reading.index, field.name, parse, required)
+                parse = parser(field, column.scale, marks)
+                self._values[column.index] = self._parse(column.index, field.name, parse, required)
         self._find_shifted_rows()
         self.asides = self._find_asides(
-            {r.field: r.index for r in plan.readings if isinstance(r.field, Detail)}
+            {c.field: c.index for c in plan.columns if isinstance(c.field, Detail)}
         )
 
     def _parse(
@@ -141,11 +141,11 @@ class _Body:
                     self._faults.setdefault(row, []).append((index, name, faults[cell]))
         return list(map(values.get, cells))
 
-    def _detail(self, reading: Reading, clock_index: int | None, zone: ZoneInfo, strict: bool) -> list[Any]:
-        index, name = reading.index, reading.field.name
-        if reading.field is SERIAL:
+    def _detail(self, column: ColumnPlan, clock_index: int | None, zone: ZoneInfo, strict: bool) -> list[Any]:
+        index, name = column.index, column.field.name
+        if column.field is SERIAL:
             return [text_of(cell).replace("\0", "")[:LONGEST_ID] or None for cell in self._cells[index]]
-        if reading.field is EXTERNAL_ID:
+        if column.field is EXTERNAL_ID:
             return self._parse(index, name, parse_id)
         dates = self._parse(index, name, _tolerant(time_parser(set(self._cells[index]), zone), strict))
         if clock_index is None:
@@ -186,7 +186,7 @@ class _Body:
                 asides[row] = why
         return asides
 
-    def records(self) -> list[Row]:
+    def records(self) -> list[LedgerRow]:
         self._refuse_faults()
         nothing = [None] * len(self._rows)
         features = {f.name: self._values[i] for i, f in self._fields.items() if isinstance(f, Feature)}
@@ -200,7 +200,7 @@ class _Body:
         details = [self._details.get(detail, nothing) for detail in (OBSERVED_AT, EXTERNAL_ID, SERIAL)]
         first = self._layout.body + 1
         numbers = range(first, first + len(nothing))
-        rows = map(Row._make, zip(numbers, factors, outcomes, *details, self._rows, strict=True))
+        rows = map(LedgerRow._make, zip(numbers, factors, outcomes, *details, self._rows, strict=True))
         return [row for index, row in enumerate(rows) if index not in self.asides]
 
     def _refuse_faults(self) -> None:

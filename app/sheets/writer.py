@@ -15,7 +15,7 @@ from xlsxwriter import Workbook
 from app.sheets.cells import write_id
 from app.sheets.errors import Unreadable, check_limit
 from app.sheets.formulas import escape
-from app.sheets.headers import DETAILS, EXTERNAL_ID, OBSERVED_AT, Field, Vocabulary
+from app.sheets.headers import DETAILS, EXTERNAL_ID, OBSERVED_AT, Field, HeaderMatcher
 from app.terms.definition import Definition, Feature, Target, Value
 from app.terms.messages import Language, Message, say
 
@@ -87,16 +87,16 @@ class _Headers:
 
     def __init__(self, definition: Definition, language: Language) -> None:
         self.columns: list[Feature | Target] = [*definition.features, definition.target]
-        self._vocabulary = Vocabulary(self.columns, DETAILS)
+        self._matcher = HeaderMatcher(self.columns, DETAILS)
         self._chinese = language == "zh"
         self.own = [self._own(column) for column in self.columns]
 
     def _reads_as(self, header: str, field: Field | None) -> bool:
-        heading = self._vocabulary.read(header.strip())
+        heading = self._matcher.read(header.strip())
         if heading is None or heading.field is not field:
             return heading is None and field is None
         try:
-            return self._vocabulary.conversion(heading, header, mapped=False)[1] == 1
+            return self._matcher.conversion(heading, header, mapped=False)[1] == 1
         except Unreadable:
             return False
 

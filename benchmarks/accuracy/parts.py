@@ -10,7 +10,7 @@ from sklearn import datasets, metrics
 
 from app.learning.build import build
 from app.terms.definition import Definition, Feature, Target
-from benchmarks.accuracy.runs import OURS, SMALL, as_cases, run, shuffled_runs, table
+from benchmarks.accuracy.runs import OURS, SMALL, as_samples, run, shuffled_runs, table
 
 RARE_EVENTS = "seismic_bumps"
 
@@ -37,7 +37,7 @@ def _figures(measure, runs, safe):
 def _standard_error(measure, runs, who, safe):
     rng = np.random.default_rng(0)
     draws = [(r, rng.integers(len(r.y), size=len(r.y))) for r in runs for _ in range(100)]
-    with warnings.catch_warnings(action="ignore"):  # a draw without a safe case has no AUC
+    with warnings.catch_warnings(action="ignore"):  # a draw without a safe sample has no AUC
         return np.nanstd([measure(r.y[rows], r.estimates[who][rows], safe) for r, rows in draws])
 
 
@@ -120,7 +120,9 @@ def shuffled_labels(names, seed):
     for name in names:
         definition, X, y = table(name)
         rows = rng.permutation(len(y))[:1000]
-        evaluation = build(definition, as_cases(X[rows], rng.permutation(y[rows])), seed).report["evaluation"]
+        evaluation = build(definition, as_samples(X[rows], rng.permutation(y[rows])), seed).report[
+            "evaluation"
+        ]
         title = "auc" if definition.target.levels else "r2"
         figure = evaluation["measures"][title]
         claim = (
@@ -139,7 +141,7 @@ def rebuild_time(_names, seed):
             rows, 22, n_informative=6, weights=[0.9], flip_y=0.05, random_state=seed
         )
         start = time.process_time()
-        predictor = build(definition, as_cases(X, y.astype(np.float64)), seed).predictor
+        predictor = build(definition, as_samples(X, y.astype(np.float64)), seed).predictor
         seconds[rows] = time.process_time() - start
         print(f"{rows} × 22, generated: {seconds[rows]:.1f} s, {len(pickle.dumps(predictor)) / 1e6:.1f} MB")
     for rows, limit in {200: 10, 2500: 60, 25_000: 10 * seconds[2500]}.items():

@@ -36,39 +36,39 @@ def table(name):
     return real.definition, real.X, real.y
 
 
-def as_cases(X, y, weight=None, dated=False):
+def as_samples(X, y, weight=None, dated=False):
     rows = np.arange(len(y))
     time = rows.astype(np.float64) if dated else np.full(len(y), np.nan)
     return TrainingSet(rows, X, y, np.ones(len(y)) if weight is None else weight, time)
 
 
-def streamed_cases(definition, X, y):
+def streamed_samples(definition, X, y):
     twin, _ = admit_all(definition, X, y)
     weight = 1.0 + np.bincount(twin[twin >= 0], minlength=len(y))
-    return as_cases(X[twin < 0], y[twin < 0], weight[twin < 0])
+    return as_samples(X[twin < 0], y[twin < 0], weight[twin < 0])
 
 
 def shuffled_folds(name, seed):
     definition, X, y = table(name)
     kind = StratifiedKFold if definition.target.levels else KFold
-    with warnings.catch_warnings(action="ignore"):  # a level may have fewer cases than there are folds
+    with warnings.catch_warnings(action="ignore"):  # a level may have fewer samples than there are folds
         return list(kind(5, shuffle=True, random_state=seed).split(X, y))
 
 
 def run(name, folds, seed, *, streamed=False, dated=False):
     definition, X, y = table(name)
-    levels, forecasts, estimates = len(definition.target.levels), [], []
+    levels, ours_by_fold, estimates = len(definition.target.levels), [], []
     for train, test in folds:
         rows = X[train], y[train]
-        cases = streamed_cases(definition, *rows) if streamed else as_cases(*rows, dated=dated)
-        forecasts.append(forecast := build(definition, cases, seed).predictor.predict(X[test]))
-        ours = {OURS: forecast.probabilities if levels else forecast.value[:, None]}
+        samples = streamed_samples(definition, *rows) if streamed else as_samples(*rows, dated=dated)
+        ours_by_fold.append(estimates := build(definition, samples, seed).predictor.predict(X[test]))
+        ours = {OURS: estimates.probabilities if levels else estimates.value[:, None]}
         estimates.append(ours if streamed else ours | peer_estimates(*rows, X[test], levels, seed))
     actual = np.concatenate([y[test] for _, test in folds])
-    passed = np.concatenate([f.passed for f in forecasts]) if definition.target.safe else None
+    passed = np.concatenate([f.passed for f in ours_by_fold]) if definition.target.safe else None
     covered = None
     if not levels:
-        low, high = np.concatenate([f.interval for f in forecasts]).T
+        low, high = np.concatenate([f.interval for f in ours_by_fold]).T
         covered = (low <= actual) & (actual <= high)
     return Run(
         actual, {who: np.concatenate([e[who] for e in estimates]) for who in estimates[0]}, passed, covered

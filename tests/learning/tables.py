@@ -39,7 +39,7 @@ def draw(target, n, seed=0, width=4, noise=0.7):
     return X, np.digitize(cause, [0.7] if len(target["levels"]) == 2 else [-0.5, 1.2]).astype(float)
 
 
-def cases(X, y, weight=None, observed_at=None):
+def samples(X, y, weight=None, observed_at=None):
     n = len(y)
     return TrainingSet(
         np.arange(n) + 100,

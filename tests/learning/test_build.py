@@ -18,9 +18,9 @@ from tests.learning.tables import (
     HAZARD,
     NUMBER,
     PLAIN,
-    cases,
     define,
     draw,
+    samples,
 )
 
 
@@ -29,7 +29,7 @@ def on_real_outbursts(seed):
     dataset("outburst_risk.csv")
     table = load("outburst_risk")
     definition = next(model for model in built_ins() if model.id == "outburst-risk")
-    return build(definition, cases(table.X, table.y), seed)
+    return build(definition, samples(table.X, table.y), seed)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -38,9 +38,9 @@ def test_a_plainly_benign_seam_is_most_likely_none_by_every_method(seed):
     seam = np.array([[0.3, 3, 0, 1.2, 300]])
     for method in predictor.methods:
         assert predictor.predict(seam, method).probabilities.argmax() == 0, method
-    forecast = predictor.predict(seam)
-    assert forecast.hazard[0] < 0.5
-    assert (forecast.outside[0], forecast.strange[0]) == (True, False)
+    estimates = predictor.predict(seam)
+    assert estimates.hazard[0] < 0.5
+    assert (estimates.outside[0], estimates.strange[0]) == (True, False)
 
 
 def test_the_real_outbursts_report_the_papers_weights_and_a_weaker_promise():
@@ -63,13 +63,13 @@ def test_the_real_outbursts_report_the_papers_weights_and_a_weaker_promise():
 )
 def test_outcomes_that_teach_nothing_are_refused_with_a_reason(target, y, reason):
     with pytest.raises(CannotLearn, match=reason):
-        build(define(target), cases(draw(target, len(y))[0], y), 0)
+        build(define(target), samples(draw(target, len(y))[0], y), 0)
 
 
 @pytest.mark.parametrize("value", [3.0, np.nan])
 def test_features_that_never_differ_are_refused(value):
     with pytest.raises(CannotLearn, match="No factor differs"):
-        build(define(), cases(np.full((12, 4), value), [0, 1] * 6), 0)
+        build(define(), samples(np.full((12, 4), value), [0, 1] * 6), 0)
 
 
 def awkward(kind, target):
@@ -78,7 +78,7 @@ def awkward(kind, target):
         X[:, 1], X[:, 2], X[:, 3] = X[:, 0], 2 * X[:, 0] + 1, 7
     elif kind == "contradictory":
         X[12:] = X[:12]
-    elif kind == "one case apart":
+    elif kind == "one sample apart":
         y = (np.arange(24) == 5).astype(float)
     elif kind == "extreme":
         X *= [1e17, 1e-30, 1, 1]
@@ -90,24 +90,24 @@ def awkward(kind, target):
 
 @pytest.mark.parametrize("target", [GRADED, NUMBER], ids=["levels", "number"])
 @pytest.mark.parametrize(
-    "kind", ["collinear", "contradictory", "one case apart", "wide", "extreme", "four rows"]
+    "kind", ["collinear", "contradictory", "one sample apart", "wide", "extreme", "four rows"]
 )
 def test_an_awkward_table_gives_a_sound_model_by_every_method(kind, target):
     X, y = awkward(kind, target)
     methods = EVERY_REGRESSOR if target is NUMBER else EVERY_CLASSIFIER
-    built = build(define(target, X.shape[1], methods), cases(X, y), 0)
+    built = build(define(target, X.shape[1], methods), samples(X, y), 0)
     json.dumps(built.report, allow_nan=False)
     assert set(built.predictor.methods) == set(methods), built.report["leaderboard"]
     rows = np.vstack([X, *(np.full(X.shape[1], value) for value in (1e18, -1e18, np.nan))])
     for method in methods:
-        forecast = built.predictor.predict(rows, method)
+        estimates = built.predictor.predict(rows, method)
         if target is NUMBER:
-            assert np.isfinite(forecast.interval).all()
-            assert (forecast.interval[:, 0] <= forecast.value).all()
+            assert np.isfinite(estimates.interval).all()
+            assert (estimates.interval[:, 0] <= estimates.value).all()
         else:
-            assert forecast.probabilities.sum(axis=1) == pytest.approx(1)
-            assert forecast.passed[: len(y)][y > 0].all(), method
-        assert forecast.strange[-3:-1].all()
+            assert estimates.probabilities.sum(axis=1) == pytest.approx(1)
+            assert estimates.passed[: len(y)][y > 0].all(), method
+        assert estimates.strange[-3:-1].all()
 
 
 def test_a_failing_method_shows_its_reason_and_the_rest_serve(monkeypatch):
@@ -115,7 +115,7 @@ def test_a_failing_method_shows_its_reason_and_the_rest_serve(monkeypatch):
         raise MemoryError("out of room")
 
     monkeypatch.setitem(challengers.CHALLENGERS, "boosting", broken)
-    table = cases(*draw(HAZARD, 60))
+    table = samples(*draw(HAZARD, 60))
     built = build(define(methods=["boosting", "linear", "blend"]), table, 0)
     assert built.predictor.methods == ["linear"]
     assert {row["method"]: row["failure"] for row in built.report["leaderboard"]} == {
@@ -133,7 +133,7 @@ def test_gaps_are_counted_and_a_feature_without_values_is_left_out():
     X, y = draw(HAZARD, 60)
     X[:7, 1], X[:, 2], X[:, 3] = np.nan, np.nan, 5
     given = {"name": "weighted_bayes", "params": {"weights": [0.1, 0.2, 0.3, 0.4]}}
-    built = build(define(methods=[given]), cases(X, y), 0)
+    built = build(define(methods=[given]), samples(X, y), 0)
     assert built.report["features"] == {
         "used": ["x0", "x1"],
         "left_out": {"x2": "no sample has a value", "x3": "every sample has the same value"},
@@ -143,22 +143,22 @@ def test_gaps_are_counted_and_a_feature_without_values_is_left_out():
     assert built.report["papers"]["weighted_bayes"]["weights"] == {"x0": 0.1, "x1": 0.2}
 
 
-def test_the_same_cases_and_seed_give_the_same_report():
+def test_the_same_samples_and_seed_give_the_same_report():
     definition, table = (
         define(methods=["boundary_ensemble", "extra_trees", "blend"]),
-        cases(*draw(HAZARD, 60)),
+        samples(*draw(HAZARD, 60)),
     )
     assert build(definition, table, 3).report == build(definition, table, 3).report
 
 
 def test_the_report_does_not_grow_with_the_rows():
-    small, large = (build(define(NUMBER), cases(*draw(NUMBER, n)), 0).report for n in (600, 3000))
+    small, large = (build(define(NUMBER), samples(*draw(NUMBER, n)), 0).report for n in (600, 3000))
     assert len(json.dumps(large)) < 1.05 * len(json.dumps(small))
 
 
 def test_the_weight_of_redundant_samples_sets_the_odds():
     X, y = draw(HAZARD, 300)
-    plain, weighted = (build(define(), cases(X, y, w), 0).predictor for w in (None, np.where(y > 0, 1, 5)))
+    plain, weighted = (build(define(), samples(X, y, w), 0).predictor for w in (None, np.where(y > 0, 1, 5)))
     before, after = (
         predictor.predict(np.array([[0.45, 0, 0, 0]])).hazard[0] for predictor in (plain, weighted)
     )
@@ -168,7 +168,7 @@ def test_the_weight_of_redundant_samples_sets_the_odds():
 def test_a_table_of_flags_is_learned_from_its_weights():
     flags = [{"name": name, "type": "flag"} for name in ("fault", "wet")]
     X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 2)
-    table = cases(X, [0] * 4 + [1] * 4, [90, 50, 10, 4, 1, 1, 20, 36])
-    forecast = build(define(features=flags), table, 0).predictor.predict(X[:4].astype(float))
-    assert forecast.hazard == pytest.approx([0.01, 0.02, 0.67, 0.9], abs=0.08)
-    assert list(forecast.passed[[0, 2, 3]]) == [False, True, True]
+    table = samples(X, [0] * 4 + [1] * 4, [90, 50, 10, 4, 1, 1, 20, 36])
+    estimates = build(define(features=flags), table, 0).predictor.predict(X[:4].astype(float))
+    assert estimates.hazard == pytest.approx([0.01, 0.02, 0.67, 0.9], abs=0.08)
+    assert list(estimates.passed[[0, 2, 3]]) == [False, True, True]

@@ -3,7 +3,7 @@ import pytest
 
 from app.learning.build import build
 from app.learning.conformal import alarm_threshold
-from tests.learning.tables import HAZARD, NUMBER, cases, define, draw
+from tests.learning.tables import HAZARD, NUMBER, define, draw, samples
 
 
 @pytest.mark.parametrize(("count", "rank"), [(4, 0.25), (19, 1), (38, 1), (39, 2), (99, 5)])
@@ -27,12 +27,12 @@ def test_many_copies_of_one_plain_hazard_do_not_buy_the_right_to_miss_the_others
 
 
 @pytest.mark.parametrize(("miss_rate", "width"), [(0.05, 4), (0.15, 4), (0.05, 2)])
-def test_the_miss_rate_holds_on_new_cases_without_much_to_spare(miss_rate, width):
+def test_the_miss_rate_holds_on_new_samples_without_much_to_spare(miss_rate, width):
     X, y = draw(HAZARD, 5000, seed=99, width=width, noise=2)
     definition = define(features=width, methods=["weighted_bayes", "linear", "blend"], miss_rate=miss_rate)
     missed = []
     for seed in range(10):
-        predictor = build(definition, cases(*draw(HAZARD, 240, seed, width, noise=2)), seed).predictor
+        predictor = build(definition, samples(*draw(HAZARD, 240, seed, width, noise=2)), seed).predictor
         assert not predictor.few_samples
         missed.append(1 - predictor.predict(X).passed[y > 0].mean())
     assert miss_rate / 2 < np.mean(missed) < miss_rate * 1.25
@@ -43,7 +43,7 @@ def test_probabilities_of_a_balanced_forest_are_calibrated_to_the_true_odds():
         X, cause = draw(NUMBER, 1500, seed, noise=1.5)
         return X, (cause > 3.3).astype(float)
 
-    predictor = build(define(methods=["random_forest"]), cases(*rare(0)), 0).predictor
+    predictor = build(define(methods=["random_forest"]), samples(*rare(0)), 0).predictor
     X, y = rare(1)
     assert predictor.predict(X).hazard.mean() == pytest.approx(y.mean(), abs=0.02)
 
@@ -54,7 +54,7 @@ def test_intervals_cover_nine_in_ten_widen_with_the_errors_and_stay_in_bounds():
         X = rng.uniform(0, 10, (n, 4))
         return X, (X[:, 0] * (1 + 0.25 * rng.normal(size=n))).clip(min=0)
 
-    predictor = build(define(NUMBER | {"min": 0}), cases(*emission(800, 0)), 0).predictor
+    predictor = build(define(NUMBER | {"min": 0}), samples(*emission(800, 0)), 0).predictor
     X, y = emission(4000, 1)
     low, high = predictor.predict(X).interval.T
     covered, small, large = (low <= y) & (y <= high), X[:, 0] < 3, X[:, 0] > 7

@@ -6,9 +6,9 @@ from sklearn import metrics
 from app.learning.build import build
 from app.learning.contest import Contender, winners
 from app.learning.evaluation import evaluate
-from app.learning.measures import Answers, losses, measure
+from app.learning.measures import HeldOutEstimates, losses, measure
 from app.learning.trial import Trial
-from tests.learning.tables import HAZARD, NUMBER, PLAIN, cases, define, draw
+from tests.learning.tables import HAZARD, NUMBER, PLAIN, define, draw, samples
 
 
 def trial_of(y):
@@ -17,7 +17,7 @@ def trial_of(y):
 
 
 def contender(estimate, y, passed=None):
-    return Contender((), None, Answers(estimate, passed), losses(estimate, y))
+    return Contender((), None, HeldOutEstimates(estimate, passed), losses(estimate, y))
 
 
 def test_measures_agree_with_scikit_learn_under_weights_and_ties():
@@ -26,14 +26,14 @@ def test_measures_agree_with_scikit_learn_under_weights_and_ties():
     p = rng.integers(1, 5, (200, 3)).astype(float)
     p /= p.sum(axis=1, keepdims=True)
     passed, by = p[:, 0] < 0.3, {"sample_weight": weight}
-    found = measure(weight[None], Answers(p, passed), y)
+    found = measure(weight[None], HeldOutEstimates(p, passed), y)
     assert found["auc"] == pytest.approx(metrics.roc_auc_score(y > 0, 1 - p[:, 0], **by))
     assert found["log_loss"] == pytest.approx(metrics.log_loss(y, p, **by))
     assert found["missed"] == pytest.approx(1 - metrics.recall_score(y > 0, passed, **by))
     assert found["sauc"] == pytest.approx(metrics.balanced_accuracy_score(y > 0, passed, **by))
     one_against_rest = metrics.roc_auc_score(y, p, multi_class="ovr", **by)
-    assert measure(weight[None], Answers(p), y)["auc"] == pytest.approx(one_against_rest)
-    found = measure(weight[None], Answers(p[:, :1]), y)
+    assert measure(weight[None], HeldOutEstimates(p), y)["auc"] == pytest.approx(one_against_rest)
+    found = measure(weight[None], HeldOutEstimates(p[:, :1]), y)
     assert found["r2"] == pytest.approx(metrics.r2_score(y, p[:, 0], **by))
     assert found["mae"] == pytest.approx(metrics.mean_absolute_error(y, p[:, 0], **by))
 
@@ -79,19 +79,19 @@ def test_a_lead_within_the_noise_does_not_displace_the_blend():
 
 
 @pytest.mark.parametrize("target", [HAZARD, PLAIN, NUMBER], ids=["hazard", "plain", "number"])
-def test_shuffled_labels_show_no_skill_even_when_every_case_has_copies(target):
+def test_shuffled_labels_show_no_skill_even_when_every_sample_has_copies(target):
     X, y = draw(target, 80)
     definition = define(target, methods=["extra_trees", "linear", "blend"])
-    assert build(definition, cases(X, y), 0).report["evaluation"]["skill"]
+    assert build(definition, samples(X, y), 0).report["evaluation"]["skill"]
     y = np.random.default_rng(1).permutation(y)
-    copied = cases(np.vstack([X, X, X * 1.001]), np.tile(y, 3))
+    copied = samples(np.vstack([X, X, X * 1.001]), np.tile(y, 3))
     evaluation = build(definition, copied, 0).report["evaluation"]
     figure = evaluation["measures"]["r2" if target is NUMBER else "auc"]
     assert not evaluation["skill"]
     assert figure["low"] <= figure["baseline"]
 
 
-def test_dated_cases_are_tested_forward_so_a_changing_mine_is_not_flattered():
+def test_dated_samples_are_tested_forward_so_a_changing_mine_is_not_flattered():
     rng = np.random.default_rng(0)
     day = np.arange(300.0)
     X, y = np.c_[day, rng.normal(size=(300, 3))], day // 25 % 2
@@ -99,7 +99,7 @@ def test_dated_cases_are_tested_forward_so_a_changing_mine_is_not_flattered():
         methods=[{"name": "extra_trees", "params": {"n_estimators": 20, "max_features": 1.0}}]
     )
     shuffled, forward = (
-        build(definition, cases(X, y, observed_at=t), 0).report["evaluation"] for t in (None, day)
+        build(definition, samples(X, y, observed_at=t), 0).report["evaluation"] for t in (None, day)
     )
     assert (shuffled["scheme"], shuffled["skill"]) == ("shuffled", True)
     assert (forward["scheme"], forward["skill"], forward["cases"]) == ("forward", False, 200)
@@ -107,7 +107,7 @@ def test_dated_cases_are_tested_forward_so_a_changing_mine_is_not_flattered():
 
 def test_the_confusion_matrix_counts_the_labels_that_would_be_given():
     X, y = draw(HAZARD, 200)
-    report = build(define(), cases(X, y), 0).report
+    report = build(define(), samples(X, y), 0).report
     (safe, false_alarms), (missed, caught) = report["evaluation"]["confusion"]["counts"]
     assert missed + caught == y.sum() == report["alarm"]["hazards"]
     assert report["alarm"]["missed"] == pytest.approx(missed / y.sum())

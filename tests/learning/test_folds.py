@@ -3,15 +3,15 @@ import pytest
 
 from app.learning.folds import choose_folds
 from app.learning.study import Study
-from tests.learning.tables import HAZARD, NUMBER, cases, define, draw
+from tests.learning.tables import HAZARD, NUMBER, define, draw, samples
 
 
 def folds_of(target, X, y, observed_at=None, seed=0):
-    return choose_folds(Study.of(define(target), cases(X, y, observed_at=observed_at), seed))
+    return choose_folds(Study.of(define(target), samples(X, y, observed_at=observed_at), seed))
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_each_case_is_held_out_once_together_with_its_copies_of_any_level(seed):
+def test_each_sample_is_held_out_once_together_with_its_copies_of_any_level(seed):
     X, y = draw(HAZARD, 50, seed)
     splits = folds_of(HAZARD, np.vstack([X, X, X * 1.001]), np.r_[y, 1 - y, y], seed=seed).splits
     assert sorted(np.concatenate([test for _, test in splits])) == list(range(150))

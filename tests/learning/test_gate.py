@@ -6,19 +6,19 @@ import pytest
 
 from app.learning.build import build
 from app.learning.gate import judge
-from tests.learning.tables import GRADED, HAZARD, NUMBER, cases, define, draw
+from tests.learning.tables import GRADED, HAZARD, NUMBER, define, draw, samples
 
 TARGETS = pytest.mark.parametrize("target", [HAZARD, GRADED, NUMBER], ids=["hazard", "graded", "number"])
 
 
 def evidence(target, *parts, dated=False, **policy):
     X, y = (np.concatenate(side) for side in zip(*parts, strict=True))
-    table = cases(X, y, observed_at=np.arange(len(y)) if dated else None)
+    table = samples(X, y, observed_at=np.arange(len(y)) if dated else None)
     return build(define(target, **policy), table, 0).held_out
 
 
 def failed(candidate, active):
-    return [check.name for check in judge(candidate, active) if not check.passed]
+    return [criterion.name for criterion in judge(candidate, active) if not criterion.passed]
 
 
 def wrong(target, X, y):
@@ -26,7 +26,7 @@ def wrong(target, X, y):
 
 
 def test_a_first_version_passes():
-    assert [check.passed for check in judge(evidence(HAZARD, draw(HAZARD, 30)), None)] == [True]
+    assert [criterion.passed for criterion in judge(evidence(HAZARD, draw(HAZARD, 30)), None)] == [True]
 
 
 @TARGETS
@@ -47,7 +47,7 @@ def test_noise_on_a_small_table_does_not_block_learning(target):
     assert [failed(new, old) for old, new in pairwise(versions)] == [[]] * 15
 
 
-def test_a_first_few_easy_cases_do_not_block_the_ledger_that_follows():
+def test_a_first_few_easy_samples_do_not_block_the_ledger_that_follows():
     for seed in range(8):
         first = draw(HAZARD, 15, seed, noise=0)
         assert not failed(evidence(HAZARD, first, draw(HAZARD, 300, 99, noise=1.2)), evidence(HAZARD, first))
@@ -58,7 +58,7 @@ def test_a_table_of_flags_that_grows_surer_passes():
     X = np.array(list(product([0, 1], repeat=3)) * 2)
     y = np.repeat([0, 1], 8)
     active, candidate = (
-        build(define(features=flags), cases(X, y, np.where(y == X[:, 0], usual, 1)), 0).held_out
+        build(define(features=flags), samples(X, y, np.where(y == X[:, 0], usual, 1)), 0).held_out
         for usual in (3, 40)
     )
     assert list(candidate.ids) == list(active.ids)
@@ -95,7 +95,7 @@ def test_more_misses_fail_unless_the_model_now_asks_for_them():
     assert failed(replace(lax, promised_miss_rate=0.05), active) == ["missed_hazards"]
 
 
-def test_without_shared_cases_only_a_loss_of_skill_fails():
+def test_without_shared_samples_only_a_loss_of_skill_fails():
     active, (X, y) = evidence(HAZARD, draw(HAZARD, 150)), draw(HAZARD, 150, 1)
     sound, noise = (evidence(HAZARD, (X, labels)) for labels in (y, np.roll(y, 1)))
     assert not failed(replace(sound, ids=sound.ids + 1000), active)

@@ -19,9 +19,9 @@ from tests.learning.tables import (
     HAZARD,
     NUMBER,
     PLAIN,
-    cases,
     define,
     draw,
+    samples,
 )
 
 KINDS = {
@@ -45,7 +45,7 @@ USUAL = [1.5, 0.5, 15, 0, 1, np.nan]
 @cache
 def fitted(kind):
     target, methods = KINDS[kind]
-    return build(define(target, 4, methods), cases(*draw(target, 120)), 0).predictor
+    return build(define(target, 4, methods), samples(*draw(target, 120)), 0).predictor
 
 
 def prepare(target, **changes):
@@ -103,25 +103,25 @@ def test_rows_of_another_width_are_refused():
 
 
 def test_the_label_is_the_likeliest_level_but_never_safe_past_the_threshold():
-    forecast = fitted("graded").predict(draw(GRADED, 500, 5)[0])
-    likeliest, passed = forecast.probabilities.argmax(axis=1), forecast.passed
-    assert np.array_equal(passed, 1 - forecast.probabilities[:, 0] >= forecast.threshold)
+    estimates = fitted("graded").predict(draw(GRADED, 500, 5)[0])
+    likeliest, passed = estimates.probabilities.argmax(axis=1), estimates.passed
+    assert np.array_equal(passed, 1 - estimates.probabilities[:, 0] >= estimates.threshold)
     assert (passed & (likeliest == 0)).any()
-    assert np.array_equal(forecast.label[passed], 1 + forecast.probabilities[passed, 1:].argmax(axis=1))
-    assert not forecast.label[~passed].any()
+    assert np.array_equal(estimates.label[passed], 1 + estimates.probabilities[passed, 1:].argmax(axis=1))
+    assert not estimates.label[~passed].any()
 
 
 def test_without_a_safe_level_there_is_no_alarm():
-    forecast = fitted("plain").predict(draw(PLAIN, 50, 5)[0])
-    assert (forecast.hazard, forecast.threshold, forecast.passed, forecast.value) == (None,) * 4
-    assert np.array_equal(forecast.label, forecast.probabilities.argmax(axis=1))
+    estimates = fitted("plain").predict(draw(PLAIN, 50, 5)[0])
+    assert (estimates.hazard, estimates.threshold, estimates.passed, estimates.value) == (None,) * 4
+    assert np.array_equal(estimates.label, estimates.probabilities.argmax(axis=1))
 
 
 def test_a_level_without_samples_keeps_its_column():
     X, y = draw(HAZARD, 80)
-    forecast = build(define(GRADED), cases(X, 2 * y), 0).predictor.predict(X)
-    assert set(forecast.label) == {0, 2}
-    assert 0 < forecast.probabilities[:, 1].min() <= forecast.probabilities[:, 1].max() < 0.02
+    estimates = build(define(GRADED), samples(X, 2 * y), 0).predictor.predict(X)
+    assert set(estimates.label) == {0, 2}
+    assert 0 < estimates.probabilities[:, 1].min() <= estimates.probabilities[:, 1].max() < 0.02
 
 
 def test_a_method_that_breaks_down_never_reads_as_safe():
@@ -153,30 +153,30 @@ print([name for name in ("sklearn", "scipy.stats") if name in sys.modules])
 def test_every_methods_contributions_add_up_and_name_the_cause(kind):
     predictor, x = fitted(kind), np.array([1.8, 0.3, np.nan, 0.5])
     for method in predictor.methods:
-        explanation, forecast = predictor.explain(x, method), predictor.predict(x[None], method)
-        answer = {"number": forecast.value, "plain": kind == "plain" and forecast.probabilities.max(axis=1)}
-        total = explanation.baseline + sum(explanation.contributions.values())
-        assert total == pytest.approx(answer.get(kind, forecast.hazard)[0])
-        assert max(explanation.contributions, key=explanation.contributions.get) == "x0", method
+        attribution, estimates = predictor.explain(x, method), predictor.predict(x[None], method)
+        answer = {"number": estimates.value, "plain": kind == "plain" and estimates.probabilities.max(axis=1)}
+        total = attribution.baseline + sum(attribution.contributions.values())
+        assert total == pytest.approx(answer.get(kind, estimates.hazard)[0])
+        assert max(attribution.contributions, key=attribution.contributions.get) == "x0", method
 
 
 def test_sampled_contributions_are_close_to_the_exact_shapley_values():
-    def answer(X):
+    def estimate(X):
         return X[:, 0] * X[:, 1] * X[:, 2] + np.abs(X[:, 3] - X[:, 0])
 
     x, background, exact = np.array([1.0, 2, -1, 0.5]), draw(NUMBER, 64)[0], np.zeros(4)
     for order in permutations(range(4)):
         rows = background.copy()
         for j in order:
-            before = answer(rows).mean()
+            before = estimate(rows).mean()
             rows[:, j] = x[j]
-            exact[j] += (answer(rows).mean() - before) / 24
-    assert shapley(answer, x, background, np.arange(4))[0] == pytest.approx(exact, abs=0.06)
+            exact[j] += (estimate(rows).mean() - before) / 24
+    assert shapley(estimate, x, background, np.arange(4))[0] == pytest.approx(exact, abs=0.06)
 
 
-def test_the_most_similar_case_of_a_stored_case_is_itself():
+def test_the_most_similar_sample_of_a_stored_sample_is_itself():
     predictor = fitted("hazard")
-    similar = predictor.explain(predictor.cases.X[17]).similar
+    similar = predictor.explain(predictor.samples.X[17]).similar
     assert similar[0] == (117, pytest.approx(1))
     assert [score for _, score in similar] == sorted((score for _, score in similar), reverse=True)
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from app.learning import challengers
-from app.learning.design import Training
 from app.learning.errors import UnsuitableMethod
+from app.learning.fit_data import FitData
 from app.learning.roster import BoostingParams, ForestParams, LinearParams, check_methods, methods_of
 from tests.learning.tables import GRADED, HAZARD, NUMBER, define, draw
 
 
-def training(X, y, numeric):
-    return Training(X, X, y, np.ones(len(y)), np.arange(len(y)), np.arange(X.shape[1]), numeric, 0)
+def fit_data(X, y, numeric):
+    return FitData(X, X, y, np.ones(len(y)), np.arange(len(y)), np.arange(X.shape[1]), numeric, 0)
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,9 @@ def test_without_a_list_the_methods_that_suit_the_target_are_tried():
     assert graded - number == {"weighted_bayes", "factor_forest", "adaptive_selection"}
 
 
-def test_a_part_of_a_large_table_keeps_every_rare_case_and_the_odds():
+def test_a_part_of_a_large_table_keeps_every_rare_sample_and_the_odds():
     y = (np.arange(5000) < 50).astype(float)
-    part = training(np.zeros((5000, 1)), y, False).at_most(400)
+    part = fit_data(np.zeros((5000, 1)), y, False).at_most(400)
     assert (len(part.y), part.y.sum()) == (400, 50)
     assert np.average(part.y, weights=part.weight) == pytest.approx(0.01)
 
@@ -57,7 +57,7 @@ def test_a_part_of_a_large_table_keeps_every_rare_case_and_the_odds():
 def test_a_forest_stops_growing_with_the_table(monkeypatch):
     monkeypatch.setattr(challengers, "LEAVES", 4000)
     forests = (
-        challengers.random_forest(ForestParams(), training(*draw(NUMBER, n), True)) for n in (500, 2000)
+        challengers.random_forest(ForestParams(), fit_data(*draw(NUMBER, n), True)) for n in (500, 2000)
     )
     small, large = (len(pickle.dumps(forest)) for forest in forests)
     assert large < 1.2 * small
@@ -65,12 +65,12 @@ def test_a_forest_stops_growing_with_the_table(monkeypatch):
 
 def test_boosting_follows_a_trend_past_the_data_in_any_unit():
     X, y = draw(NUMBER, 300, noise=0.1)
-    program, _ = challengers.boosting(BoostingParams(), training(X, y * 1e-12, True))
+    program, _ = challengers.boosting(BoostingParams(), fit_data(X, y * 1e-12, True))
     assert program([[6, 0, 0, 0]])[0, 0] * 1e12 == pytest.approx(9, abs=0.5)
 
 
 def test_a_few_wild_values_do_not_tilt_the_line():
     X, y = draw(NUMBER, 300, noise=0.1)
     y[:6] += 40
-    program, _ = challengers.linear(LinearParams(), training(X, y, True))
+    program, _ = challengers.linear(LinearParams(), fit_data(X, y, True))
     assert program([[1, 1, 0, 0]])[0, 0] == pytest.approx(2.5, abs=0.1)

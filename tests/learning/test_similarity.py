@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from app.learning.similarity import Scale, Store, _frozen_span, admit_all, twin_groups
+from app.learning.similarity import SimilarityMeasure, Store, _frozen_span, admit_all, twin_groups
 from app.methods.pca import pca_weights
 from app.terms.definition import Definition
 
@@ -24,7 +24,7 @@ def test_similarity_is_the_weighted_sum_over_standardised_mid_ranks():
     X = np.random.default_rng(0).integers(0, 9, (40, 3)).astype(float)
     F = rankdata(X, axis=0)
     expected = np.exp(-np.abs(F - F[7]) / F.std(axis=0)) @ pca_weights(X)
-    assert Scale(define(3), X).similarities(X[7], X) == pytest.approx(expected, abs=1e-6)
+    assert SimilarityMeasure(define(3), X).similarities(X[7], X) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -46,10 +46,10 @@ def test_the_search_decides_as_a_full_scan_does(seed, rule):
     accepted = np.concatenate([np.ones(6000, dtype=bool), verdicts.accepted])
     frozen, following = _frozen_span(6000)
     assert following >= len(X)
-    scale = Scale(definition, X[:frozen])
+    measure = SimilarityMeasure(definition, X[:frozen])
     tolerance = np.inf if rule == "paper" else 0.1 * y[:frozen].std() * numeric
     for i, row in enumerate(range(6000, len(X))):
-        each = scale.similarities(X[row], X[:row])
+        each = measure.similarities(X[row], X[:row])
         best = each[accepted[:row] & (np.abs(y[:row] - y[row]) <= tolerance)].max(initial=0)
         assert verdicts.accepted[i] == (best < 0.9)
         if not verdicts.accepted[i]:

@@ -32,7 +32,7 @@ def read(data, definition=RISK, outcomes=True, **options):
     return read_ledger(data, definition, outcomes=outcomes, zone=ZONE, **options)
 
 
-def cases(data, definition=RISK, **options):
+def samples_in(data, definition=RISK, **options):
     return [(row.features, row.outcome) for row in read(data, definition, **options).rows]
 
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 
 from app.terms.units import ratio
-from tests.sheets.ledgers import ZONE, cases, faults, one_column, read
+from tests.sheets.ledgers import ZONE, faults, one_column, read, samples_in
 
 
 def column(*cells):
@@ -21,7 +21,7 @@ def column(*cells):
     ],
 )
 def test_numbers(cells, values):
-    assert [f.get("x") for f, _ in cases(column(*cells), one_column(optional=True))] == values
+    assert [f.get("x") for f, _ in samples_in(column(*cells), one_column(optional=True))] == values
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_point_among_decimal_commas_is_in_doubt():
 
 def test_a_category_beats_a_gap_word_and_keeps_its_sign():
     own = one_column(type="category", categories=["NA", "-", "-1", "1", "1.5", "15", "a", "A"], optional=True)
-    found = cases(column("NA", "-", "-1", "1.0", "1.5", "a", "A", "/"), own)
+    found = samples_in(column("NA", "-", "-1", "1.0", "1.5", "a", "A", "/"), own)
     assert [f.get("x") for f, _ in found] == ["NA", "-", "-1", "1", "1.5", "a", "A", None]
 
 

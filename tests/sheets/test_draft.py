@@ -5,7 +5,7 @@ from app.sheets.draft import draft_definition
 from app.sheets.errors import SheetError
 from app.terms.definition import Definition
 from tests.datasets import dataset
-from tests.sheets.ledgers import cases, workbook
+from tests.sheets.ledgers import samples_in, workbook
 
 LEDGER = """顶板台账,,,,,,,,
 填报单位：生产科,,,,,,,,
@@ -32,7 +32,10 @@ def test_a_ledger_becomes_a_model_that_reads_it(data):
         ("淋水", "flag", None, False),
     ]
     assert (own.target.levels, own.target.safe) == (["无", "小", "大"], "无")
-    assert cases(data, own)[0] == ({"跨度": 4.5, "gas_pressure": 0.74, "顶板": "泥岩", "淋水": True}, "大")
+    assert samples_in(data, own)[0] == (
+        {"跨度": 4.5, "gas_pressure": 0.74, "顶板": "泥岩", "淋水": True},
+        "大",
+    )
 
 
 @pytest.mark.parametrize(
@@ -90,4 +93,4 @@ def test_a_file_that_makes_no_model_says_why(text, cause):
 def test_real_tables(name, features, kind, rows):
     data = dataset(name).read_bytes()
     own = draft(data)
-    assert (len(own.features), own.target.type, len(cases(data, own))) == (features, kind, rows)
+    assert (len(own.features), own.target.type, len(samples_in(data, own))) == (features, kind, rows)

@@ -13,7 +13,7 @@ import pytest
 from app.sheets import xlsx
 from app.sheets.errors import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SheetError, SheetTooLarge
 from app.sheets.grid import Book
-from tests.sheets.ledgers import BODY, CLEAN, HEADER, ZONE, cases, faults, one_column, read, workbook
+from tests.sheets.ledgers import BODY, CLEAN, HEADER, ZONE, faults, one_column, read, samples_in, workbook
 
 TABLE = f"{HEADER}\n{BODY}"
 
@@ -43,7 +43,7 @@ def test_the_sheet_with_the_models_columns_is_found():
 def test_a_sheet_a_month_needs_a_choice():
     data = workbook(一月=TABLE, 二月=TABLE.rsplit("\n", 1)[0])
     assert "一月, 二月" in faults(data)[0].message.en
-    assert cases(data, sheet="二月") == CLEAN[:1]
+    assert samples_in(data, sheet="二月") == CLEAN[:1]
     assert "一月, 二月" in faults(data, sheet="三月")[0].message.en
 
 
@@ -64,7 +64,7 @@ def test_a_cell_shown_in_per_cent_reads_as_shown():
     data = workbook(
         lambda b, s: s.write("A2", 0.0046, b.add_format({"num_format": "0.0%"})), s="x,y\n,1\n0.5,1"
     )
-    assert cases(data, one_column(unit="%")) == [({"x": 0.46}, 1), ({"x": 0.5}, 1)]
+    assert samples_in(data, one_column(unit="%")) == [({"x": 0.46}, 1), ({"x": 0.5}, 1)]
 
 
 def test_errors_booleans_and_unsaved_results_pass_for_neither_gap_nor_number():
@@ -77,18 +77,18 @@ def test_errors_booleans_and_unsaved_results_pass_for_neither_gap_nor_number():
 
 @pytest.mark.parametrize("change", WRITERS.values(), ids=WRITERS)
 def test_a_far_away_cell_is_refused_whoever_wrote_it(change):
-    assert cases(rewritten(workbook(s=TABLE), change)) == CLEAN
+    assert samples_in(rewritten(workbook(s=TABLE), change)) == CLEAN
     with pytest.raises(SheetTooLarge) as refusal:
         read(rewritten(workbook(lambda _, sheet: sheet.write("XFD1048576", 1), s=TABLE), change))
     assert type(pickle.loads(pickle.dumps(refusal.value))) is SheetTooLarge
 
 
 def test_far_away_formatting_is_harmless():
-    assert cases(TABLE + "\r\n,,,,," * (MAX_ROWS + 1000)) == CLEAN
+    assert samples_in(TABLE + "\r\n,,,,," * (MAX_ROWS + 1000)) == CLEAN
     data = workbook(
         lambda b, sheet: sheet.write_blank("XFD1048576", None, b.add_format({"bold": 1})), s=TABLE
     )
-    assert cases(data) == CLEAN
+    assert samples_in(data) == CLEAN
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ from tests.sheets.ledgers import (
     INRUSH,
     RISK,
     ZONE,
-    cases,
     faults,
     read,
+    samples_in,
     workbook,
 )
 
@@ -48,20 +48,20 @@ AS_KEPT = {
 
 @pytest.mark.parametrize("text", AS_KEPT.values(), ids=AS_KEPT)
 def test_a_ledger_as_kept_reads_like_a_clean_one(text):
-    assert cases(text) == cases(workbook(台账=text)) == CLEAN
+    assert samples_in(text) == samples_in(workbook(台账=text)) == CLEAN
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
 @pytest.mark.parametrize("delimiter", [",", "\t", ";", "|"])
 def test_encodings_and_delimiters(encoding, delimiter):
     text = TABLE.replace(",", delimiter).replace("\n", "\r\n")
-    assert cases((text if delimiter == "," else text.replace(".", ",")).encode(encoding)) == CLEAN
+    assert samples_in((text if delimiter == "," else text.replace(".", ",")).encode(encoding)) == CLEAN
 
 
 def test_column_order_changes_nothing():
     lines = [line.split(",") for line in TABLE.split("\n")]
     for order in list(permutations(range(6)))[::37]:
-        assert cases("\n".join(",".join(line[i] for i in order) for line in lines)) == CLEAN
+        assert samples_in("\n".join(",".join(line[i] for i in order) for line in lines)) == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_daily_figure_need_not_say_per_day():
         "daily_advance": 4,
         "daily_output": 2000,
     }
-    assert cases(text, EMISSION) == [(expected, 3.5)]
+    assert samples_in(text, EMISSION) == [(expected, 3.5)]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,10 @@ def test_flags_gaps_and_shares():
     text += "√,—,40,2,45,/,未突水\n无,TRUE,30,1,30%,12°,1"
     first = {"fault": True, "aquiclude_thickness": 40, "aquifer_pressure": 2, "sandstone_share": 0.45}
     second = {"fault": False, "aquiclude_thickness": 30, "aquifer_pressure": 1, "sandstone_share": 0.3}
-    assert cases(text, INRUSH) == [(first, "no"), (second | {"collapse_column": True, "seam_dip": 12}, "yes")]
+    assert samples_in(text, INRUSH) == [
+        (first, "no"),
+        (second | {"collapse_column": True, "seam_dip": 12}, "yes"),
+    ]
 
 
 def test_prediction_needs_no_outcome_and_reads_the_checks_factors():
@@ -196,13 +199,13 @@ def test_two_columns_for_one_factor_need_a_mapping():
     text = f"{HEADER},采深\n0.74,12.5,3,0.35,1,小,1620"
     assert [(p.column, p.field) for p in faults(text)] == [("G", "depth")]
     for mapping in ({"埋深": ""}, {"E": ""}, {"采深": "depth"}, {"G": "depth"}):
-        assert cases(text, mapping=mapping) == CLEAN[:1]
+        assert samples_in(text, mapping=mapping) == CLEAN[:1]
 
 
 def test_a_mapped_column_keeps_its_unit():
     mapping = dict(zip("ABCDEF", [*CLEAN[0][0], "outburst_level"], strict=True))
     for header in ("p (kPa)", "p_kpa", "压强kPa", "p/kPa"):
-        assert cases(f"台账\n\n{header},b,c,d,e,f\n{KPA}", mapping=mapping) == CLEAN
+        assert samples_in(f"台账\n\n{header},b,c,d,e,f\n{KPA}", mapping=mapping) == CLEAN
     assert faults(f"p (kPa gauge),b,c,d,e,f\n{BODY}", mapping=mapping)[0].column == "A"
 
 
@@ -235,15 +238,15 @@ def test_names_that_differ_only_in_case_stay_apart():
     own = Definition(
         id="m", features=[{"name": "T"}, {"name": "t"}], target={"name": "date", "type": "number"}
     )
-    assert cases("t,T,date\n1,2,3", own) == [({"t": 1, "T": 2}, 3)]
+    assert samples_in("t,T,date\n1,2,3", own) == [({"t": 1, "T": 2}, 3)]
 
 
 def test_the_real_tables_import():
-    clean = cases(dataset("outburst_risk.csv").read_bytes())
+    clean = samples_in(dataset("outburst_risk.csv").read_bytes())
     assert len(clean) == 22
-    assert cases(dataset("as-saved/outburst_gbk.csv").read_bytes()) == clean
-    assert len(cases(dataset("gas_emission_qianjiaying.csv").read_bytes(), EMISSION)) == 18
-    assert len(cases(dataset("gas_emission_xinan.csv").read_bytes(), EMISSION)) == 9
+    assert samples_in(dataset("as-saved/outburst_gbk.csv").read_bytes()) == clean
+    assert len(samples_in(dataset("gas_emission_qianjiaying.csv").read_bytes(), EMISSION)) == 18
+    assert len(samples_in(dataset("gas_emission_xinan.csv").read_bytes(), EMISSION)) == 9
 
 
 def test_a_real_xls_reads_through_a_mapping():
@@ -252,6 +255,6 @@ def test_a_real_xls_reads_through_a_mapping():
     features = [{"name": name, "unit": "d" if name == "age_days" else "kg/m³"} for name in names]
     own = Definition(id="m", features=features, target={"name": target, "type": "number", "unit": "MPa"})
     mapping = dict(zip("ABCDEFGHI", [*names, target], strict=True))
-    saved = cases(dataset("as-saved/concrete.xls").read_bytes(), own, mapping=mapping)
-    for (features, outcome), (clean, strength) in zip(saved, cases(table, own), strict=True):
+    saved = samples_in(dataset("as-saved/concrete.xls").read_bytes(), own, mapping=mapping)
+    for (features, outcome), (clean, strength) in zip(saved, samples_in(table, own), strict=True):
         assert features | {"y": outcome} == pytest.approx(clean | {"y": strength}, abs=1e-5)

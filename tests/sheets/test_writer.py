@@ -112,7 +112,7 @@ def test_a_workbook_keeps_numbers_and_dates():
 
 @pytest.mark.parametrize(("kind", "language"), FORMS)
 @pytest.mark.parametrize("model", BUILT_IN)
-def test_a_template_holds_no_case_and_imports_once_filled(model, kind, language):
+def test_a_template_holds_no_sample_and_imports_once_filled(model, kind, language):
     definition = BUILT_IN[model]
     data = template(definition, kind, language)
     assert "no record" in faults(data, definition)[0].message.en

@@ -9,8 +9,9 @@ from math import exp, inf
 import numpy as np
 from numpy.typing import ArrayLike
 
+from app.methods.arrays import Floats
 from app.methods.compiled.jit import FLOAT, MATRIX, VECTOR, kernel
-from app.methods.compiled.program import Floats, Program, floats
+from app.methods.compiled.program import Program, floats
 
 WRONG_WIDTH = "the rows do not have the number of columns that the program was compiled for"
 

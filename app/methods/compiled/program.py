@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from app.methods.arrays import Floats
 
 # A chain takes this many rows at a time, which bounds the memory of its widest step.
 BLOCK_ROWS = 256

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.methods.arrays import Floats
 from app.methods.compiled.dense import WRONG_WIDTH
 from app.methods.compiled.jit import FLOAT, INT, MATRIX, array, kernel
-from app.methods.compiled.program import Floats, Program, floats
+from app.methods.compiled.program import Program, floats
 
 Indices = NDArray[np.integer[Any]]
 Words = NDArray[np.uint64]

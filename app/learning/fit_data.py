@@ -5,16 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from app.learning.encoding import Floats, Ints
 from app.learning.folds import deal
+from app.methods.arrays import Floats, Ints
 
 RARE = 0.2
 INNER_FOLDS = 4
-TUNABLE_CASES = 250
+TUNABLE_SAMPLES = 250
 
 
 @dataclass(frozen=True)
-class Training:
+class FitData:
     plain: Floats
     tamed: Floats
     y: Floats
@@ -34,8 +34,8 @@ class Training:
         return self.weight if np.ptp(self.weight) else None
 
     @property
-    def rare_cases(self) -> int:
-        """How many cases the lesser of two levels has, if it is rare; else 0."""
+    def rare_samples(self) -> int:
+        """How many samples the lesser of two levels has, if it is rare; else 0."""
         level = np.unique(self.y, return_inverse=True)[1]
         totals = np.bincount(level, self.weight)
         rare = not self.numeric and len(totals) == 2 and totals.min() < RARE * totals.sum()
@@ -45,7 +45,7 @@ class Training:
         """Parts to tune on and to judge the tuning by. None where that would choose by noise."""
         splits = (
             deal(self.y, self.groups, self.numeric, INNER_FOLDS, self.seed)
-            if len(self.y) >= TUNABLE_CASES
+            if len(self.y) >= TUNABLE_SAMPLES
             else []
         )
         levels = set() if self.numeric else set(self.y)
