@@ -95,7 +95,11 @@ class Predictor:
             return Estimates(probabilities, label, hazard, head.threshold, passed, None, None, *flags)
         return Estimates(probabilities, label, None, None, None, None, None, *flags)
 
-    def explain(self, x: Floats, method: str | None = None) -> Attribution:
+    def explain(self, x: Floats, method: str | None = None, among: Ints | None = None) -> Attribution:
+        """Attribute one row's estimate to its features, and find the training samples most like it.
+
+        If `among` is given, only samples with those ids are listed as similar.
+        """
         x = np.ravel(x)
         target, label = self.definition.target, self.predict(x[None], method).label
         if label is None:
@@ -119,14 +123,21 @@ class Predictor:
         used = np.flatnonzero(self.preparation.features[:, USED])
         contributions = np.zeros(len(x))
         contributions[used], baseline = shapley(estimate, x, self._background, used)
-        similarity = self._similarity.similarities(x, self.samples.X)
-        nearest = np.argsort(-similarity, kind="stable")[:SIMILAR_SAMPLES]
         return Attribution(
             {f.name: float(c) for f, c in zip(self.definition.features, contributions, strict=True)},
             baseline,
             explains,
-            [(int(self.samples.ids[row]), float(similarity[row])) for row in nearest],
+            self._most_similar(x, among),
         )
+
+    def _most_similar(self, x: Floats, among: Ints | None) -> list[tuple[int, float]]:
+        ids, X = self.samples.ids, self.samples.X
+        if among is not None:
+            allowed = np.isin(ids, among)
+            ids, X = ids[allowed], X[allowed]
+        similarity = self._similarity.similarities(x, X)
+        nearest = np.argsort(-similarity, kind="stable")[:SIMILAR_SAMPLES]
+        return [(int(ids[row]), float(similarity[row])) for row in nearest]
 
     def drift(self, X: Floats) -> dict[str, Any]:
         return measure_drift(self.definition, self.samples.X, self.samples.weight, X)

@@ -181,6 +181,30 @@ def test_the_most_similar_sample_of_a_stored_sample_is_itself():
     assert [score for _, score in similar] == sorted((score for _, score in similar), reverse=True)
 
 
+def test_similar_samples_are_chosen_only_among_the_given_ids():
+    predictor = fitted("hazard")
+    x = predictor.samples.X[17]
+    everyone = predictor.explain(x)
+    others = np.setdiff1d(predictor.samples.ids, [sample for sample, _ in everyone.similar])
+    limited = predictor.explain(x, among=others)
+    assert len(limited.similar) == 5
+    assert {sample for sample, _ in limited.similar} <= set(others)
+    assert limited.contributions == everyone.contributions
+    assert predictor.explain(x, among=np.array([117, 999_999])).similar == [(117, pytest.approx(1))]
+    assert predictor.explain(x, among=np.array([], dtype=np.int64)).similar == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "english", "chinese"),
+    [
+        ("number", "the predicted y", "y的预测值"),
+        ("hazard", "the probability of any level but no", "结果不是“no”的概率"),
+    ],
+)
+def test_an_attribution_says_what_it_explains(kind, english, chinese):
+    assert fitted(kind).explain(np.zeros(4)).explains == (english, chinese)
+
+
 def test_drift_names_the_feature_that_moved_and_does_not_cry_wolf():
     predictor, moved = fitted("hazard"), draw(HAZARD, 200, 1)[0] + [0, 0, 1.5, 0]
     steady = [
