@@ -120,9 +120,8 @@ def shuffled_labels(names, seed):
     for name in names:
         definition, X, y = table(name)
         rows = rng.permutation(len(y))[:1000]
-        evaluation = build(definition, as_samples(X[rows], rng.permutation(y[rows])), seed).report[
-            "evaluation"
-        ]
+        shuffled = as_samples(X[rows], rng.permutation(y[rows]))
+        evaluation = build(definition, shuffled, seed).report["evaluation"]
         title = "auc" if definition.target.levels else "r2"
         figure = evaluation["measures"][title]
         claim = (

@@ -1,4 +1,4 @@
-"""Held-out answers of the product and of the peers, on the same folds."""
+"""Held-out estimates of the product and of the peers, on the same folds."""
 
 import warnings
 from dataclasses import dataclass
@@ -61,14 +61,15 @@ def run(name, folds, seed, *, streamed=False, dated=False):
     for train, test in folds:
         rows = X[train], y[train]
         samples = streamed_samples(definition, *rows) if streamed else as_samples(*rows, dated=dated)
-        ours_by_fold.append(estimates := build(definition, samples, seed).predictor.predict(X[test]))
-        ours = {OURS: estimates.probabilities if levels else estimates.value[:, None]}
+        own = build(definition, samples, seed).predictor.predict(X[test])
+        ours_by_fold.append(own)
+        ours = {OURS: own.probabilities if levels else own.value[:, None]}
         estimates.append(ours if streamed else ours | peer_estimates(*rows, X[test], levels, seed))
     actual = np.concatenate([y[test] for _, test in folds])
-    passed = np.concatenate([f.passed for f in ours_by_fold]) if definition.target.safe else None
+    passed = np.concatenate([own.passed for own in ours_by_fold]) if definition.target.safe else None
     covered = None
     if not levels:
-        low, high = np.concatenate([f.interval for f in ours_by_fold]).T
+        low, high = np.concatenate([own.interval for own in ours_by_fold]).T
         covered = (low <= actual) & (actual <= high)
     return Run(
         actual, {who: np.concatenate([e[who] for e in estimates]) for who in estimates[0]}, passed, covered
