@@ -1,4 +1,4 @@
-"""A rebuild: samples in, a fitted predictor and its report out."""
+"""Trains a version: from samples to a fitted predictor and its report."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -72,7 +72,7 @@ def _build(study: Study, samples: TrainingSet) -> Build:
     best = contenders[winner]
     if folds.scheme == "forward":
         trial, best = _shuffled(study, [methods[name] for name in best.members]) or (trial, best)
-    # A sample that was unfolded into several rows is one again.
+    # `Study` may have split a sample into several rows. Merge them again.
     _, first, sample = np.unique(trial.ids, return_index=True, return_inverse=True)
     weight = np.bincount(sample, trial.weight)[sample].astype(np.float64)
     held_out = HeldOut(trial.ids, trial.y, weight, trial.twins, best.estimates, promise).take(first)
@@ -123,6 +123,9 @@ def _served(
 
 
 def _shuffled(study: Study, members: list[Method]) -> tuple[Trial, Contender] | None:
-    """For the gate: forward in time the newest samples reach no fit, so wrong labels leave no trace."""
+    """Held-out estimates from shuffled folds, for the gate.
+
+    Forward folds never train on the newest samples, so they would not show the harm of wrong labels there.
+    """
     trial = run_trial(study, members, shuffled_splits(study))
     return (trial, enter(study.definition, trial, list(trial.raw), len(members))) if trial.raw else None

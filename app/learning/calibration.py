@@ -1,4 +1,4 @@
-"""Learns a head from held-out raw outputs. With several members, the same fit is their blend."""
+"""Fits a head to held-out raw outputs. With several members, this also decides how they are blended."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -18,7 +18,7 @@ DOUBT = 0.25
 
 
 def fit_head(target: Target, raw: Floats, y: Floats, weight: Floats) -> Head:
-    """From [member, row, level]. The head has no threshold or interval yet."""
+    """Fit a head to `raw`, of shape [member, row, level]. Its threshold or interval is set later."""
     weight = weight / weight.sum() * effective_count(weight)
     if not target.levels:
         return NumberHead(_shares(raw[:, :, 0], y, weight), np.zeros(1), np.zeros(1), target.bounds)
@@ -41,7 +41,7 @@ def _temper(logs: Floats, level: Ints, weight: Floats, bias_prior: float) -> tup
     """Slopes ≥ 0 and biases of softmax(Σ slope · logs + bias), drawn toward the members' plain average."""
     members, n, k = logs.shape
     logs = logs - logs.mean(axis=2, keepdims=True)
-    # As Platt did: a few samples that all fall right are no proof of certainty.
+    # Platt's soft labels, so that a few well-separated samples do not give probabilities of 0 and 1.
     doubt = (DOUBT / (np.bincount(level, minlength=k) + 1))[level, None]
     truth = np.eye(k)[level] * (1 - doubt) + doubt / k
     flat, scale = logs.reshape(members, n * k), weight.sum() + 1

@@ -1,4 +1,4 @@
-"""Strong general methods for the papers' to be measured against: the ones made of trees."""
+"""General-purpose tree methods that compete with the papers' methods."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +16,7 @@ from app.learning.roster import BoostingParams, ForestParams, LinearParams
 from app.methods.compiled import Program, Sum
 from app.methods.compiler import compile_estimator
 
-# A forest's leaves in all, which keeps it under about 15 MB. Past that it has fewer trees, then smaller ones.
+# The most leaves in a forest, about 15 MB. To stay within it, a forest gets fewer trees, then smaller ones.
 LEAVES = 350_000
 LEAST_TREES = 40
 SMOOTHABLE_SAMPLES = 30
@@ -43,10 +43,10 @@ def boosting(params: BoostingParams, rows: FitData) -> Member:
 
 
 def _from_line(rows: FitData, grow: Callable[[FitData, bool], Program]) -> Member:
-    """Trees that learn what a linear model leaves. Alone, they could not follow a trend past the data."""
+    """A linear model, plus trees fitted to its residuals. Trees alone cannot extrapolate a trend."""
     line, tamed = linear(LinearParams(), rows)
     rest = rows.y - line(rows.columns(tamed))[:, 0]
-    size = float(np.abs(rest).mean()) or 1.0  # scikit-learn's trees take a tiny variance for none
+    size = float(np.abs(rest).mean()) or 1.0  # scikit-learn's trees treat a tiny variance as zero
     return Member(Sum([line, grow(replace(rows, y=rest / size), tamed)], [1.0, size]), tamed)
 
 
@@ -76,11 +76,11 @@ def _forest(forest: Any, params: ForestParams, rows: FitData, tamed: bool) -> Pr
 
 
 def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
-    """The number of rounds comes from a trial run that stops early, where there are samples enough for one."""
+    """Gradient boosting. If there are enough samples, early stopping chooses the number of rounds."""
     kind = ensemble.HistGradientBoostingRegressor if rows.numeric else ensemble.HistGradientBoostingClassifier
     trees_a_round = 1 if rows.numeric else len(np.unique(rows.y)) // 2
     most, rare = max(params.max_iter // trees_a_round, 1), rows.rare_samples
-    # A level tells less than a number, and it is the rare samples that a tree can overfit.
+    # Levels get smaller trees than numbers do, and a rare level smaller still, as they overfit sooner.
     leaves = np.sqrt(2 * rare or len(rows.y)) / (2.5 if rows.numeric else 5)
     model = kind(
         learning_rate=params.learning_rate,

@@ -12,9 +12,10 @@ MOST_KNOTS = 5
 
 
 def upper_bound(scores: Floats, weight: Floats, risk: float) -> float:
-    """What a new score exceeds with probability `risk` at most; the highest score if there are too few.
+    """A bound that a new score exceeds with probability at most `risk`.
 
-    With equal weights it is the ⌈(n + 1)(1 - risk)⌉-th smallest. With others, n is the effective count.
+    With equal weights it is the ⌈(n + 1)(1 - risk)⌉-th smallest score, or the highest if there are too few.
+    With unequal weights, n is the effective count.
     """
     order = np.argsort(scores)
     count = effective_count(weight)
@@ -24,18 +25,21 @@ def upper_bound(scores: Floats, weight: Floats, risk: float) -> float:
 
 
 def alarm_threshold(hazards: Floats, weight: Floats, copies: Ints, asked: float, promised: float) -> float:
-    """From the scores of hazard samples. It holds by weight, and with each group of copies counted once."""
+    """The alarm threshold that keeps the promised miss rate, given the scores of the hazard samples.
+
+    The rate holds both by weight and with each group of copies counted once.
+    """
     if not len(hazards):
         return 0.0
     _, group, size = np.unique(copies, return_inverse=True, return_counts=True)
     lowest = -max(upper_bound(-hazards, votes, asked) for votes in (weight, 1 / size[group]))
-    # Too few hazards leave no score at the rank asked for: it lies between 0 and the lowest.
+    # With too few hazards for the rate asked for, scale the lowest score toward 0.
     lowest *= asked / promised
     return min(lowest * (1 - 1e-9), HIGHEST_THRESHOLD)  # rounding must not let an equal score through
 
 
 def interval_widths(values: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """Knots of the predicted value and the half width at each: errors often grow with the value."""
+    """Knots along the estimated value, and the interval's half width at each. Errors often grow with it."""
     errors = np.abs(y - values)
     bands = np.array_split(np.argsort(values), max(1, min(len(y) // ROWS_A_KNOT, MOST_KNOTS)))
     knots, first = np.unique([np.median(values[band]) for band in bands], return_index=True)

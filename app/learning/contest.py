@@ -22,9 +22,9 @@ LEAST_SHARE = 0.05
 class Contender:
     members: tuple[str, ...]
     head: Head
-    """Learned from every held-out sample: this one serves."""
+    """Fitted to all held-out samples. This is the head that serves."""
     estimates: HeldOutEstimates
-    """Each fold's come from a head, threshold and interval that were learned on the other folds."""
+    """For each fold, made with a head, threshold and interval that were fitted to the other folds."""
     loss: Floats
 
 
@@ -36,7 +36,7 @@ def compete(definition: Definition, trial: Trial, blend: Method | None) -> dict[
 
 
 def enter(definition: Definition, trial: Trial, names: list[str], most_members: int) -> Contender:
-    """One method, or the blend of at most `most_members` of several."""
+    """Calibrate one method, or a blend of at most `most_members` of the named methods."""
     raw = np.stack([trial.raw[name] for name in names])
     estimate, passed, width = np.empty(raw.shape[1:]), np.empty(len(trial.y), bool), np.empty(len(trial.y))
     for fold in np.unique(trial.fold):
@@ -50,7 +50,7 @@ def enter(definition: Definition, trial: Trial, names: list[str], most_members: 
     kept, head = _learn(definition, trial, raw, trial.fold >= 0, most_members)
     estimates = HeldOutEstimates(estimate, passed if definition.target.safe else None)
     if isinstance(head, NumberHead):
-        # From errors that the blend's shares were not fitted to, or a small table's would be too narrow.
+        # Use held-out errors. The errors that the blend was fitted to would give intervals too narrow.
         def widths(rows: Bools) -> tuple[Floats, Floats]:
             return interval_widths(estimate[rows, 0], trial.y[rows], trial.weight[rows])
 
@@ -63,7 +63,7 @@ def enter(definition: Definition, trial: Trial, names: list[str], most_members: 
 
 
 def shares(head: Head) -> Floats:
-    """How much of a blend each member is."""
+    """Each member's share of a blend."""
     amounts = head.slopes.sum(axis=0) if isinstance(head, LevelHead) else head.weights
     return np.asarray(amounts / amounts.sum())
 

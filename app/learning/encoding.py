@@ -12,7 +12,7 @@ from app.terms.definition import Definition, Value
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """A training set: the accepted samples, oldest id first."""
+    """The accepted samples of a model, in order of id."""
 
     ids: Ints
     X: Floats

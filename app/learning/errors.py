@@ -1,10 +1,10 @@
-"""What learning refuses, and why."""
+"""The errors that training raises."""
 
 from app.terms.messages import Message
 
 
 class CannotLearn(Exception):
-    """The samples allow no sound model. The reason is written for a mine engineer."""
+    """No sound model can be trained on these samples. The reason is written for a mine engineer."""
 
     def __init__(self, reason: Message) -> None:
         super().__init__(reason)

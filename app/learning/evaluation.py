@@ -44,7 +44,7 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
         "accuracy": np.ones(len(y), dtype=bool),
         "coverage": np.ones(len(y), dtype=bool),
     }
-    if best.estimates.passed is not None:  # no skill: alarms at random, and misses as many
+    if best.estimates.passed is not None:  # the baseline alarms at random, with the same miss rate
         missed = own["missed"] + luck["missed"]
         baseline |= {"missed": missed, "false_alarms": 1 - missed, "sauc": 0.5}
         rates |= {"missed": y > 0, "false_alarms": y == 0}
@@ -72,7 +72,7 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
 def _luck(
     trial: Trial, contenders: dict[str, Contender], winner: str, drawn: Floats, rest: Floats
 ) -> dict[str, float]:
-    """What to add to each of the winner's measures. It never makes one look better."""
+    """The correction for each of the winner's measures. A correction never improves a measure."""
     picks = np.array(winners(trial, contenders, drawn))
     own = measure(rest, contenders[winner].estimates, trial.y)
     gaps = {name: np.zeros(len(rest)) for name in own}
@@ -93,7 +93,7 @@ def _spread(values: Floats) -> Floats:
 
 
 def _clopper_pearson(rate: float, weight: Floats, copies: Ints) -> tuple[float, float]:
-    """Exact even when nothing was missed, where a bootstrap would claim certainty."""
+    """An exact 95% interval for a rate. A bootstrap would give it no width when nothing was missed."""
     n = effective_count(np.asarray(np.bincount(copies, weight), dtype=np.float64))
     k = min(max(rate, 0), 1) * n
     low = betaincinv(k, n - k + 1, TAILS[0]) if k > 0 else 0.0

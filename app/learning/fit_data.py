@@ -1,4 +1,4 @@
-"""The rows that one method is fitted to."""
+"""The prepared data that one method is fitted to."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,6 +17,7 @@ TUNABLE_SAMPLES = 250
 class FitData:
     plain: Floats
     tamed: Floats
+    """The two forms of the columns. See `Prepared`."""
     y: Floats
     weight: Floats
     groups: Ints
@@ -35,19 +36,17 @@ class FitData:
 
     @property
     def rare_samples(self) -> int:
-        """How many samples the lesser of two levels has, if it is rare; else 0."""
+        """The number of samples in the rarer of two levels, or 0 if neither is rare."""
         level = np.unique(self.y, return_inverse=True)[1]
         totals = np.bincount(level, self.weight)
         rare = not self.numeric and len(totals) == 2 and totals.min() < RARE * totals.sum()
         return int(np.sum(level == totals.argmin())) if rare else 0
 
     def inner_splits(self) -> list[tuple[Self, Self]]:
-        """Parts to tune on and to judge the tuning by. None where that would choose by noise."""
-        splits = (
-            deal(self.y, self.groups, self.numeric, INNER_FOLDS, self.seed)
-            if len(self.y) >= TUNABLE_SAMPLES
-            else []
-        )
+        """Training and validation parts for tuning. Empty if there are too few samples to tune reliably."""
+        if len(self.y) < TUNABLE_SAMPLES:
+            return []
+        splits = deal(self.y, self.groups, self.numeric, INNER_FOLDS, self.seed)
         levels = set() if self.numeric else set(self.y)
         if len(splits) < 2 or any(levels - set(self.y[part]) for split in splits for part in split):
             return []
@@ -64,7 +63,7 @@ class FitData:
         )
 
     def at_most(self, limit: int) -> Self:
-        """A random part. Rare levels are kept whole, and the weights keep each level's share."""
+        """A random subset of at most `limit` rows. Rare levels stay whole, and levels keep their weight."""
         if len(self.y) <= limit:
             return self
         rng = np.random.default_rng(self.seed)

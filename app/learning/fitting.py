@@ -1,4 +1,4 @@
-"""Fits methods to some of the samples. All scaling, imputing and tuning happens here, so inside a fold."""
+"""Fits methods to a subset of the samples. Scaling, imputing and tuning use that subset only."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Fits:
 
 
 def fit_methods(study: Study, methods: list[Method], rows: Ints, *, reports: bool = False) -> Fits:
-    """No members and no failures if these rows hold nothing to learn from."""
+    """Fit each method to `rows`. If no feature varies, or the outcome does not, nothing is fitted."""
     samples, levels = study.samples, study.definition.target.levels
     X, y = samples.X[rows], samples.y[rows]
     preparation = Preparation.fit(study.definition, X)
@@ -45,7 +45,7 @@ def fit_methods(study: Study, methods: list[Method], rows: Ints, *, reports: boo
     for method in methods:
         spec = KINDS[method.name]
         try:
-            # Held-out error is the judge of a fit that did not converge.
+            # Ignore convergence warnings: a poor fit shows in its held-out error.
             with warnings.catch_warnings(action="ignore"):
                 if spec.paper:
                     estimator = _fit_paper(method, data)
@@ -55,7 +55,7 @@ def fit_methods(study: Study, methods: list[Method], rows: Ints, *, reports: boo
                 else:
                     member = CHALLENGERS[method.name](spec.params.model_validate(method.params), data)
             fits.members[method.name] = member
-        except Exception as error:  # one method must not sink the rest
+        except Exception as error:  # the other methods can still serve
             text = str(error) or type(error).__name__
             fits.failures[method.name] = say("learning_failure.error", error=text[:300])
     return fits

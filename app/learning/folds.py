@@ -40,25 +40,29 @@ def shuffled_splits(study: Study) -> Splits:
 
 
 def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> Splits:
-    """Deal whole groups, largest first, each to the fold that has least of its outcomes."""
+    """Split into stratified folds that keep each group together.
+
+    Groups are placed largest first, each in the fold that so far has the least of its outcomes.
+    """
     outcome = np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y) if numeric else y
     strata, group = (np.unique(values, return_inverse=True)[1] for values in (outcome, groups))
     holds = np.zeros((group.max() + 1, strata.max() + 1))
     np.add.at(holds, (group, strata), 1)
     shares = holds / holds.sum(axis=0)
-    keen = shares + 1e-9  # between folds that have equally many of its outcomes, the smallest
+    cost = shares + 1e-9  # breaks a tie in favour of the smallest fold
     order = np.random.default_rng(seed).permutation(len(holds))
     filled, fold = np.zeros((folds, holds.shape[1])), np.empty(len(holds), dtype=np.int64)
     for dealt in order[np.argsort(-shares.sum(axis=1)[order], kind="stable")]:
-        fold[dealt] = chosen = (filled @ keen[dealt]).argmin()
+        fold[dealt] = chosen = (filled @ cost[dealt]).argmin()
         filled[chosen] += holds[dealt]
     return [(np.flatnonzero(fold[group] != k), np.flatnonzero(fold[group] == k)) for k in np.unique(fold)]
 
 
 def _forward(study: Study) -> Splits:
-    """The later two thirds in five periods, each predicted from what came before. Undated samples are oldest.
+    """Split the later two thirds of the samples into five periods, each tested on a fit to earlier ones.
 
-    An earlier twin stays in training, as it would in service. A copy does not.
+    Undated samples count as the oldest. An earlier twin of a test sample stays in training, as it would in
+    service, but a copy is left out. The result is empty if the dates do not allow such a test.
     """
     samples, target = study.samples, study.definition.target
     time = np.nan_to_num(samples.observed_at, nan=-np.inf)

@@ -1,6 +1,7 @@
 """The promotion gate: is a candidate clearly worse than the version that serves?
 
-More false alarms alone never fail it: an outburst under conditions that were once safe should cause them.
+More false alarms alone never fail a candidate. They are the right response to an outburst under conditions
+that used to be safe.
 """
 
 from dataclasses import dataclass, replace
@@ -14,14 +15,14 @@ from app.learning.measures import HeldOutEstimates, losses, no_skill, standard_e
 from app.methods.arrays import Floats, Ints
 from app.terms.messages import Message, say
 
-# Standard errors that count as clear: after a large batch that left no clear skill, after any other batch,
-# and after too few new samples to be one.
+# By how many standard errors the error must rise to fail. SUSPECT applies after a large batch of new samples
+# that left no clear skill, CLEAR after any other batch, and SLIGHT after fewer than BATCH new samples.
 SUSPECT, CLEAR, SLIGHT = 1.5, 2.5, 3.5
 BATCH = 5
 LEAST_SHARED = 8
 EASY_SAMPLES = 12
 INTERVAL_SAMPLES = 40
-"""On fewer, one surprise rightly widens every interval."""
+"""The fewest samples for comparing intervals. With fewer, one outlier rightly widens them all."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,15 @@ class HeldOut:
     promised_miss_rate: float | None
 
     def take(self, rows: Ints) -> Self:
-        estimates = HeldOutEstimates(*(None if part is None else part[rows] for part in self.estimates))  # type: ignore[arg-type]
+        values, passed, width = self.estimates
+        estimates = HeldOutEstimates(
+            values[rows], None if passed is None else passed[rows], None if width is None else width[rows]
+        )
         columns = self.ids[rows], self.y[rows], self.weight[rows], self.groups[rows]
         return type(self)(*columns, estimates, self.promised_miss_rate)
 
     def mean(self, values: Floats) -> tuple[float, float]:
-        """With its standard error."""
+        """The weighted mean of `values`, and its standard error."""
         error = standard_error(values, self.weight, self.groups)
         return float(np.average(values, weights=self.weight)), error
 
@@ -64,7 +68,8 @@ def judge(candidate: HeldOut, active: HeldOut | None) -> list[Criterion]:
     if len(np.unique(new.groups)) < LEAST_SHARED:
         return criteria
     added = candidate.take(np.setdiff1d(np.arange(len(candidate.ids)), here[same]))
-    batch, (skill, error) = len(added.ids) >= BATCH, _skill(candidate)
+    batch = len(added.ids) >= BATCH
+    skill, error = _skill(candidate)
     suspect = batch and 4 * len(added.ids) >= len(new.ids) and skill < CLEAR * error
     bar = SUSPECT if suspect else CLEAR if batch else SLIGHT
     now, before = new.estimates.values, old.estimates.values
@@ -88,7 +93,7 @@ def judge(candidate: HeldOut, active: HeldOut | None) -> list[Criterion]:
 def _error(
     name: str, measure: Message, shared: HeldOut, now: Floats, before: Floats, bar: float
 ) -> Criterion:
-    """Worse by more than noise, and by enough to matter."""
+    """Fails if the error rose by more than `bar` standard errors, and by enough to matter."""
     y, width = shared.y, now.shape[1]
     was, blind = (
         shared.mean(losses(estimate, y))[0] for estimate in (before, no_skill(y, shared.weight, width))
@@ -96,7 +101,7 @@ def _error(
     worse, error = shared.mean(losses(now, y) - losses(before, y))
     # Where little can be predicted, a small rise already takes most of what was gained over guessing.
     matters = max(min(0.15 * was, 0.4 * (blind - was)), 0.03 * blind)
-    # A version that met only a few easy samples is too sure of itself, and no sound successor can match that.
+    # A version trained on a few easy samples is overconfident. Do not hold its successor to that.
     overconfidence = min(EASY_SAMPLES / len(y), 0.8) * (blind - was) if width > 1 else 0
     allowed = was + max(bar * error, matters, overconfidence)
     detail = say(
@@ -106,7 +111,10 @@ def _error(
 
 
 def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
-    """Whether added samples are predicted as well as shared ones of their level. Wrong labels are not."""
+    """Whether the added samples' losses are like those of shared samples of the same level.
+
+    Wrongly labelled samples have higher losses.
+    """
     known, fresh = (losses(part.estimates.values, part.y) for part in (shared, added))
     excess = variance = 0.0
     for level in np.intersect1d(added.y, shared.y):
@@ -117,7 +125,11 @@ def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
 
 
 def _as_if_mixed_like(shared: HeldOut, whole: HeldOut) -> Floats:
-    """A ledger of true accidents raises every hazard probability, which is no error on older samples."""
+    """The shared samples' probabilities, adjusted to the mix of levels among those samples.
+
+    Importing a ledger of real accidents raises every hazard probability. That should not count as an error
+    on the older samples.
+    """
     estimate = shared.estimates.values
     there, here = (
         np.bincount(p.y.astype(np.int64), p.weight, estimate.shape[1]) + 0.5 for p in (whole, shared)
@@ -137,7 +149,7 @@ def _misses(new: HeldOut, old: HeldOut) -> Criterion:
 
 
 def _intervals(new: HeldOut, old: HeldOut) -> Criterion:
-    """A method can shrug off wrong values and keep its error, while its intervals become useless."""
+    """Compare the intervals. Wrong values can leave a robust method's error low but its intervals wide."""
 
     def score(part: HeldOut) -> Floats:  # the interval score of Gneiting and Raftery
         width = np.asarray(part.estimates.width)
@@ -145,14 +157,15 @@ def _intervals(new: HeldOut, old: HeldOut) -> Criterion:
             2 * width + 2 / (1 - COVERAGE) * (losses(part.estimates.values, part.y) - width).clip(min=0)
         )
 
-    was, (worse, error) = new.mean(score(old))[0], new.mean(score(new) - score(old))
+    was = new.mean(score(old))[0]
+    worse, error = new.mean(score(new) - score(old))
     allowed = was + max(was, CLEAR * error, 0.1 * float(new.y.std()))
     detail = say("learning_gate.intervals", before=was, now=was + worse, allowed=allowed)
     return Criterion("intervals", was + worse <= allowed, detail)
 
 
 def _skill(version: HeldOut) -> tuple[float, float]:
-    """The share of a guess's error that it removes on its own samples, with its standard error."""
+    """The share of a blind guess's error that a version removes, and its standard error."""
     estimate = version.estimates.values
     blind = losses(no_skill(version.y, version.weight, estimate.shape[1]), version.y)
     gain, error = version.mean(blind - losses(estimate, version.y))
@@ -161,7 +174,7 @@ def _skill(version: HeldOut) -> tuple[float, float]:
 
 
 def _keeps_skill(candidate: HeldOut, active: HeldOut) -> Criterion:
-    """Needs no shared samples."""
+    """Fails if the candidate is no longer clearly better than a guess. It needs no shared samples."""
     (now, error), (before, error_before) = _skill(candidate), _skill(active)
     lost = now < CLEAR * error and max(now, 0) < before - CLEAR * hypot(error, error_before)
     now, before = max(now, 0), max(before, 0)

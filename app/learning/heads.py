@@ -1,4 +1,4 @@
-"""The last step of a prediction: from the raw outputs of one or more methods to an answer."""
+"""Heads turn the raw outputs of one or more methods into calibrated estimates."""
 
 from dataclasses import dataclass
 from math import exp, isfinite, log
@@ -66,7 +66,7 @@ def _number(
             for k in range(1, len(knots)):
                 along = (value - knots[k - 1]) / (knots[k] - knots[k - 1])
                 width += min(max(along, 0.0), 1.0) * (widths[k] - widths[k - 1])
-        else:  # a method that breaks down knows nothing
+        else:  # a method that breaks down gets the widest interval
             value, width = knots[-1], high - low
         values[i], intervals[i, 0], intervals[i, 1] = value, max(value - width, low), min(value + width, high)
     return values, intervals
@@ -79,7 +79,7 @@ class LevelHead:
     slopes: Floats
     """[step, member]: the weight of each member's log-probabilities."""
     biases: Floats
-    """By level. That of a safe level is the first step's."""
+    """One for each level. The safe level's entry is the bias of the first step."""
     smoothing: float
     """The share of probability spread evenly, so that no level is ever ruled out."""
     has_safe: bool
@@ -95,7 +95,7 @@ class NumberHead:
     weights: Floats
     knots: Floats
     widths: Floats
-    """Half the interval at each knot of the predicted value, linear between them."""
+    """The interval's half width at each knot of the estimated value. It is linear between knots."""
     bounds: tuple[float, float]
 
     def __call__(self, raw: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""The challengers that are smooth: regularised linear models and a Gaussian process."""
+"""Linear models and a Gaussian process that compete with the papers' methods."""
 
 from collections.abc import Callable
 
@@ -58,19 +58,19 @@ def _ridge(alpha: float | None, rows: FitData) -> Member:
         fits.append((model.best_score_, bool(tamed), scale, scale(X), model))
     _, tamed, scale, Z, model = max(fits, key=lambda fit: fit[0])
     error = np.abs(rows.y - model.predict(Z))
-    if heavy_tailed(error):  # a few wild samples must not tilt the line
+    if heavy_tailed(error):  # a few outliers must not tilt the line
         penalty, noise, least = model.alpha_, np.mean(error**2), error.mean() / 100
         for _ in range(15):  # least absolute error, by reweighting
             error = np.maximum(error, least)
             typical = np.median(error)
-            # The penalty was chosen against the noise of the wild samples, which now count for little.
+            # The outliers inflated the noise that the penalty was chosen for, so scale it down.
             model = Ridge(alpha or penalty * typical**2 / noise).fit(Z, rows.y, weight * typical / error)
             error = np.abs(rows.y - model.predict(Z))
     return Member(Chain(scale, compile_estimator(model)), tamed)
 
 
 def gaussian_process(params: ProcessParams, rows: FitData) -> Member:
-    """The kernel is tuned on a few rows, as every step of that costs their cube."""
+    """The kernel is tuned on a small subset, because each step takes time cubic in the number of rows."""
     width = rows.tamed.shape[1]
     length = np.full(width if width <= MOST_LENGTH_SCALES else 1, 2 * np.sqrt(width))
     start = ConstantKernel(2.0) * Matern(length, nu=2.5) + WhiteKernel(0.1)

@@ -1,4 +1,4 @@
-"""Measures of held-out estimates. Each takes [draw, sample] weights, so that a whole bootstrap is one call."""
+"""Measures of held-out estimates. Weights are [draw, sample], so one call measures a whole bootstrap."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ HIGHER_IS_BETTER = {"auc", "sauc", "accuracy", "r2"}
 
 
 class HeldOutEstimates(NamedTuple):
+    """Estimates for samples that the model was not fitted to."""
+
     values: Floats
     """[sample, level] probabilities, or [sample, 1] values."""
     passed: Bools | None = None
@@ -40,7 +42,7 @@ def no_skill(y: Floats, weight: Floats, width: int) -> Floats:
 
 
 def mean(weights: Floats, values: Floats | Bools, among: Bools | None = None) -> Floats:
-    """NaN for a draw that has none of the samples asked about."""
+    """Each draw's weighted mean over the samples in `among`. NaN for a draw that has none of them."""
     counted = np.ones(len(values)) if among is None else among.astype(np.float64)
     return _ratio(weights @ (values * counted), weights @ counted)
 
@@ -51,7 +53,7 @@ def effective_count(weight: Floats) -> float:
 
 
 def standard_error(values: Floats, weight: Floats, groups: Ints) -> float:
-    """Of a weighted mean. Twins err alike, so each group counts as one observation."""
+    """The standard error of a weighted mean. Twins have similar errors, so each group counts once."""
     deviations = weight * (values - np.average(values, weights=weight)) / weight.sum()
     by_group = np.bincount(np.unique(groups, return_inverse=True)[1], deviations)
     return float(np.sqrt(by_group @ by_group * len(by_group) / max(len(by_group) - 1, 1)))

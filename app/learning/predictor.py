@@ -1,4 +1,4 @@
-"""A fitted version, ready to answer. Running it needs numpy and numba only."""
+"""A fitted version of a model. Running it needs only numpy and numba."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,15 +33,16 @@ class Estimates(NamedTuple):
     value: Floats | None
     interval: Floats | None
     outside: Bools
+    """Whether a value lies well outside the training range, or is an unseen category."""
     strange: Bools
-    """Outside other than on a factor's benign side."""
+    """Like `outside`, but not set by a value that is only far out on a factor's safe side."""
     imputed: Bools
 
 
 @dataclass(frozen=True)
 class Attribution:
     contributions: dict[str, float]
-    """They sum to the answer minus the baseline."""
+    """By feature. They sum to the estimate minus the baseline."""
     baseline: float
     explains: Message
     similar: list[tuple[int, float]]
@@ -57,7 +58,10 @@ class Member(NamedTuple):
 
 
 def run_members(members: Sequence[Member], rows: Prepared, levels: Ints, width: int) -> Floats:
-    """Raw outputs as [member, row, level]. The members know only `levels` of the target's `width`."""
+    """Raw outputs as [member, row, level].
+
+    The target has `width` levels. The members were fitted to `levels` only, and give 0 for the others.
+    """
     raw = np.empty((len(members), len(rows.plain), len(levels)))
     for m, (program, tamed) in enumerate(members):
         raw[m] = program.run(rows.tamed if tamed else rows.plain)
@@ -148,7 +152,7 @@ class Predictor:
 
     @cached_property
     def _background(self) -> Floats:
-        """TrainingSet at even steps of weight through the outcomes, so that each has its share."""
+        """Representative training rows, taken at equal steps of weight in order of outcome."""
         order = np.argsort(self.samples.y, kind="stable")
         reached = self.samples.weight[order].cumsum()
         marks = (np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS * reached[-1]

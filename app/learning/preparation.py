@@ -27,7 +27,7 @@ class Prepared(NamedTuple):
     plain: Floats
     """Gaps filled and categories spread over columns, in the user's units."""
     tamed: Floats
-    """The same columns standardised, with long tails drawn in as by a logarithm."""
+    """The same columns standardised, with long tails compressed as by a logarithm."""
     outside: Bools
     strange: Bools
     imputed: Bools
@@ -79,7 +79,7 @@ class Preparation:
     """Whether each category occurred, feature after feature; `SEEN` is where a feature's run starts."""
     names: list[str]
     left_out: dict[str, Message]
-    """Why, by feature."""
+    """The features that are not used, each with the reason."""
 
     @classmethod
     def fit(cls, definition: Definition, X: Floats) -> Self:
@@ -132,7 +132,7 @@ class Preparation:
 
 
 def _varies(values: Floats) -> bool:
-    """By more than rounding, and by enough to be squared."""
+    """Whether the values differ by more than rounding, and by enough not to underflow when squared."""
     return bool(np.ptp(values) > max(1e-12 * np.abs(values).max(), 1e-100))
 
 
@@ -152,6 +152,7 @@ def _fill(feature: Feature, values: Floats) -> float:
 
 
 def _familiar(feature: Feature, values: Floats) -> tuple[float, float]:
+    """The range beyond which an input is flagged as outside the training data."""
     low, high = float(values.min()), float(values.max())
     if feature.type == "flag":
         return low, high
@@ -161,7 +162,10 @@ def _familiar(feature: Feature, values: Floats) -> tuple[float, float]:
 
 
 def _reach(values: Floats, danger: int) -> tuple[float, float]:
-    """A benign value is clipped to the training range: Gaussian tails would otherwise read it as a hazard."""
+    """The limits to which a column is clipped.
+
+    On the safe side that is the training range: a Gaussian model would read an extreme value as a hazard.
+    """
     low, high = float(values.min()), float(values.max())
     far = REACH * (high - low)
     return low if danger > 0 else low - far, high if danger < 0 else high + far

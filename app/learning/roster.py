@@ -45,7 +45,7 @@ class MethodSpec:
     paper: str | None = None
     """The estimator's class, in the module of app.methods that has the method's name."""
     params: type[Strict] = Strict
-    """A challenger's."""
+    """The parameters that it accepts, if it is not a paper's method."""
 
 
 KINDS = {

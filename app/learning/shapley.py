@@ -12,9 +12,9 @@ EVALUATIONS = 4096
 def shapley(
     estimate: Callable[[Floats], Floats], x: Floats, background: Floats, used: Ints
 ) -> tuple[Floats, float]:
-    """Each used feature's contribution, and the background's mean answer. They sum to x's answer.
+    """Each used feature's contribution, and the background's mean estimate. Together they sum to x's.
 
-    Every walk starts at a background row and takes on x's values one feature at a time.
+    Each walk starts at a background row and switches to x's values one feature at a time.
     """
     rng = np.random.default_rng(0)  # the same question gets the same explanation
     steps = len(used) + 1

@@ -26,7 +26,7 @@ _GAP = -2 * _FARTHEST
 
 
 class SimilarityMeasure:
-    """θ and F of a set of samples."""
+    """The feature weights θ and the rank distributions F, fitted to a set of samples."""
 
     def __init__(self, definition: Definition, X: Floats) -> None:
         self.discrete = np.array([feature.type != "number" for feature in definition.features])
@@ -58,7 +58,7 @@ class SimilarityMeasure:
 
 
 def _standard_ranks(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
-    """Knots of F / sd(F), carried on at the mean slope past both ends so that a new extreme is new."""
+    """Knots of F / sd(F). They extend past both ends at the mean slope, so a new extreme is not a twin."""
     if len(values) < 2:
         centre = values[0] if len(values) else 0.0
         reach = _FARTHEST * (abs(centre) or 1.0)
@@ -72,7 +72,7 @@ def _standard_ranks(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
 
 
 def _without_cliffs(values: Floats, ranks: Floats, counts: Ints) -> Floats:
-    """Limit the slope: once 3.003 is stored beside many 3s, their ranks would be far apart."""
+    """Limit the slope of the ranks. Otherwise 3.003 would rank far from a crowd of 3s."""
     spread = np.sqrt(np.average((values - np.average(values, weights=counts)) ** 2, weights=counts))
     gaps, size = np.diff(values), np.maximum(np.abs(values[1:]), np.abs(values[:-1]))
     steepest = np.maximum(_RISE_PER_SHARE * gaps / size, _RISE_PER_DEVIATION * gaps / (spread or 1.0))
@@ -102,7 +102,7 @@ def _frozen_span(size: int) -> tuple[int, int]:
 
 
 class Store:
-    """A model's samples in the order they came, ready to judge the next."""
+    """A model's samples in order of arrival, indexed so as to judge whether the next one is redundant."""
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition

@@ -37,7 +37,10 @@ class Blocks:
     def admit(
         self, points: Points, outcomes: Floats, first: int, threshold: float
     ) -> tuple[Bools, Ints, Floats]:
-        """Add each point that no earlier one resembles: whether it was added, its nearest, how similar."""
+        """Add each point that is unlike all earlier ones.
+
+        Returns, for each point, whether it was added, its nearest neighbour, and their similarity.
+        """
         return self._take(points, outcomes, np.arange(first, first + len(points)), threshold - _ROUNDING)
 
     def _take(
@@ -108,9 +111,9 @@ def _sort_into_leaves(apart: Points, order: Ints) -> None:
 def _likeness(
     point: Points, weights: Points, discrete: Bools, low: Points, high: Points, totals: Points, needed: float
 ) -> bool:
-    """The best similarity that each box could hold; a sample is a box of no width.
+    """Write to `totals` the highest similarity that each box could hold. A sample is a box of no width.
 
-    It gives up, and says so, once none can reach what is `needed`.
+    Returns False, leaving `totals` unfinished, as soon as no box can reach `needed`.
     """
     totals[:] = 0
     left = 1.0 + _ROUNDING

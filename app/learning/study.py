@@ -1,4 +1,4 @@
-"""The samples of one rebuild, and which of them are not separate evidence."""
+"""The samples of one rebuild, grouped so that near duplicates do not count as separate evidence."""
 
 from dataclasses import dataclass
 from math import prod
@@ -24,7 +24,7 @@ class Study:
     twins: Ints
     """Groups of near twins, which are held out together."""
     copies: Ints
-    """Groups so close that they may be one sample entered twice. A promise counts each once."""
+    """Groups so alike that they may be one sample entered twice. The miss rate counts each once."""
     seed: int
 
     @classmethod
@@ -37,8 +37,8 @@ class Study:
         strict = definition.model_copy(update={"similarity_threshold": COPY_SIMILARITY})
         alike = np.zeros(len(samples.y))
         copies = twin_groups(strict, samples.X, alike)
-        # Grouping by level would take a sample's like neighbours out of training and leave the unlike ones in.
-        # Numbers do count: a row with another value is often another point on the same curve, not a twin.
+        # Ignore levels, or a sample's neighbours would stay in training only when their level differs.
+        # Numeric outcomes do count: a row with another value is often a new point on the same curve.
         twins = twin_groups(definition, samples.X, alike if definition.target.levels else samples.y)
         twins = twins[np.unique(copies, return_index=True)[1]][copies]
         # A loose similarity threshold can make nearly all of a table one group.
@@ -47,7 +47,7 @@ class Study:
 
 
 def _unfolded(samples: TrainingSet) -> TrainingSet:
-    """A row for each unit of weight, so that holding one out leaves the others of its kind in."""
+    """Split each sample into a row for each unit of weight, so that its rows can fall in different folds."""
     times = np.ceil(samples.weight * min(1, COARSE_ROWS / samples.weight.sum())).astype(np.int64)
     rows = np.repeat(np.arange(len(times)), times)
     weight = (samples.weight / times)[rows]

@@ -26,25 +26,25 @@ class Trial:
     failures: dict[str, Message]
 
     def miss_rates(self, asked: float) -> tuple[float, float]:
-        """The rate asked for and the one promised: n separate hazards allow no less than 1 / (n + 1)."""
+        """The miss rate asked for, and the one that can be promised: at best 1 / (n + 1) for n hazards."""
         return asked, max(asked, 1 / (len(np.unique(self.copies[self.y > 0])) + 1))
 
 
 def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
     definition, samples = study.definition, study.samples
     outputs: dict[str, list[Floats]] = {method.name: [] for method in methods}
-    excuses: dict[str, list[Message]] = {method.name: [] for method in methods}
+    fold_failures: dict[str, list[Message]] = {method.name: [] for method in methods}
     for train, test in splits:
         fits = fit_methods(study, methods, train)
         raw = fits.raw(samples.X[test])
-        # A fold can lack what the whole table has, such as the only hazard. There a method knows nothing.
+        # A training fold may have nothing to learn from, such as no hazard. A guess stands in there.
         guess = np.tile(_guess(definition, samples.y[train], samples.weight[train]), (len(test), 1))
         for name in outputs:
-            answered = name in raw and np.isfinite(raw[name]).all()
-            outputs[name].append(raw[name] if answered else guess)
-            if not answered and (fits.members or fits.failures):
-                excuses[name].append(fits.failures.get(name, say("learning_failure.not_finite")))
-    failures = {name: reasons[0] for name, reasons in excuses.items() if 2 * len(reasons) > len(splits)}
+            usable = name in raw and np.isfinite(raw[name]).all()
+            outputs[name].append(raw[name] if usable else guess)
+            if not usable and (fits.members or fits.failures):
+                fold_failures[name].append(fits.failures.get(name, say("learning_failure.not_finite")))
+    failures = {name: reasons[0] for name, reasons in fold_failures.items() if 2 * len(reasons) > len(splits)}
     rows = np.concatenate([test for _, test in splits])
     return Trial(
         samples.ids[rows],

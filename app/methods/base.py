@@ -1,4 +1,4 @@
-"""What the five estimators share: checks of parameters and input, scaling, and prediction by `program_`."""
+"""What the five estimators share: validation of parameters and input, scaling, and running `program_`."""
 
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
@@ -121,7 +121,7 @@ def z_scores(X: Floats, weight: Floats) -> Scale:
 
 
 def thin_out(y: Ints, weight: Floats, limit: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """About `limit` rows at most, sparing the rare classes, with weights that keep each class's total."""
+    """Subsample to about `limit` rows. Rare classes are kept whole, and weights keep each class's total."""
     if len(y) <= limit:
         return np.arange(len(y)), weight
     counts = np.bincount(y)
@@ -140,7 +140,7 @@ def balanced(y: Ints, weight: Floats) -> Floats:
 
 
 def deal_folds(y: NDArray[Any], folds: int, rng: np.random.Generator) -> Ints:
-    """Each row's fold, dealt in order of outcome so that every fold spans them all."""
+    """Each row's fold. Rows are dealt in order of outcome, so that every fold has all outcomes."""
     fold = np.empty(len(y), np.intp)
     fold[np.lexsort([rng.random(len(y)), y])] = np.arange(len(y)) % folds
     return fold

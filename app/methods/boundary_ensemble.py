@@ -9,7 +9,7 @@ from app.methods.boundary_members import Committee, Recruiter, planes
 from app.methods.compiled import Affine, Chain, Link, Program
 
 PAPER_FEATURES = 12
-# The paper's gate is kept if it fills this share of the seats, and ranks the rows this nearly as well.
+# "auto" keeps the paper's gate if it finds this share of the members, and its AUC is within the tolerance.
 QUORUM = 0.25
 AUC_TOLERANCE = 0.002
 
@@ -91,7 +91,7 @@ class BoundaryEnsemble(PaperClassifier):
         return Chain(scale, vote, self._tally(seats))
 
     def _tally(self, seats: int) -> Program:
-        """Votes in [−1, 1] to shares. Half a seat for each class keeps unanimity short of certainty."""
+        """Turn votes in [−1, 1] into class shares. Smoothing keeps a unanimous vote below probability 1."""
         classes = np.arange(len(self.classes_))
         ballots = np.vstack(
             [np.outer(c.shares(), classes == hazard) for hazard, c in self.committees_.items()]

@@ -75,7 +75,7 @@ class Committee:
     centres: list[Floats] = field(default_factory=list)
     weights: list[float] = field(default_factory=list)
     recall: list[float] = field(default_factory=list)
-    """Of the vote on the training rows, as each member joins. So is `false_alarms`."""
+    """The vote's recall on the training rows after each member joins. `false_alarms` is kept likewise."""
     false_alarms: list[float] = field(default_factory=list)
 
     def shares(self) -> Floats:

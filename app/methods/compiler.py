@@ -54,7 +54,7 @@ def _forest(fitted: Any) -> Program:
 
 
 def _boosted(fitted: Any, forests: list[Program], sharpness: float = 1.0) -> Program:
-    """A forest for each score, plus the starting score, which is what they leave of the estimator's own."""
+    """One forest for each score, plus the starting score. That is found by comparing outputs at 0."""
     scores = forests[0] if len(forests) == 1 else Stack(forests)
     origin = np.zeros((1, fitted.n_features_in_))
     own = fitted.decision_function(origin) if is_classifier(fitted) else fitted.predict(origin)

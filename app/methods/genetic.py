@@ -47,7 +47,7 @@ def _offspring(parents: Bools, fitness: Floats, rng: np.random.Generator) -> Boo
 
 
 def _roulette(pool: Bools, fitness: Floats, size: int, rng: np.random.Generator) -> Bools:
-    """The best, and others drawn by their lead over the worst: raw fitness differs too little."""
+    """Keep the best, and draw the rest by their lead over the worst, as raw fitness differs too little."""
     distinct = np.sort(np.unique(pool, axis=0, return_index=True)[1])
     distinct = distinct[np.argsort(-fitness[distinct], kind="stable")]
     lead = fitness[distinct] - fitness.min() + 1e-12
@@ -65,7 +65,10 @@ def evolve(
     max_evaluations: int,
     rng: np.random.Generator,
 ) -> Search:
-    """The first generation has each gene by its `chance`, and one individual has them all."""
+    """Search for the fittest subset.
+
+    In the first generation each gene is set with its `chance`, and one individual has all genes set.
+    """
     known: dict[bytes, float] = {}
 
     def judge(individuals: Bools) -> Floats:

@@ -29,7 +29,7 @@ class _Model:
     program: Program
     settings: dict[str, float]
     held_out: Floats
-    """A prediction for each of the node's rows, by a model that did not see it."""
+    """An estimate for each of the node's rows, by a model that did not see it."""
 
 
 class _Nodes:

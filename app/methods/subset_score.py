@@ -81,7 +81,7 @@ def fit_classifier(
             return Chain(margins, compile_estimator(LogisticRegression().fit(margins(X), y, weight)))
         effort, features = EFFORT[name][0 if quick else 1], int(np.sqrt(X.shape[1]))
         if name == "forest":
-            # Bags that repeated the rare class many times over would only learn it by heart.
+            # Small bags, because repeating the rare class many times would overfit it.
             bag = min(4000, max(int(np.bincount(y).min() * (y.max() + 1)), len(y) // 10, 50))
             return BaggedTrees(
                 X, y, weight, trees=effort, max_features=features, max_samples=bag, seed=seed

@@ -1,4 +1,4 @@
-"""Rows below the header that are no records: blanks, totals, section titles and signatures."""
+"""Recognises rows below the header that are not records: blanks, totals, titles and signatures."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -29,7 +29,10 @@ def is_total_label(cell: Cell) -> bool:
 def aside(
     row: Sequence[Cell], values: Collection[int], serial: int | None, header: Sequence[Sequence[Cell]]
 ) -> SkipReason | None:
-    """Why a row is no record; None if it may be one. `values` are the columns where it holds a value."""
+    """Why a row should be skipped, or None if it may be a record.
+
+    `values` lists the columns in which the row has a valid value. `serial` is the serial number's column.
+    """
     texts = {column: text for column, cell in enumerate(row) if cell != "" and (text := narrow(cell))}
     if all(
         not fold(text).strip(_RULING) or (column == serial and text.isdigit())

@@ -1,4 +1,4 @@
-"""One cell as a number, a flag or a choice. A gap is None, and whatever is in doubt is Unreadable."""
+"""Parses one cell as a number, a flag or a choice. A gap gives None; a doubtful cell raises Unreadable."""
 
 import re
 import unicodedata
@@ -47,11 +47,12 @@ def text_of(cell: Cell) -> str:
 
 
 def narrow(cell: Cell) -> str:
+    """The cell's text, with full-width characters made ASCII and invisible ones removed."""
     return text_of(cell).translate(_NARROW).strip()
 
 
 def fold(text: str) -> str:
-    """Without the differences of case, width, spacing and punctuation that writers do not mean."""
+    """Text for loose comparison: case, character width, spacing and filler punctuation are removed."""
     return _FILLER.sub("", unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold())
 
 
@@ -79,7 +80,7 @@ def decimal_marks(columns: Iterable[Iterable[Cell]]) -> str:
 
 
 def unit_of(column: Column) -> str | None:
-    """A share has no unit, but may still be given in per cent."""
+    """The column's unit. A column from 0 to 1 gets the unit "1", so that percentages convert to it."""
     return column.unit or ("1" if (column.min, column.max) == (0, 1) else None)
 
 
@@ -89,7 +90,7 @@ def _scaled(value: float, scale: Fraction) -> float:
 
 
 def _figure(digits: str, marks: str) -> str | None:
-    """With a decimal point and no separators."""
+    """The digits with a decimal point and no thousands separators, or None if they are not a number."""
     meanings = {
         mark: re.sub(rf"[^\d+\-{mark}]", "", digits).replace(",", ".")
         for mark in ".,"
@@ -170,7 +171,7 @@ def _parse_flag(cell: Cell) -> bool | None:
 
 
 def _choice_parser(column: Column) -> Parser:
-    """Whole words only: 不突出 contains 突出."""
+    """Matches whole cells only, because 不突出 (no outburst) contains 突出 (outburst)."""
     exact = {
         word: choice for choice in column.choices for word in [choice, *column.value_aliases.get(choice, [])]
     }
@@ -217,7 +218,7 @@ def _needs_quotes(external_id: str) -> bool:
 
 
 def write_id(external_id: str) -> str:
-    """In quotes, if it would otherwise be trimmed or read as a gap."""
+    """An external id for export. It is quoted if the reader would otherwise trim it or take it for a gap."""
     return f'"{external_id}"' if _needs_quotes(external_id) else external_id
 
 

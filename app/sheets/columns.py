@@ -19,6 +19,8 @@ _SHEET_UNIT = re.compile(r"(?:单位|units?)\s*:\s*([^\s,;)]+)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class ColumnPlan:
+    """Which field a column holds, its unit, and the multiplier that converts it to the field's unit."""
+
     index: int
     field: Field
     unit: str | None
@@ -53,7 +55,10 @@ def _holds_clocks(grid: Grid, layout: Layout, index: int) -> bool:
 
 
 def _check_sheet_unit(grid: Grid, layout: Layout, field: Field) -> None:
-    """A title's 单位：kPa may or may not be meant for a column that gives no unit of its own."""
+    """Refuse a header without a unit if the title gives a different one, as in 单位：kPa.
+
+    There is no way to tell whether the title's unit applies to this column.
+    """
     if isinstance(field, Detail) or not field.unit:
         return
     for row in grid.rows[: layout.top]:
@@ -63,7 +68,7 @@ def _check_sheet_unit(grid: Grid, layout: Layout, field: Field) -> None:
 
 
 def _records_without_header(grid: Grid, layout: Layout) -> list[Fault]:
-    """A record must not be passed over as a title, or as the header of columns mapped by letter."""
+    """Find records that would be lost by being taken for a title or, with a mapping by letter, a header."""
     parsers = {i: parser(h.field) for i, h in layout.headings.items() if not isinstance(h.field, Detail)}
     by_letter = any(key != layout.headers[index] for index, key in layout.mapped.items())
     rows_above = grid.rows[: layout.top + 1] if by_letter else grid.rows[: layout.top]

@@ -75,7 +75,7 @@ def draft_definition(
 
 
 def outline(data: bytes, sheet: str | None) -> dict[str, list[str]]:
-    """A file's sheets and headers, as far as they can be read: what a refused caller can choose from."""
+    """A file's sheet names and headers, as far as they can be read. An error offers them as choices."""
     found: dict[str, list[str]] = {"sheets": [], "headers": []}
     with suppress(SheetError):
         book = Book(data)
@@ -90,13 +90,17 @@ def _longest(book: Book, sheet: str | None) -> Grid:
 
 
 def _figures(row: Sequence[Cell]) -> list[int]:
-    """The columns with a figure, if there are several: one alone may be a date beside a signature."""
+    """The columns that hold figures. A single one is ignored: it may be the date beside a signature."""
     columns = [index for index, cell in enumerate(row) if type(cell) is float or str(cell)[:1].isdigit()]
     return columns if len(columns) > 1 else []
 
 
 def _header_rows(grid: Grid) -> tuple[int, int]:
-    """The first row of words across most of the table, with a row of units or groups beside it."""
+    """Where the header starts and where the body starts, as row indexes.
+
+    The header is the first row with words across most of the table. It may have a second row, of units or
+    of the members of a group.
+    """
     rows = [[text_of(cell) for cell in row] for row in grid.rows[:SEARCHED_ROWS]]
     counts = [sum(map(bool, row)) for row in rows]
     for top, row in enumerate(rows[:-1]):
@@ -118,7 +122,7 @@ def _header_rows(grid: Grid) -> tuple[int, int]:
 def _feature(
     header: str, cells: list[Cell], marks: str, matcher: HeaderMatcher, reserved: set[str]
 ) -> dict[str, Any] | None:
-    """None for a column that is no factor: empty, a serial, a date, a name or a remark."""
+    """A draft feature for one column. None if the column is empty or holds serials, dates, names or notes."""
     filled = [cell for cell in cells if not is_gap(cell) or fold(str(cell)) == "none"]
     distinct = set(filled)
     heading = matcher.read(header)
@@ -166,7 +170,7 @@ def _target_index(
     target: str | None, headers: list[str], columns: dict[int, dict[str, Any]], grid: Grid
 ) -> int:
     if target is None:
-        # A remarks column at the end is mostly empty, and an outcome never is.
+        # Prefer a column without gaps: the last one is often a mostly empty column of remarks.
         matches = [index for index, column in columns.items() if not column["optional"]] or list(columns)
     else:
         matches = [i for i, c in columns.items() if fold(target) in (fold(headers[i]), fold(c["name"]))]

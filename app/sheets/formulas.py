@@ -1,4 +1,4 @@
-"""Keeps text in a CSV from becoming a formula, in a way that the reader can undo."""
+"""Escapes CSV text that Excel would run as a formula, and undoes that on reading."""
 
 import re
 

@@ -41,7 +41,7 @@ def letter(column: int) -> str:
 
 
 class Book:
-    """The format comes from the bytes: monitoring systems often name a text file .xls."""
+    """An uploaded file. Its bytes decide the format: monitoring systems often name a text file .xls."""
 
     def __init__(self, data: bytes) -> None:
         check_limit(len(data), MAX_BYTES, say("sheet_limit.bytes"))
@@ -88,7 +88,7 @@ def _sheet_grid(workbook: CalamineWorkbook, name: str, survey: Survey) -> Grid:
     if sheet.end is None:
         return Grid(name, [])
     check_extent(sheet.end[0] + 1, sheet.end[1] + 1, name)
-    # As text, an error cannot pass for a gap, nor TRUE for 1.
+    # Errors and booleans become text, so that an error is not read as a gap, nor TRUE as 1.
     rows: list[list[Cell]] = [
         [
             cell.value if isinstance(cell, CellError) else str(cell).upper() if type(cell) is bool else cell
@@ -114,7 +114,7 @@ def _sheet_grid(workbook: CalamineWorkbook, name: str, survey: Survey) -> Grid:
 
 
 def _delimiter(text: str) -> str:
-    """The one that sets the most figures free, and then splits the most lines."""
+    """The delimiter that yields the most numeric cells. On a tie, the one that splits the most lines."""
 
     def merit(delimiter: str) -> tuple[int, int]:
         lines = list(islice(csv.reader(StringIO(text[:100_000], newline=""), delimiter=delimiter), 200))
@@ -125,7 +125,7 @@ def _delimiter(text: str) -> str:
 
 
 def _text_grid(data: bytes) -> Grid:
-    # Among English words, a few Chinese ones would be taken for Windows-1252, whose accents seldom adjoin.
+    # Two non-ASCII bytes in a row suggest Chinese, which could be mistaken for Windows-1252.
     western = [] if re.search(rb"[\x80-\xff]{2}", data) else ["cp1252"]
     # A table of figures and symbols looks like noise to the default threshold.
     decoded = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16", *western], threshold=10).best()

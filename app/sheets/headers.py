@@ -14,7 +14,7 @@ from app.terms.units import is_unit, ratio
 
 @dataclass(frozen=True)
 class Detail:
-    """A column that describes the record and not the mine."""
+    """A bookkeeping column, such as the date or the serial number. It is neither a feature nor the target."""
 
     name: str
     spellings: tuple[str, ...]
@@ -56,7 +56,7 @@ class Heading:
 
 
 def remarks_in(text: str) -> tuple[str, ...]:
-    """Whatever stands in brackets, and the rest as a whole: "P/(m3·t-1)" gives "P" and "m3·t-1"."""
+    """Split the text after a name into remarks: "P/(m3·t-1)" gives "P" and "m3·t-1"."""
     text = _UNIT_LEAD.sub("", text).strip()
     if is_unit(text) and not re.match(r"[(\[]|[HLMd]\W", text):
         return (text,)
@@ -68,7 +68,7 @@ def remarks_in(text: str) -> tuple[str, ...]:
 
 
 def split_unit(header: str) -> tuple[str, str | None]:
-    """A header that names no known field, as its name and the known unit that it ends with."""
+    """Split a header into its name and the unit that it ends with, if it ends with a known one."""
     text = narrow(header)[:_LONGEST]
     for mark in re.finditer(r"(?<=.)[(\[【/,]", text):
         if unit := next(
@@ -86,7 +86,11 @@ def trailing_units(header: str) -> tuple[str, ...]:
 
 
 class HeaderMatcher:
-    """The spellings of some fields. Earlier groups win, and within one: names, aliases, then titles."""
+    """Finds the field that a header names.
+
+    If spellings clash, an earlier group of fields wins. Within a group, names win over aliases, and aliases
+    over titles.
+    """
 
     def __init__(self, *groups: Sequence[Field], also: Iterable[tuple[str, Field]] = ()) -> None:
         self._exact: dict[str, Field | None] = {}
@@ -100,7 +104,7 @@ class HeaderMatcher:
         self._learn(also)
 
     def _learn(self, spellings: Iterable[tuple[str, Field]]) -> None:
-        """A spelling that two fields share names neither."""
+        """Add spellings. One that two fields share is ambiguous, and matches neither."""
         exact: dict[str, Field | None] = {}
         folded: dict[str, Field | None] = {}
         for spelling, field in spellings:
@@ -126,7 +130,10 @@ class HeaderMatcher:
         return None
 
     def _with_tail(self, field: Field, tail: str) -> Heading | None:
-        """A name may be followed by remarks, but not by more name: 瓦斯压力测点 is no pressure."""
+        """Accept a name that is followed only by remarks or a unit.
+
+        Other words change its meaning: 瓦斯压力测点 is where the pressure is measured, not the pressure.
+        """
         bare = re.split(r"[(\[【/,]", tail)[0].strip(" _*:")
         if bare and (self.named(bare) is field or fold(bare) in _HARMLESS):
             tail, bare = tail.replace(bare, "", 1), ""
@@ -143,7 +150,10 @@ class HeaderMatcher:
         return Heading(field, (unit,)) if wanted and is_unit(unit) and unit != "min" else None
 
     def conversion(self, heading: Heading, header: str, mapped: bool) -> tuple[str | None, Fraction]:
-        """The header's unit, and what to multiply by. A caller's mapping vouches for unknown remarks."""
+        """The header's unit, and the multiplier that converts it to the field's unit.
+
+        An unknown remark is refused as a possible unit, unless the caller has `mapped` the column.
+        """
         field = heading.field
         if isinstance(field, Detail) or field.type != "number":
             return None, Fraction(1)

@@ -45,7 +45,7 @@ class Layout:
 
 
 def stacks(rows: Sequence[Sequence[Cell]]) -> list[list[str]]:
-    """Each column's texts from the top down. A group header reaches right, over the blanks beside it."""
+    """Each column's header texts, from the top down. A group header also covers the blanks to its right."""
     columns: list[list[str]] = []
     above: list[str] = []
     for cells in zip(*rows, strict=True):
@@ -80,14 +80,14 @@ class HeaderSearch:
         self.mapping = {key: fields.get(name) for key, name in mapping.items()}
 
     def best(self, grid: Grid) -> Layout | None:
-        """The first of the headers that name the most fields, with any rows of units below it."""
+        """The header that names the most fields, with any rows of units below it. The first wins a tie."""
         filled = [index for index, row in enumerate(grid.rows[:SEARCHED_ROWS]) if any(map(text_of, row))]
         best, most = None, (0, 0)
         for top in filled:
             layout: Layout | None = self._layout(grid, top, top + 1)
             while layout:
                 longer = self._extended(grid, layout)
-                # Columns mapped by letter fit any row, so a row of words must beat a title and the data.
+                # A mapping by letter fits every row, so prefer the row with the most words in it.
                 words = sum(not is_figure(layout.headers[c] or 0.0) for c in layout.headings)
                 merit = (len(layout.names), words)
                 if layout.names and not longer and merit > most and not self._is_title(grid, layout):
@@ -107,7 +107,7 @@ class HeaderSearch:
         return below.names >= layout.names and not (len(cells) > 1 and says_more) and not is_unit(cells[0])
 
     def _extended(self, grid: Grid, layout: Layout) -> Layout | None:
-        """With the next row too, if that holds names or units and no value."""
+        """The layout with one more header row, if the next row holds names or units and no values."""
         if layout.body - layout.top == _HEADER_ROWS or layout.body == len(grid.rows):
             return None
         row = grid.rows[layout.body]
@@ -145,7 +145,7 @@ class HeaderSearch:
         return Layout(top, body, headers, headings, mapped, numbered or self.matcher)
 
     def _mapped(self, columns: list[list[str]], headers: list[str]) -> dict[int, str]:
-        """A key is a header where one matches exactly, then a column letter, then a header loosely."""
+        """The mapping's key for each column. A key is tried as an exact header, a letter, a loose header."""
         mapped: dict[int, str] = {}
         for key in self.mapping:
             mapped |= dict.fromkeys(
@@ -159,7 +159,7 @@ class HeaderSearch:
         return mapped
 
     def _heading(self, stack: list[str], numbered: HeaderMatcher | None) -> Heading | None:
-        """The most specific name in a stack: a group with its member, then the lowest row that has one."""
+        """Match a column's header texts: first a group joined to its member, then each from the bottom."""
         read = numbered.read if numbered else self._read
         pairs = [
             (i, i + 2, stack[i] + stack[i + 1]) for i in range(len(stack) - 1) if not is_unit(stack[i + 1])
@@ -173,7 +173,7 @@ class HeaderSearch:
         return None
 
     def _numbered(self, columns: list[list[str]]) -> HeaderMatcher | None:
-        """X1, X2, … count only as a whole set, which may stop short of optional features at the end."""
+        """A matcher for X1, X2, … if the file has all of them. Optional features at the end may be absent."""
         if not self._definition.numbered_columns:
             return None
         found = {m[0] for stack in columns for text in stack if (m := _NUMBERED.match(narrow(text).lower()))}
@@ -192,12 +192,15 @@ class HeaderSearch:
 
 
 def _may_be_unit(text: str, wanted: str | None) -> bool:
-    """Under a column that has a unit, unknown text counts too: it must be refused, not passed over."""
+    """Whether text below a header may be its unit.
+
+    If the field has a unit, any text may be. An unknown unit is then refused instead of being ignored.
+    """
     return bool(wanted) or text.startswith(("(", "[")) or any(map(is_unit, remarks_in(text)))
 
 
 def _forced(field: Field, heading: Heading | None, header: str) -> Heading:
-    """The caller says what the column is. Its header still says in which unit."""
+    """The heading of a mapped column: the field comes from the mapping, and the unit from the header."""
     if heading:
         return replace(heading, field=field)
     text = narrow(header)

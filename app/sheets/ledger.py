@@ -75,14 +75,15 @@ def read_ledger(
 
 
 def _choose_sheet(grids: Iterable[Grid], search: HeaderSearch) -> tuple[Grid, Layout]:
-    """The one sheet with this model's columns, or else the nearest, whose faults are then told."""
+    """The one sheet that has this model's columns. Failing that the closest, so as to report its faults."""
     best: tuple[Grid, Layout | None] | None = None
     most = (False, False, -1)
     for grid in grids:
         layout = search.best(grid)
         complete = layout is not None and not missing_columns(search, grid, layout)
         filled = any(text_of(cell) for row in grid.rows[layout.body if layout else 0 :] for cell in row)
-        if best and complete and filled and most[:2] == (True, True):
+        found_already = most[0] and most[1]
+        if best and found_already and complete and filled:
             names = f"{best[0].sheet}, {grid.sheet}"
             raise refusal(say("sheet.several", sheets=names))
         if (merit := (complete, filled, len(layout.names) if layout else 0)) > most:
@@ -97,7 +98,7 @@ def _choose_sheet(grids: Iterable[Grid], search: HeaderSearch) -> tuple[Grid, La
 
 
 class _Body:
-    """The rows below the header, read a column at a time and each distinct cell once."""
+    """Parses the rows below the header, column by column. Each distinct cell is parsed only once."""
 
     def __init__(self, grid: Grid, layout: Layout, plan: SheetPlan, zone: ZoneInfo, outcomes: bool) -> None:
         self._grid, self._layout = grid, layout
@@ -165,7 +166,7 @@ class _Body:
                     self._faults[row] = [(index, None, message)]
 
     def _find_asides(self, details: dict[Detail, int]) -> dict[int, str]:
-        """Only a row with a fault, with no value, or with a total's label can be one."""
+        """The rows to skip, with the reason. Candidates have a fault, no values, or a total's label."""
         suspects = set(self._faults)
         if all(None in values for values in self._values.values()):
             filled = zip(*self._values.values(), strict=True)
@@ -179,7 +180,7 @@ class _Body:
         for row in suspects:
             cells = self._rows[row]
             held = [index for index, values in self._values.items() if values[row] is not None]
-            # A total may count the hazards, but a row that names a level is a record, whatever its label.
+            # A row that names a level is always a record. A total has a count in that column.
             if level is not None and level in held and not is_figure(cells[level]):
                 continue
             if why := aside(cells, held, details.get(SERIAL), header):
@@ -222,7 +223,7 @@ def _parse_clock(cell: Cell) -> timedelta | None:
 
 
 def _tolerant(parse: Callable[[Cell], Any], strict: bool) -> Callable[[Cell], Any]:
-    """A prediction does not depend on the date, so a bad one need not hold it up."""
+    """Unless `strict`, read a bad cell as a gap. A prediction does not depend on the row's date."""
 
     def lenient(cell: Cell) -> Any:
         try:

@@ -1,4 +1,4 @@
-"""Dates and times as ledgers give them. One without a zone is in the site's."""
+"""Parses dates and times as ledgers write them. A time without a zone is taken to be in the site's zone."""
 
 import re
 from collections.abc import Callable, Iterable

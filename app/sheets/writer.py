@@ -1,4 +1,4 @@
-"""Tables out: exports and templates that open in Chinese Excel and read back unchanged."""
+"""Writes exports and templates that open in Chinese Excel and can be imported again unchanged."""
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
@@ -83,7 +83,7 @@ def _add_sheet(book: Any, name: str | None, headers: Sequence[str], rows: Iterab
 
 
 class _Headers:
-    """For each column, the first of several headers that the reader takes for that very column."""
+    """Chooses headers for writing. Each is one that the reader will match to the same column again."""
 
     def __init__(self, definition: Definition, language: Language) -> None:
         self.columns: list[Feature | Target] = [*definition.features, definition.target]

@@ -1,4 +1,4 @@
-"""What calamine does not tell of an .xls sheet: which cells are shown as percentages."""
+"""Finds the cells of an .xls sheet that are formatted as percentages, which calamine does not report."""
 
 from io import StringIO
 

@@ -1,4 +1,4 @@
-"""What calamine does not tell about an .xlsx: how large a sheet will be, and what its cells hide."""
+"""Reads from an .xlsx what calamine does not report: sheet sizes, percentages and formulas with no result."""
 
 import re
 from collections.abc import Iterator

@@ -56,7 +56,10 @@ def _plain(unit: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _measure(unit: str) -> tuple[Fraction, dict[str, int]] | None:
-    """All that follows a slash divides, so L/s·m is L/(s·m), as its writers mean it."""
+    """A unit's size and the powers of its base units, or None if it is unknown.
+
+    Everything after a slash divides: L/s·m is read as L/(s·m), which is what ledgers mean by it.
+    """
     size, powers = Fraction(1), Counter[str]()
     if unit == "1":
         return size, {}

@@ -1,4 +1,4 @@
-"""Prediction from a few primitives, on numpy and numba alone.
+"""Fitted models as programs made of a few primitives, which need only numpy and numba.
 
 Importing this package compiles its kernels, or loads them from numba's cache, so no request waits for that.
 """
