@@ -50,7 +50,7 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) 
     runtime = open_runtime(settings)
     if keyed or settings.admin_key:
         _ensure_admin_key(runtime)
-    seed.fill(runtime)
+    seed.fill(runtime.stores)
     typer.echo("Starting. The first time, compiling and learning the four models takes up to a minute.")
     announce.when_ready(runtime.database, host, port, keyed, typer.echo)
     server.serve(settings, host, port, workers=1, with_worker=True)
@@ -109,7 +109,7 @@ def _message(error: Exception) -> str:
     from app.platform.database import UNAVAILABLE
 
     if isinstance(error, Problem):
-        return "\n  ".join([error.detail, *map(_line, error.extra.get("errors", [])[1:])])
+        return "\n  ".join([error.message.en, *map(_line, error.extra.get("errors", [])[1:])])
     if isinstance(error, UNAVAILABLE):
         return f"The database cannot be used: {getattr(error, 'orig', error)}"
     if isinstance(error, OSError):

@@ -87,10 +87,9 @@ class Service:
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=90, trust_env=False)
 
-    def as_role(self, role):
-        return self.client(
-            ok(self.api.post("/keys", json={"name": secrets.token_hex(4), "role": role}), 201)["key"]
-        )
+    def as_role(self, role, mine=None):
+        new = {"name": f"{mine or 'group'}-{secrets.token_hex(4)}", "role": role, "mine": mine}
+        return self.client(ok(self.api.post("/keys", json=new), 201)["key"])
 
     def spawn(self, *arguments):
         with self.log.open("ab") as log:

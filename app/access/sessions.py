@@ -6,7 +6,8 @@ import time
 import sqlalchemy as sa
 
 from app.access import audit
-from app.access.keyring import LIVE_KEY, Caller, digest, unauthorized
+from app.access.callers import Caller, unauthorized
+from app.access.keyring import LIVE_KEY, digest, holder_of
 from app.access.tables import keys, sessions
 from app.platform.database import Database
 
@@ -34,7 +35,7 @@ def start(database: Database, key: str) -> str:
         connection.execute(sessions.delete().where(sessions.c.expires_at <= now))
         values = {"digest": digest(token.encode()), "key_id": holder.id, "expires_at": now + IDLE_SECONDS}
         connection.execute(sessions.insert(), values)
-        audit.record(connection, holder.name, "console.signed_in", f"keys/{holder.id}")
+        audit.record(connection, holder.name, "console.signed_in", f"keys/{holder.id}", mine=holder.mine)
     return token
 
 
@@ -46,7 +47,7 @@ def end(database: Database, token: str) -> None:
 def caller_of(database: Database, token: str) -> Caller | None:
     """Asks the database each time, so a sign-out or a revocation holds at once in every process."""
     now, this = time.time(), sessions.c.digest == digest(token.encode())
-    query = sa.select(keys.c.name, keys.c.role, sessions.c.expires_at).join_from(sessions, keys)
+    query = sa.select(keys, sessions.c.expires_at).join_from(sessions, keys)
     with database.read() as connection:
         found = connection.execute(query.where(this, LIVE_KEY, sessions.c.expires_at > now)).first()
     if found is None:
@@ -54,4 +55,4 @@ def caller_of(database: Database, token: str) -> Caller | None:
     if found.expires_at < now + IDLE_SECONDS - _DAY:
         with database.write() as connection:
             connection.execute(sessions.update().where(this).values(expires_at=now + IDLE_SECONDS))
-    return Caller(found.name, found.role)
+    return holder_of(found)

@@ -10,32 +10,48 @@ from contextlib import asynccontextmanager
 from functools import cache, lru_cache
 
 import orjson
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from app import VERSION
+from app.access.scope import WHOLE_GROUP
 from app.doors.api import openapi
 from app.doors.api.alerts import router as alerts
 from app.doors.api.audit import router as audit
 from app.doors.api.faces import router as faces
 from app.doors.api.gateway import Gateway
-from app.doors.api.health import router as operations
-from app.doors.api.keys import router as access
-from app.doors.api.models import router as catalog
+from app.doors.api.health import router as health
+from app.doors.api.keys import router as keys
+from app.doors.api.mines import router as mines
+from app.doors.api.models import router as models
 from app.doors.api.predictions import router as predictions
 from app.doors.api.samples import router as samples
-from app.doors.api.versions import router as training
+from app.doors.api.versions import router as versions
 from app.doors.console.routes import router as console
 from app.doors.inference_protocol.routes import router as inference_protocol
 from app.doors.runtime import Runtime
 from app.doors.web import problems
+from app.doors.web.authentication import identify, narrowed
 from app.learning.similarity import warm_up
 from app.modelling.training.registry import ServedModel
 from app.platform import logs
 from app.platform.processes import exit_with_parent, repeat
 from app.platform.settings import Settings
 
+ROUTERS = (
+    predictions,
+    models,
+    samples,
+    versions,
+    faces,
+    alerts,
+    mines,
+    keys,
+    audit,
+    health,
+    inference_protocol,
+)
 FOLLOW_SECONDS = 0.5
 DESCRIPTION = """
 Warns coal mines of water inrush and of coal and gas outbursts, and forecasts gas emission.
@@ -80,10 +96,9 @@ def create_app(settings: Settings) -> Gateway:
         lifespan=_lifespan,
     )
     app.state.runtime = runtime
-    for router in (predictions, catalog, samples, training, faces, alerts, access, audit):
-        app.include_router(router, prefix="/api/v1")
-    for router in (operations, inference_protocol, console):
-        app.include_router(router)
+    for router in ROUTERS:
+        app.include_router(router, prefix="" if router in (health, inference_protocol) else "/api/v1")
+    app.include_router(console)
     _serve_openapi(app, runtime)
     proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
     return Gateway(ProxyHeadersMiddleware(app, proxies), runtime)  # type: ignore[arg-type]
@@ -93,15 +108,21 @@ def _serve_openapi(app: FastAPI, runtime: Runtime) -> None:
     """In place of FastAPI's route, which would build the document on the event loop, and only once."""
     common = cache(lambda: openapi.common_document(app))
 
-    @lru_cache(maxsize=1)
+    @lru_cache(maxsize=4)
     def document(*models: ServedModel) -> bytes:
         return orjson.dumps(openapi.with_models(common(), list(models)))
 
     app.router.routes[:] = [route for route in app.routes if getattr(route, "path", None) != app.openapi_url]
 
     @app.get("/openapi.json", include_in_schema=False)
-    def get_document() -> Response:
-        return Response(document(*runtime.registry.models.values()), media_type="application/json")
+    async def get_document(request: Request) -> Response:
+        """With the models that the reader may use. A stranger gets the built-in ones."""
+        caller = await identify(runtime.keyring, dict(request.scope["headers"]), csrf=False)
+        if caller and (mine := request.query_params.get("mine")):
+            caller = await narrowed(runtime.keyring, caller, mine)
+        usable = runtime.registry.usable(caller.scope if caller else WHOLE_GROUP)
+        content = await asyncio.to_thread(document, *(one for one in usable if caller or one.built_in))
+        return Response(content, headers={"Cache-Control": "no-store"}, media_type="application/json")
 
 
 def from_environment() -> Gateway:

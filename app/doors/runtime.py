@@ -1,23 +1,21 @@
-"""What one process holds: its settings, connections and caches. Services take it as their first argument."""
+"""What one process holds. An entry point builds it, and a door hands each service the parts that it needs."""
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from functools import cache, partial
 
 from app.access.keyring import Keyring
 from app.modelling.predictions.line import Line
 from app.modelling.samples.stores import Stores
 from app.modelling.training.registry import Registry
+from app.monitoring.faces.watch import Watch
 from app.platform import logs
 from app.platform.database import Database
-from app.platform.processes import Pool
+from app.platform.processes import Returned, in_child
 from app.platform.settings import Settings
 from app.terms.errors import overloaded
-
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
 
 LIGHT_BYTES = 32 * 1024
 """Up to this much input is handled in a thread; more goes to a child process."""
@@ -27,36 +25,37 @@ MAX_HEAVY_JOBS = 16
 
 class Runtime:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self.settings, self.zone = settings, settings.timezone
         self.database = Database(settings)
         self.keyring = Keyring(self.database, keyless=settings.demo == "open")
         self.registry = Registry(self.database, settings.is_demo)
-        self.stores = Stores()
+        self.stores = Stores(self.database)
         self.line = Line(self.database)
-        self.pool = Pool(size=2, niceness=10)
+        self.watch = Watch(self.registry, self.line)
+        self._heavy_jobs = 0
 
-    async def run(
-        self,
-        size: int,
-        work: Callable[Concatenate["Runtime", Arguments], Result],
-        *arguments: Arguments.args,
-        **options: Arguments.kwargs,
-    ) -> Result:
-        """Do `work` on about `size` bytes without holding up other callers. All of it must pickle."""
+    async def run(self, size: int, work: Callable[["Runtime"], Returned]) -> Returned:
+        """Do `work` on about `size` bytes without holding up other callers.
+
+        It is given the runtime of the process that does it, and must use no other.
+        """
         if size <= LIGHT_BYTES:
-            return await asyncio.to_thread(work, self, *arguments, **options)
-        if self.pool.waiting >= MAX_HEAVY_JOBS:
+            return await asyncio.to_thread(work, self)
+        if self._heavy_jobs >= MAX_HEAVY_JOBS:
             raise overloaded()
+        self._heavy_jobs += 1
         try:
-            return await asyncio.wrap_future(
-                self.pool.submit(in_child, self.settings, work, arguments, options)
-            )
+            return await asyncio.wrap_future(await asyncio.to_thread(self.in_child, work, niceness=10))
         except BrokenProcessPool:
             raise overloaded() from None
+        finally:
+            self._heavy_jobs -= 1
+
+    def in_child(self, work: Callable[["Runtime"], Returned], niceness: int) -> Future[Returned]:
+        return in_child(partial(_work_in_child, self.settings, work), niceness)
 
     def close(self) -> None:
         self.line.close()
-        self.pool.rest(wait=True)
         self.database.close()
 
 
@@ -66,7 +65,5 @@ def _child_runtime(settings: Settings) -> Runtime:
     return Runtime(settings)
 
 
-def in_child(
-    settings: Settings, work: Callable[..., Result], arguments: tuple[Any, ...], options: dict[str, Any]
-) -> Result:
-    return work(_child_runtime(settings), *arguments, **options)
+def _work_in_child(settings: Settings, work: Callable[[Runtime], Returned]) -> Returned:
+    return work(_child_runtime(settings))

@@ -2,12 +2,14 @@
 
 import sqlalchemy as sa
 
+from app.access import mines
 from app.modelling.catalog.service import install_built_ins
 from app.platform import migrate
 from app.platform.database import Database
 from app.platform.settings import Settings
 from app.platform.tables import installation
 from app.terms.errors import Problem
+from app.terms.messages import say
 
 
 def prepare(settings: Settings) -> None:
@@ -18,6 +20,7 @@ def prepare(settings: Settings) -> None:
             if not database.is_sqlite:
                 connection.exec_driver_sql("LOCK TABLE installation IN EXCLUSIVE MODE")
             _keep_demo_apart(connection, settings.is_demo)
+            mines.install_default(connection)
             install_built_ins(connection)
     finally:
         database.close()
@@ -29,14 +32,4 @@ def _keep_demo_apart(connection: sa.Connection, demo: bool) -> None:
     if found is None:
         connection.execute(installation.insert().values(name="kind", value=wanted))
     elif found != wanted:
-        holds = (
-            ("a mine's own data", "矿井的真实数据")
-            if demo
-            else ("a demo's generated data", "演示用的生成数据")
-        )
-        raise Problem(
-            409,
-            "wrong_database",
-            f"This database holds {holds[0]}. Real and generated data never mix: use another folder.",
-            f"此数据库保存的是{holds[1]}，真实数据与生成数据不能混用。请改用其他数据目录。",
-        )
+        raise Problem(409, "wrong_database", say("storage.holds_real" if demo else "storage.holds_demo"))

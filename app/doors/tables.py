@@ -1,5 +1,23 @@
 """Every table, for migrations and backups."""
 
+from app.access import tables as access
+from app.modelling.catalog import tables as catalog
+from app.modelling.predictions import tables as predictions
+from app.modelling.samples import tables as samples
+from app.modelling.training import tables as training
+from app.monitoring import tables as faces
+from app.monitoring.alerts import tables as alerts
+from app.platform import tables as platform
 from app.platform.database import metadata
 
-__all__ = ["metadata"]
+__all__ = [
+    "access",
+    "alerts",
+    "catalog",
+    "faces",
+    "metadata",
+    "platform",
+    "predictions",
+    "samples",
+    "training",
+]

@@ -1,5 +1,8 @@
+"""Faces and their history. Alerts refer to them, so they lie below both packages."""
+
 import sqlalchemy as sa
 
+from app.access.tables import mine_column
 from app.platform.database import Json, Serial, metadata
 
 # Whatever changes a face, its readings or its alerts locks this row first.
@@ -23,6 +26,10 @@ faces = sa.Table(
     sa.Column("state", Json, nullable=False),
     # Each sensor's last word, by factor and name. In one cell, as a batch changes nearly all of them.
     sa.Column("sensors", Json, nullable=False),
+    # Its readings and alerts belong to this mine too.
+    mine_column(),
+    sa.Column("warning", sa.Text, nullable=False, server_default="unassessed"),
+    sa.Index(None, "mine", "key"),
 )
 
 # What each of a face's models was when it was last assessed; zeros for one that is gone.

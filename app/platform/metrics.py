@@ -11,7 +11,9 @@ _SECONDS = Histogram(
     ["route", "method"],
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60),
 )
-_WARNINGS = Counter("seamwatch_warnings", "Predictions by their warning colour.", ["model", "warning"])
+_WARNINGS = Counter(
+    "seamwatch_warnings", "Predictions by their warning colour.", ["model", "mine", "warning"]
+)
 
 
 # `labels` takes a lock and checks its arguments, which would be a large part of a prediction.
@@ -29,6 +31,6 @@ def count_request(route: str, method: str, status: int, seconds: float) -> None:
     latency.observe(seconds)
 
 
-def count_warnings(model: str, warnings: list[str]) -> None:
+def count_warnings(model: str, mine: str, warnings: list[str]) -> None:
     for warning in set(warnings):
-        _warning_series(model, warning).inc(warnings.count(warning))
+        _warning_series(model, mine, warning).inc(warnings.count(warning))

@@ -1,19 +1,16 @@
 """Brings a database to this release's tables. Safe when several processes start at once."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
-
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from filelock import FileLock
 
 from app import VERSION, bundled
 from app.platform.database import Database, sibling
 from app.terms.errors import Problem
+from app.terms.messages import say
 
 _ADVISORY_LOCK = 0x5EA3_3A7C
 
@@ -24,12 +21,11 @@ def alembic_config(connection: sa.Connection | None = None) -> Config:
     return config
 
 
-@contextmanager
-def file_lock(path: Path) -> Iterator[None]:
-    """Waits until no other process holds this file. The system frees it if its holder is killed."""
-    with closing(sqlite3.connect(path, timeout=2_000_000)) as lock:
-        lock.execute("BEGIN EXCLUSIVE")
-        yield
+def upgrade_lock(database: Database) -> FileLock:
+    """For SQLite. The system frees it if its holder is killed."""
+    path = sibling(database.url, "upgrade.lock")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return FileLock(path)
 
 
 def upgrade(database: Database) -> None:
@@ -38,9 +34,7 @@ def upgrade(database: Database) -> None:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
             _upgrade(connection)
         return
-    lock = sibling(database.url, "upgrade.lock")
-    lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with file_lock(lock):
+    with upgrade_lock(database):
         for engine in (database.engine, database.record_engine):  # one set of migrations serves both files
             with engine.begin() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
@@ -51,13 +45,7 @@ def upgrade(database: Database) -> None:
 def require_known(revision: str) -> None:
     known = ScriptDirectory.from_config(alembic_config()).walk_revisions()
     if revision not in {script.revision for script in known}:
-        raise Problem(
-            409,
-            "newer_format",
-            f"This data (format {revision}) was written by a newer release than Seamwatch {VERSION}. "
-            "Nothing was changed. Install that release or a later one.",
-            f"数据（格式 {revision}）由比 Seamwatch {VERSION} 更新的版本写入，请先升级。",
-        )
+        raise Problem(409, "newer_format", say("storage.newer_format", format=revision, release=VERSION))
 
 
 def _upgrade(connection: sa.Connection) -> None:

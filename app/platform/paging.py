@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from app.platform.database import Row
-from app.terms.errors import field_error, invalid
+from app.terms.errors import invalid_field
+from app.terms.messages import say
 
 Item = TypeVar("Item")
 
@@ -25,8 +26,27 @@ class Paging:
     cursor: str | None = None
 
 
+@dataclass(frozen=True)
+class Span:
+    """From `since` up to, but not including, `until`."""
+
+    since: float | None = None
+    until: float | None = None
+
+    def holds(
+        self, column: sa.ColumnElement[Any], per_second: int | None = None
+    ) -> list[sa.ColumnElement[bool]]:
+        """`per_second` is for a column of integers: how many of them make a second."""
+        conditions = []
+        if self.since is not None:
+            conditions.append(column >= (round(self.since * per_second) if per_second else self.since))
+        if self.until is not None:
+            conditions.append(column < (round(self.until * per_second) if per_second else self.until))
+        return conditions
+
+
 def bad_cursor() -> Exception:
-    return invalid([field_error("cursor", "Not a cursor that this list gave", "不是此列表给出的游标")])
+    return invalid_field("cursor", say("invalid.cursor"))
 
 
 def page(

@@ -5,27 +5,32 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from concurrent.futures import Future
+from functools import cache
+from multiprocessing.connection import Connection, wait
+from typing import TypeVar
 
 from app.platform.database import UNAVAILABLE
 from app.platform.logs import log
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 SPAWN = multiprocessing.get_context("spawn")
+CHILDREN = 2
 IDLE_SECONDS = 300
+
+
+def _exit_when_closed(lifeline: "Connection | int") -> None:
+    def watch() -> None:
+        wait([lifeline])
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def exit_with_parent() -> None:
     """Even kill -9 of the parent must leave no orphan holding a port or a lock."""
     if parent := multiprocessing.parent_process():
-
-        def watch() -> None:
-            parent.join()
-            os._exit(1)
-
-        threading.Thread(target=watch, daemon=True).start()
+        _exit_when_closed(parent.sentinel)
 
 
 def repeat(duty: Callable[[], object], interval: float, stopping: threading.Event) -> threading.Thread:
@@ -49,56 +54,29 @@ def repeat(duty: Callable[[], object], interval: float, stopping: threading.Even
     return thread
 
 
-def _start_child(niceness: int) -> None:
-    exit_with_parent()
+@cache
+def _lifeline() -> "tuple[Connection, Connection]":
+    """A pipe that closes when this process ends. loky's children would outlive a parent that is killed."""
+    return SPAWN.Pipe(duplex=False)
+
+
+def _start_child(lifeline: Connection, niceness: int) -> None:
+    _exit_when_closed(lifeline)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent decides
     if hasattr(os, "nice"):
         os.nice(niceness)
 
 
-class Pool:
-    """Low-priority processes for long work, which in a thread would starve the others of the interpreter.
+def in_child(work: Callable[[], Returned], niceness: int) -> Future[Returned]:
+    """For long work, which in a thread would starve the others of the interpreter.
 
-    They start on first use, and end when they have been idle for a while.
+    `work` is pickled with all that it refers to. The children start on first use, start again if one is
+    killed, and end when they have been idle for a while.
     """
+    from joblib.externals.loky import get_reusable_executor
 
-    def __init__(self, size: int, niceness: int) -> None:
-        self._size, self._niceness = size, niceness
-        self._lock = threading.RLock()
-        self._executor: ProcessPoolExecutor | None = None
-        self._idle: threading.Timer | None = None
-        self.waiting = 0
-
-    def submit(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        with self._lock:
-            try:
-                future = self._started().submit(work, *arguments)
-            except BrokenProcessPool:  # a child was killed earlier
-                self._executor = None
-                future = self._started().submit(work, *arguments)
-            self.waiting += 1
-        future.add_done_callback(self._finished)
-        return future
-
-    def _started(self) -> ProcessPoolExecutor:
-        self._executor = self._executor or ProcessPoolExecutor(
-            self._size, SPAWN, _start_child, (self._niceness,)
-        )
-        return self._executor
-
-    def _finished(self, _: object) -> None:
-        with self._lock:
-            self.waiting -= 1
-            if self._idle:
-                self._idle.cancel()
-            self._idle = threading.Timer(IDLE_SECONDS, self.rest)
-            self._idle.daemon = True
-            self._idle.start()
-
-    def rest(self, wait: bool = False) -> None:
-        """End the processes, unless they have work."""
-        with self._lock:
-            if self.waiting or not (executor := self._executor):
-                return
-            self._executor = None
-        executor.shutdown(wait=wait)
+    children = get_reusable_executor(
+        CHILDREN, timeout=IDLE_SECONDS, initializer=_start_child, initargs=(_lifeline()[0], niceness)
+    )
+    future: Future[Returned] = children.submit(work)
+    return future

@@ -4,14 +4,33 @@ A rule is exceeded as soon as the known factors prove it, and passes only if no 
 that. Otherwise it is skipped. A negative pressure, content or emission is no measurement, and clears nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from app.rules import limits as law
+from app.rules.colours import RANK, Colour
 from app.rules.limits import RULES
 from app.terms.definition import LARGEST_NUMBER
 
-Check = dict[str, Any]
+
+class Check(TypedDict):
+    """A statutory rule, applied to some factors."""
+
+    rule: str
+    value: float | bool
+    limit: float | None
+    unit: str | None
+    exceeded: bool
+    warning: Colour
+    source: str
+
+
+class SkippedCheck(TypedDict):
+    rule: str
+    needs: list[str]
+
 
 _LIMITS = {name: rule.limit for name, rule in RULES.items() if rule.limit is not None}
 LIMIT_RULES = tuple(_LIMITS)
@@ -25,7 +44,7 @@ _BLANKS: dict[str, list[Check]] = {
     name: [
         {
             "rule": name,
-            "value": None,
+            "value": 0.0,
             "limit": None,
             "unit": rule.unit,
             "exceeded": exceeded,
@@ -149,7 +168,7 @@ def run_checks(
     return checks
 
 
-def skipped_checks(factors: Mapping[str, Any]) -> list[dict[str, Any]]:
+def skipped_checks(factors: Mapping[str, Any]) -> list[SkippedCheck]:
     """The rules that these factors cannot decide, each with the factors that it lacks."""
     decided = {check["rule"] for check in run_checks(factors)}
     known = {name for name, value in factors.items() if isinstance(value, str) or value >= 0}
@@ -171,3 +190,15 @@ def skipped_checks(factors: Mapping[str, Any]) -> list[dict[str, Any]]:
 def rule_factors(rule: str) -> tuple[str, ...]:
     """Every factor that a rule reads."""
     return RULES[rule].needs + RULES[rule].refined_by
+
+
+def with_checks(model: Colour, checks: Iterable[Check]) -> Colour:
+    """The stricter of model and checks; red where a model's hazard meets an orange check."""
+    warning = model
+    for check in checks:
+        colour = check["warning"]
+        if colour == "orange" and RANK[model] >= RANK["yellow"]:
+            return "red"
+        if RANK[colour] > RANK[warning]:
+            warning = colour
+    return warning

@@ -1,7 +1,7 @@
 """Warning colours. The highest that applies wins."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, get_args
+from collections.abc import Iterable
+from typing import Literal, get_args
 
 Colour = Literal["none", "blue", "unassessed", "yellow", "orange", "red"]
 COLOURS: tuple[Colour, ...] = get_args(Colour)
@@ -27,15 +27,3 @@ def model_colour(hazard: float | None, passed: bool, strange: bool, worst_most_l
         if hazard != hazard:  # NaN fails every comparison, and must not pass for safe.
             return "unassessed"
     return "blue" if passed or strange else "none"
-
-
-def combine(model: Colour, checks: Iterable[Mapping[str, Any]]) -> Colour:
-    """The stricter of model and checks; red where a model's hazard meets an orange check."""
-    warning = model
-    for check in checks:
-        colour = check["warning"]
-        if colour == "orange" and RANK[model] >= RANK["yellow"]:
-            return "red"
-        if RANK[colour] > RANK[warning]:
-            warning = colour
-    return warning

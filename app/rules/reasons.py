@@ -1,39 +1,53 @@
 """Why a face has its colour: a code, and a sentence in English and Chinese."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal
 
-from app.modelling.predictions.answers import Answer
-from app.monitoring.faces.equipment import titles
+from pydantic import Field
+from typing_extensions import TypedDict
+
 from app.rules.checks import Check
 from app.rules.colours import Colour
 from app.terms.definition import Definition, Feature
+from app.terms.messages import Message, catalogue, say, sentences
 
-Reason = dict[str, Any]
-"""The fields of `schemas.Reason`, with the `model` and the `sensors` (factor, name) that it stands on."""
+ReasonCode = Literal[
+    "check_exceeded",
+    "model_warning",
+    "over_range",
+    "factor_stale",
+    "factor_faulty",
+    "factor_missing",
+    "model_untrained",
+    "model_missing",
+    "model_failed",
+    "nothing_to_assess",
+    "sensor_down",
+]
+SensorId = tuple[str, str]
+"""Its factor and its name."""
 
-_RULES = {
-    "gas_pressure": ("Gas pressure", "瓦斯压力"),
-    "gas_content": ("Gas content", "瓦斯含量"),
-    "outburst_seam": ("Gas pressure, for an outburst seam of this coal,", "瓦斯压力（突出煤层指标）"),
-    "outburst_signs": ("Signs of outburst", "突出预兆"),
-    "inrush_coefficient": ("The inrush coefficient", "突水系数"),
-    "inrush_signs": ("Signs of inrush", "突水征兆"),
-    "face_emission": ("Gas emission", "瓦斯涌出量"),
-    "required_air": ("The air required", "需风量"),
-}
-_GAPS = {
-    "factor_stale": ("{}: no fresh reading.", "{}：数据已过期。"),
-    "factor_faulty": ("{}: no valid reading, as its sensor is faulty.", "{}：传感器故障，没有有效数据。"),
-    "factor_missing": ("{}: missing, neither surveyed nor reported.", "{}：缺少数据，既未填写也未上报。"),
-    "model_untrained": ("The model {} is not trained.", "模型 {} 尚未训练。"),
-    "model_missing": ("The model {} has been deleted.", "模型 {} 已被删除。"),
-    "model_failed": (
-        "The model {} cannot answer on this face's factors.",
-        "模型 {} 无法用此工作面的因素给出结果。",
-    ),
-    "nothing_to_assess": ("It has no model, and no check applies.", "未设置模型，也没有适用的法定指标。"),
-}
+
+class Reason(TypedDict):
+    code: ReasonCode
+    subject: Annotated[str | None, Field(description="The rule, model or factor that it is about.")]
+    warning: Colour
+    message: str
+    message_zh: str
+    value: Annotated[
+        float | bool | None, Field(description="A check's value, or a model's hazard probability.")
+    ]
+    limit: float | None
+    held: Annotated[bool, Field(description="It stands on earlier readings, as no fresh one can clear it.")]
+
+
+class TracedReason(Reason):
+    """With what it stands on."""
+
+    model: str | None
+    sensors: list[SensorId]
+
+
 _CAUSES = {"check_exceeded": "check", "model_warning": "model", "over_range": "over_range"}
 
 
@@ -42,91 +56,76 @@ def cause_of(reason: Reason) -> str:
     return f"{_CAUSES[reason['code']]}:{reason['subject']}" if reason["code"] in _CAUSES else "unassessed"
 
 
-def _reason(
-    code: str, subject: str | None, warning: Colour, english: str, chinese: str, **more: Any
-) -> Reason:
-    said = {"code": code, "subject": subject, "warning": warning, "message": english, "message_zh": chinese}
-    return said | {"value": None, "limit": None, "held": False, "model": None, "sensors": []} | more
+def _reason(code: ReasonCode, subject: str | None, warning: Colour, message: Message) -> TracedReason:
+    return {
+        "code": code,
+        "subject": subject,
+        "warning": warning,
+        "message": message.en,
+        "message_zh": message.zh,
+        "value": None,
+        "limit": None,
+        "held": False,
+        "model": None,
+        "sensors": [],
+    }
 
 
-def gap(code: str, about: Feature | str | None = None) -> Reason:
-    english, chinese = titles(about) if isinstance(about, Feature) else (about, about)
-    subject, texts = about.name if isinstance(about, Feature) else about, _GAPS[code]
-    return _reason(code, subject, "unassessed", texts[0].format(english), texts[1].format(chinese))
+def gap(code: ReasonCode, about: Feature | str | None = None) -> TracedReason:
+    subject, title = (about.name, about.titles) if isinstance(about, Feature) else (about, about)
+    return _reason(code, subject, "unassessed", say(f"reason.{code}", subject=title))
 
 
-def exceeded(check: Check, **more: Any) -> Reason:
-    rule, value, limit, unit = check["rule"], check["value"], check["limit"], check["unit"]
-    english, chinese = _RULES[rule]
+def exceeded(check: Check, sensors: Sequence[SensorId] = (), model: str | None = None) -> TracedReason:
+    rule, value, limit = check["rule"], check["value"], check["limit"]
+    measure = catalogue().get(f"measured.{rule}") or say(f"rule.{rule}")
     if limit is None:
-        texts = f"{english} are reported.", f"出现{chinese}。"
+        message = say("reason.reported", measure=measure)
     else:
-        texts = (
-            f"{english} is {value:.5g} {unit}, against a limit of {limit:.5g}.",
-            f"{chinese}为 {value:.5g} {unit}，限值为 {limit:.5g}。",
-        )
-    return _reason("check_exceeded", rule, check["warning"], *texts, value=value, limit=limit, **more)
+        message = say("reason.exceeded", measure=measure, value=value, unit=check["unit"], limit=limit)
+    reason = _reason("check_exceeded", rule, check["warning"], message)
+    return reason | {"value": value, "limit": limit, "model": model, "sensors": list(sensors)}
 
 
-def model_warning(definition: Definition, answer: Answer, **more: Any) -> Reason:
-    english, hazard = definition.title or definition.id, answer.get("hazard")
-    chinese = definition.title_zh or english
-    if hazard is not None and (hazard >= answer["threshold"] or answer["model_warning"] != "blue"):
-        level = definition.target.choice_zh(answer["label"])
-        texts = (
-            f"{english}: the model puts the hazard at {hazard:.0%} ({answer['label']}).",
-            f"{chinese}：模型给出的危险概率为 {hazard:.0%}（{level}）。",
-        )
+def model_warning(
+    definition: Definition, colour: Colour, level: str | None, hazard: float | None, threshold: float | None
+) -> TracedReason:
+    if level and hazard is not None and threshold is not None and (hazard >= threshold or colour != "blue"):
+        title = Message(level, definition.target.choice_zh(level))
+        message = say("reason.model_hazard", model=definition.titles, hazard=hazard, level=title)
     else:
-        texts = (
-            f"{english}: the factors lie well outside the training data.",
-            f"{chinese}：因素远超训练数据的范围。",
-        )
-    more |= {"value": hazard, "limit": answer.get("threshold"), "model": definition.id}
-    return _reason("model_warning", definition.id, answer["model_warning"], *texts, **more)
+        message = say("reason.model_strange", model=definition.titles)
+    reason = _reason("model_warning", definition.id, colour, message)
+    return reason | {"value": hazard, "limit": threshold, "model": definition.id}
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + " …" * (len(names) > 5)
+    return ", ".join(names[:5]) + (" …" if len(names) > 5 else "")
 
 
-def over_range(feature: Feature, names: Sequence[str], **more: Any) -> Reason:
-    english, chinese = titles(feature)
-    texts = f"{english}: over range at {_listed(names)}.", f"{chinese}：传感器 {_listed(names)} 超量程。"
-    sensors = [(feature.name, name) for name in names]
-    return _reason("over_range", feature.name, "orange", *texts, sensors=sensors, **more)
+def over_range(feature: Feature, names: Sequence[str]) -> TracedReason:
+    message = say("reason.over_range", factor=feature.titles, sensors=_listed(names))
+    reason = _reason("over_range", feature.name, "orange", message)
+    return reason | {"sensors": [(feature.name, name) for name in names]}
 
 
-def sensor_down(feature: Feature, names: Sequence[str]) -> Reason:
-    english, chinese = titles(feature)
-    texts = (
-        f"{english}: no fresh, valid reading from {_listed(names)}; other sensors still report.",
-        f"{chinese}：传感器 {_listed(names)} 没有新的有效数据，其他传感器仍在上报。",
-    )
-    return _reason("sensor_down", feature.name, "none", *texts)
+def sensor_down(feature: Feature, names: Sequence[str]) -> TracedReason:
+    message = say("reason.sensor_down", factor=feature.titles, sensors=_listed(names))
+    return _reason("sensor_down", feature.name, "none", message)
 
 
-def _with_remark(reason: Reason, english: str, chinese: str) -> Reason:
-    return reason | {
-        "message": f"{reason['message']} {english}",
-        "message_zh": reason["message_zh"] + chinese,
-    }
+def _with_remark(reason: TracedReason, remark: Message) -> TracedReason:
+    message = sentences(message_of([reason]), remark)
+    return reason | {"message": message.en, "message_zh": message.zh}
 
 
-def held(reason: Reason) -> Reason:
-    if reason["held"]:
-        return reason
-    return _with_remark(reason, "This stands until fresh readings clear it.", "在新数据解除之前保持。") | {
-        "held": True
-    }
+def held(reason: TracedReason) -> TracedReason:
+    return reason if reason["held"] else _with_remark(reason, say("reason.held")) | {"held": True}
 
 
-def passed(reason: Reason) -> Reason:
-    return _with_remark(reason, "A later reading has replaced it.", "其后已有更新的读数。")
+def passed(reason: TracedReason) -> TracedReason:
+    return _with_remark(reason, say("reason.passed"))
 
 
-def messages(reasons: Sequence[Reason]) -> dict[str, str]:
-    return {
-        "message": " ".join(reason["message"] for reason in reasons),
-        "message_zh": "".join(reason["message_zh"] for reason in reasons),
-    }
+def message_of(reasons: Iterable[Reason]) -> Message:
+    return sentences(*(Message(reason["message"], reason["message_zh"]) for reason in reasons))

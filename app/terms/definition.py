@@ -7,6 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from app.terms.errors import Invalid
+from app.terms.messages import Message, say
+
 # Far beyond any measurement, yet its square still fits the float32 that trees compare in.
 LARGEST_NUMBER = 1e18
 MAX_FEATURES = 200
@@ -29,7 +32,7 @@ class Strict(BaseModel):
 
 def _refuse_repeats(what: str, names: Iterable[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"{what} must differ, but {repeated[0]!r} is repeated")
+        raise Invalid(say(f"invalid_definition.repeated_{what}", name=repeated[0]))
 
 
 class Column(Strict):
@@ -63,6 +66,10 @@ class Column(Strict):
             LARGEST_NUMBER if self.max is None else self.max,
         )
 
+    @property
+    def titles(self) -> Message:
+        return Message(self.title or self.name, self.title_zh or self.title or self.name)
+
     def choice_zh(self, choice: str) -> str:
         """A category's or level's Chinese title."""
         return (self.value_aliases.get(choice) or [choice])[0]
@@ -70,22 +77,20 @@ class Column(Strict):
     def _check(self, kind: str) -> None:
         low, high = self.bounds
         if low >= high:
-            raise ValueError("min must be below max")
+            raise Invalid(say("invalid_definition.bounds"))
         if kind != "number" and (self.min is not None or self.max is not None):
-            raise ValueError("only a number has min and max")
-        _refuse_repeats("choices", self.choices)
+            raise Invalid(say("invalid_definition.bounds_of_no_number"))
+        _refuse_repeats("choice", self.choices)
         if unknown := self.value_aliases.keys() - set(self.choices):
-            raise ValueError(f"value_aliases names {min(unknown)!r}, which is not one of {self.choices}")
-        _refuse_repeats(
-            "value aliases", (s for c in self.choices for s in {c, *self.value_aliases.get(c, [])})
-        )
+            raise Invalid(say("invalid_definition.value_alias", name=min(unknown), choices=self.choices))
+        _refuse_repeats("value_alias", (s for c in self.choices for s in {c, *self.value_aliases.get(c, [])}))
         example = self.example
         if example is not None and (
             type(example) is not type_of_value[kind]
             or (isinstance(example, str) and example not in self.choices)
             or (isinstance(example, float) and not low <= example <= high)
         ):
-            raise ValueError("example is not a value that this column can take")
+            raise Invalid(say("invalid_definition.example"))
 
 
 class Feature(Column):
@@ -101,9 +106,9 @@ class Feature(Column):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.type == "category") != bool(self.categories):
-            raise ValueError("a category feature lists its categories, and no other type does")
+            raise Invalid(say("invalid_definition.categories"))
         if self.type == "category" and self.danger:
-            raise ValueError("categories have no order, so they have no danger direction")
+            raise Invalid(say("invalid_definition.category_danger"))
         self._check(self.type)
         return self
 
@@ -120,11 +125,11 @@ class Target(Column):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.type == "levels" and len(self.levels) < 2:
-            raise ValueError("a levels target lists at least two levels")
+            raise Invalid(say("invalid_definition.few_levels"))
         if self.type == "number" and (self.levels or self.safe):
-            raise ValueError("a numeric target has no levels")
+            raise Invalid(say("invalid_definition.number_levels"))
         if self.safe is not None and self.safe != self.levels[0]:
-            raise ValueError("levels run from safe to worst, so safe must be the first of them")
+            raise Invalid(say("invalid_definition.safe_first"))
         self._check(self.type)
         return self
 
@@ -158,10 +163,14 @@ class Definition(Strict):
     min_samples: MinSamples = 15
     promotion: Literal["auto", "manual"] = "auto"
 
+    @property
+    def titles(self) -> Message:
+        return Message(self.title or self.id, self.title_zh or self.title or self.id)
+
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         columns: list[Column] = [*self.features, self.target]
-        _refuse_repeats("column names", (column.name for column in columns))
-        _refuse_repeats("column names and aliases", (s for c in columns for s in {c.name, *c.aliases}))
-        _refuse_repeats("methods", (method.name for method in self.methods or []))
+        _refuse_repeats("name", (column.name for column in columns))
+        _refuse_repeats("alias", (s for c in columns for s in {c.name, *c.aliases}))
+        _refuse_repeats("method", (method.name for method in self.methods or []))
         return self

@@ -5,7 +5,10 @@ from datetime import datetime
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer, TypeAdapter, WithJsonSchema
+
+from app.terms.errors import Invalid
+from app.terms.messages import say
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -13,13 +16,13 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 def _written_out(value: Any) -> Any:
     # pydantic would read a bare number as seconds or milliseconds, by its size.
     if not isinstance(value, datetime) and not (isinstance(value, str) and _DATE.match(value)):
-        raise ValueError("Input should be an ISO 8601 time, such as 2026-03-01T08:30:00+08:00")
+        raise Invalid(say("invalid.time"))
     return value
 
 
 def _plausible(moment: datetime) -> datetime:
     if not 1900 <= moment.year < 2200:
-        raise ValueError("The year should be from 1900 to 2199")
+        raise Invalid(say("invalid.year"))
     return moment
 
 
@@ -35,7 +38,13 @@ Moment = Annotated[
         }
     ),
 ]
+Stamp = Annotated[float, PlainSerializer(TypeAdapter(datetime).validate_python, return_type=datetime)]
+"""Seconds since 1970 in the code, and ISO 8601 in an answer."""
 
 
 def seconds(moment: datetime, zone: ZoneInfo) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+
+
+def local_time(stamp: float, zone: ZoneInfo) -> str:
+    return datetime.fromtimestamp(stamp, zone).isoformat(" ", "seconds")

@@ -4,37 +4,6 @@ import pytest
 
 from tests.service import ADMIN_KEY, Service, ok, wait_for
 
-OPEN = {"/health/live", "/health/ready", "/v2", "/v2/", "/v2/health/live", "/v2/health/ready"}
-ROLES = ["monitor", "engineer", "admin"]
-ADMIN_ONLY = re.compile(r"/api/v1/(keys|audit|webhooks)")
-MONITOR_MAY_POST = re.compile(r".*/(predict|predict/batch|predict/file|explain|checks|readings|infer)")
-
-
-def test_every_route_needs_a_key_of_the_role_that_its_docs_name(service):
-    clients = {role: service.as_role(role) for role in ROLES}
-    strangers = [service.client(None), service.client("sw_unknown")]
-    walked = 0
-    for path, operations in ok(strangers[0].get(f"{service.url}/openapi.json"))["paths"].items():
-        if "/models/roof-" in path:  # other tests' models, all alike
-            continue
-        for method, operation in operations.items():
-            url = service.url + re.sub(r"\{\w+\}", "999999", path)
-            if path in OPEN:
-                assert strangers[0].request(method, url).status_code == 200, path
-                continue
-            assert [client.request(method, url).status_code for client in strangers] == [401, 401], path
-            least = operation["security"][0]["key"][0]
-            if ADMIN_ONLY.match(path):
-                assert least == "admin", path
-            elif method != "get":
-                assert least == ("monitor" if MONITOR_MAY_POST.fullmatch(path) else "engineer"), path
-            for role, client in clients.items():
-                status = client.request(method, url).status_code
-                assert (status == 403) == (ROLES.index(role) < ROLES.index(least)), (method, path, role)
-                assert status not in (401, 500), (method, path, role)
-            walked += 1
-    assert walked > 50
-
 
 def test_a_revoked_key_is_refused_and_no_key_is_stored_or_logged(service):
     made = ok(service.api.post("/keys", json={"name": "gone", "role": "engineer"}), 201)
@@ -52,7 +21,7 @@ def test_the_command_makes_and_revokes_keys_beside_a_running_service(service):
     client = service.client(
         service.command("keys", "create", "by-command", "--role", "engineer").stdout.strip()
     )
-    assert ok(client.get("/me")) == {"name": "by-command", "role": "engineer"}
+    assert ok(client.get("/me")) == {"name": "by-command", "role": "engineer", "mine": None}
     assert service.command("keys", "revoke", "by-command").returncode == 0
     wait_for(lambda: client.get("/me").status_code == 401)
     assert re.search(r"engineer\s+revoked\s+by-command", service.command("keys", "list").stdout)

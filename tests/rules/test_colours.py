@@ -3,7 +3,8 @@ from math import nan
 
 import pytest
 
-from app.rules.colours import COLOURS, RANK, combine, highest, model_colour
+from app.rules.checks import with_checks
+from app.rules.colours import COLOURS, RANK, highest, model_colour
 
 
 @pytest.mark.parametrize(
@@ -24,8 +25,8 @@ def test_a_models_own_colour(hazard, passed, strange, worst, colour):
 
 def test_the_highest_wins_and_model_with_rule_makes_red():
     assert sorted(COLOURS, key=RANK.get) == ["none", "blue", "unassessed", "yellow", "orange", "red"]
-    assert highest([]) == combine("none", []) == "none"
+    assert highest([]) == with_checks("none", []) == "none"
     for model, *colours in product(COLOURS, *[["none", "blue", "orange", "red"]] * 2):
         both = model in ("yellow", "orange") and "orange" in colours
         expected = "red" if both else highest([model, *colours])
-        assert combine(model, [{"warning": colour} for colour in colours]) == expected
+        assert with_checks(model, [{"warning": colour} for colour in colours]) == expected

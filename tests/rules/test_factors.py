@@ -1,6 +1,6 @@
 import pytest
 
-from app.rules.factors import CHECK_FACTORS, conflict
+from app.rules.factors import CHECK_FACTORS, misreading
 from app.terms.definition import Feature, Target
 from tests.sheets.ledgers import BUILT_IN
 
@@ -40,4 +40,4 @@ def test_every_built_in_column_is_described():
     ],
 )
 def test_a_mines_own_column_with_a_checked_name(column, misread):
-    assert (column.name in (conflict(column) or "")) == misread
+    assert (column.name in str(misreading(column))) == misread

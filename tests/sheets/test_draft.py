@@ -1,6 +1,6 @@
 import pytest
 
-from app.rules.factors import CHECK_FACTORS, conflict
+from app.rules.factors import CHECK_FACTORS, misreading
 from app.sheets.draft import draft_definition
 from app.sheets.errors import SheetError
 from app.terms.definition import Definition
@@ -66,7 +66,7 @@ def test_units_and_a_chosen_target(header):
 
 def test_a_column_that_the_checks_would_misread_gets_another_name():
     own = draft("fault,gas_content (%),y\nnormal,1,1.5\nreverse,2,2.5")
-    assert [(f.name, conflict(f)) for f in own.features] == [
+    assert [(f.name, misreading(f)) for f in own.features] == [
         ("fault_value", None),
         ("gas_content_value", None),
     ]

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from app.access import audit as service
+from app.access import audit
+from app.access.schemas import Owner
 from app.doors.web.dependencies import Admin, Paged, Service
 from app.platform.paging import Page
 from app.terms.definition import Name
@@ -18,15 +19,16 @@ class AuditEntry(BaseModel):
     caller: str
     action: str
     subject: str
+    mine: Owner
     detail: dict[str, Any]
 
 
 @router.get("/audit")
 def list_changes(
     runtime: Service,
-    _: Admin,
+    caller: Admin,
     paging: Paged,
     subject: Annotated[Name | None, Query(description="Such as `models/outburst-risk`.")] = None,
 ) -> Page[AuditEntry]:
-    """Who changed samples, models, faces and keys, newest first."""
-    return service.entries(runtime.database, paging, subject)
+    """Who changed samples, models, faces, mines and keys, newest first."""
+    return audit.entries(runtime.database, caller.scope, paging, subject)

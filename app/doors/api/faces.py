@@ -1,18 +1,18 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 
-from app.doors.api.openapi import request_body
-from app.doors.web.dependencies import Engineer, Monitor, Paged, Service
+from app.doors.runtime import Runtime
+from app.doors.web.bodies import READINGS, batch_of_readings
+from app.doors.web.dependencies import Engineer, Monitor, Paged, Range, Service, Viewer
+from app.doors.web.documenting import inlined, request_body
 from app.doors.web.problems import documented
 from app.doors.web.responses import json_response
-from app.modelling.catalog.inputs import MAX_BATCH_ROWS
 from app.monitoring.faces import history, readings, service
-from app.monitoring.faces.batches import READING
 from app.monitoring.faces.schemas import (
-    Assessment,
     Change,
     Face,
+    PastAssessment,
     Receipt,
     Sensor,
     Setup,
@@ -21,76 +21,46 @@ from app.monitoring.faces.schemas import (
 )
 from app.platform.paging import Page
 from app.terms.definition import Identifier, Name
-from app.terms.times import Moment, seconds
 
 router = APIRouter(tags=["Faces"])
 FaceId = Annotated[Identifier, Path(description="The face's id.", examples=["3201"])]
 UNKNOWN = documented("face_not_found")
-_BATCH = request_body(
-    {
-        "type": "object",
-        "required": ["readings"],
-        "properties": {
-            "readings": {
-                "type": "array",
-                "minItems": 1,
-                "maxItems": MAX_BATCH_ROWS,
-                "items": READING.json_schema(),
-            }
-        },
-    },
-    {
-        "readings": [
-            {
-                "sensor": "P1",
-                "factor": "gas_pressure",
-                "value": 0.41,
-                "time": "2026-03-01T08:30:00+08:00",
-                "status": "ok",
-            }
-        ]
-    },
-)
+_READING = {
+    "sensor": "P1",
+    "factor": "gas_pressure",
+    "value": 0.41,
+    "time": "2026-03-01T08:30:00+08:00",
+    "status": "ok",
+}
+_BATCH = request_body(inlined(READINGS), {"readings": [_READING]})
 
 
-async def _span(
-    runtime: Service,
-    since: Moment | None = None,
-    until: Annotated[Moment | None, Query(description="Up to, but not including, this time.")] = None,
-) -> history.Span:
-    return history.Span(*(seconds(end, runtime.settings.timezone) if end else None for end in (since, until)))
-
-
-Range = Annotated[history.Span, Depends(_span)]
-
-
-@router.get("/faces", response_model_exclude_unset=True)
-def list_faces(runtime: Service, _: Monitor, paging: Paged) -> Page[Face]:
-    return service.list_faces(runtime, paging)
+@router.get("/faces")
+def list_faces(runtime: Service, caller: Viewer, paging: Paged) -> Page[Face]:
+    return service.list_faces(runtime.watch, caller.scope, paging)
 
 
 @router.put(
     "/faces/{id}",
     response_model=Face,
-    response_model_exclude_unset=True,
-    responses=documented("too_many_faces"),
+    responses=documented("face_exists", "too_many_faces"),
 )
 def put_face(runtime: Service, caller: Engineer, id: FaceId, setup: Setup) -> Any:
     """Create the face, or replace its setup. It is assessed at once."""
-    service.put(runtime, caller.name, id, setup)
-    return service.get(runtime, id)
+    service.put(runtime.watch, caller, id, setup)
+    return service.get(runtime.watch, caller.scope, id)
 
 
-@router.get("/faces/{id}", response_model=Face, response_model_exclude_unset=True, responses=UNKNOWN)
-def get_face(runtime: Service, _: Monitor, id: FaceId) -> Any:
+@router.get("/faces/{id}", response_model=Face, responses=UNKNOWN)
+def get_face(runtime: Service, caller: Viewer, id: FaceId) -> Any:
     """Its warning, the reasons, and each factor and answer behind it."""
-    return service.get(runtime, id)
+    return service.get(runtime.watch, caller.scope, id)
 
 
 @router.delete("/faces/{id}", status_code=204, responses=UNKNOWN)
 def delete_face(runtime: Service, caller: Engineer, id: FaceId) -> None:
     """Stop watching it. Its history is kept, and its alerts wait to be closed."""
-    service.delete(runtime, caller.name, id)
+    service.delete(runtime.watch, caller, id)
 
 
 @router.post(
@@ -99,14 +69,18 @@ def delete_face(runtime: Service, caller: Engineer, id: FaceId) -> None:
 async def post_readings(runtime: Service, caller: Monitor, id: FaceId, request: Request) -> Response:
     """Store the good readings, list the refused, and assess the face. With no good one, it is a 422."""
     body = await request.body()
+
+    def receive(here: Runtime) -> dict[str, Any]:
+        return readings.receive(here.watch, caller, id, batch_of_readings(body, here.zone))
+
     # Any real batch, up to 2 MB, stays in this process: an alert must not queue behind someone's import.
-    return json_response(await runtime.run(len(body) // 64, readings.receive, caller.name, id, body))
+    return json_response(await runtime.run(len(body) // 64, receive))
 
 
 @router.get("/faces/{id}/readings", responses=UNKNOWN)
 def list_readings(
     runtime: Service,
-    _: Monitor,
+    caller: Viewer,
     id: FaceId,
     span: Range,
     paging: Paged,
@@ -114,39 +88,39 @@ def list_readings(
     sensor: Name | None = None,
 ) -> Page[StoredReading]:
     """Newest first."""
-    return history.list_readings(runtime, id, span, factor, sensor, paging)
+    return history.list_readings(runtime.watch, caller.scope, id, span, factor, sensor, paging)
 
 
 @router.get("/faces/{id}/trend", response_model=Trend, responses=UNKNOWN)
 def get_trend(
     runtime: Service,
-    _: Monitor,
+    caller: Viewer,
     id: FaceId,
     span: Range,
     factor: Name | None = None,
     points: Annotated[int, Query(ge=1, le=2000, description="The steps that the range is cut into.")] = 288,
 ) -> Any:
     """Each factor's valid readings, thinned so that no peak is lost. By default, of the last day."""
-    return history.trend(runtime, id, span, factor, points)
+    return history.trend(runtime.watch, caller.scope, id, span, factor, points)
 
 
 @router.get("/faces/{id}/assessments", responses=UNKNOWN)
 def list_assessments(
-    runtime: Service, _: Monitor, id: FaceId, span: Range, paging: Paged
-) -> Page[Assessment]:
+    runtime: Service, caller: Viewer, id: FaceId, span: Range, paging: Paged
+) -> Page[PastAssessment]:
     """Newest first."""
-    return history.list_assessments(runtime, id, span, paging)
+    return history.list_assessments(runtime.watch, caller.scope, id, span, paging)
 
 
 @router.get("/faces/{id}/changes", responses=UNKNOWN)
-def list_face_changes(runtime: Service, _: Monitor, id: FaceId, paging: Paged) -> Page[Change]:
+def list_face_changes(runtime: Service, caller: Viewer, id: FaceId, paging: Paged) -> Page[Change]:
     """Who changed the face, and when. Newest first."""
-    return history.list_changes(runtime, id, paging)
+    return history.list_changes(runtime.watch, caller.scope, id, paging)
 
 
 @router.get("/faces/{id}/sensors", responses=UNKNOWN)
-def list_sensors(runtime: Service, _: Monitor, id: FaceId, paging: Paged) -> Page[Sensor]:
-    return service.list_sensors(runtime, id, paging)
+def list_sensors(runtime: Service, caller: Viewer, id: FaceId, paging: Paged) -> Page[Sensor]:
+    return service.list_sensors(runtime.watch, caller.scope, id, paging)
 
 
 @router.delete(
@@ -154,4 +128,4 @@ def list_sensors(runtime: Service, _: Monitor, id: FaceId, paging: Paged) -> Pag
 )
 def retire_sensor(runtime: Service, caller: Engineer, id: FaceId, sensor: Name) -> None:
     """Stop waiting for a sensor that has been taken out. If it reports again, it counts again."""
-    service.retire_sensor(runtime, caller.name, id, sensor)
+    service.retire_sensor(runtime.watch, caller, id, sensor)

@@ -1,4 +1,4 @@
-"""What every request passes: an id, the key, the size limit, a log line and the metrics."""
+"""What every request passes: an id, the key and its scope, the size limit, a log line and the metrics."""
 
 import asyncio
 import re
@@ -11,26 +11,21 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.doors.api import predict as door
+from app.access.callers import unauthorized
+from app.doors.api.predict import PATH, predict_batch, predict_one
 from app.doors.runtime import Runtime
-from app.doors.web.authentication import authenticate
+from app.doors.web.authentication import identify, named_mine, narrowed
+from app.doors.web.bodies import body_limit
 from app.doors.web.problems import problem_response
 from app.platform.logs import log
 from app.platform.metrics import count_request
 from app.terms.errors import too_large
 
-MB = 2**20
 _KEYED = re.compile(r"/api/|/metrics|/v2/models/")
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 _CALLERS_ID = re.compile(rb"[\w.-]{1,64}")
 _JSON = (b"content-type", b"application/json")
 _PREDICT, _BATCH = "/api/v1/models/{id}/predict", "/api/v1/models/{id}/predict/batch"
-
-
-def body_limit(path: str) -> int:
-    if path.endswith(("/import", "/file")):
-        return 50 * MB
-    return 16 * MB if path.endswith(("/batch", "/samples", "/readings", "/infer")) else MB
 
 
 class Gateway:
@@ -45,7 +40,7 @@ class Gateway:
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _CALLERS_ID.fullmatch(request_id):
             request_id = b"%016x" % next(self._ids)
-        predicting = door.PATH.fullmatch(path)
+        predicting = PATH.fullmatch(path)
         route, status = predicting and (_BATCH if predicting[2] else _PREDICT), 0
 
         async def reply(message: Message) -> None:
@@ -58,7 +53,11 @@ class Gateway:
 
         try:
             if predicting or _KEYED.match(path):
-                scope["caller"] = await authenticate(self.runtime.keyring, headers)
+                scope["caller"] = caller = await identify(self.runtime.keyring, headers)
+                if caller is None:
+                    raise unauthorized()
+                if scope["query_string"] and (mine := named_mine(scope["query_string"])):
+                    scope["caller"] = await narrowed(self.runtime.keyring, caller, mine)
             limit = body_limit(path)
             if int(headers.get(b"content-length", 0)) > limit:
                 raise too_large(limit)
@@ -67,10 +66,11 @@ class Gateway:
             elif scope["method"] != "POST":
                 raise HTTPException(405, headers={"Allow": "POST"})
             else:
-                predict = door.predict_batch if predicting[2] else door.predict_one
+                scope["caller"].require("monitor")
+                predict = predict_batch if predicting[2] else predict_one
                 body = await _read(receive, limit)
                 parts = await predict(
-                    self.runtime, scope["caller"].name, predicting[1], scope["query_string"], body
+                    self.runtime, scope["caller"], predicting[1], scope["query_string"], body
                 )
                 sent = [
                     _JSON,

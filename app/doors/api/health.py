@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 
 from app.doors.api.metrics import exposition
-from app.doors.web.dependencies import Monitor, Service
+from app.doors.web.dependencies import Service, Viewer
 from app.doors.web.problems import documented
 from app.modelling.predictions import record
 from app.platform.heartbeat import live_workers
@@ -46,6 +46,6 @@ def ready(runtime: Service) -> Ready:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(runtime: Service, _: Monitor) -> Response:
-    """Prometheus text."""
-    return Response(exposition(runtime.database), media_type=CONTENT_TYPE_LATEST)
+def metrics(runtime: Service, caller: Viewer) -> Response:
+    """Prometheus text. A mine's key gets that mine's figures, and none of the requests."""
+    return Response(exposition(runtime.database, caller.scope), media_type=CONTENT_TYPE_LATEST)

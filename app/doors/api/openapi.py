@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
-from pydantic.json_schema import models_json_schema
 
+from app.doors.web.documenting import JsonObject, inlined, request_body
 from app.doors.web.problems import ProblemDetails, documented
 from app.modelling.catalog.built_ins import built_ins
 from app.modelling.catalog.inputs import MAX_BATCH_ROWS, Inputs, checks_request, example_of
@@ -15,7 +15,6 @@ from app.modelling.predictions.schemas import Predictions
 from app.modelling.training.registry import ServedModel
 from app.terms.definition import Definition
 
-Json = dict[str, Any]
 _MODEL = "/api/v1/models/{id}"
 _EXAMPLE_MODEL = "outburst-risk"
 _VALUE = {"type": ["number", "boolean", "string", "null"]}
@@ -26,31 +25,11 @@ _FEATURES = {
 }
 
 
-def inlined(adapter: TypeAdapter[Any]) -> Json:
-    schema = adapter.json_schema()
-    definitions = schema.pop("$defs", {})
-
-    def expand(node: Any) -> Any:
-        if isinstance(node, list):
-            return [expand(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if isinstance(reference := node.get("$ref"), str):
-            return expand(definitions[reference.rpartition("/")[2]])
-        return {key: expand(value) for key, value in node.items()}
-
-    return dict(expand(schema))
-
-
-def request_body(schema: Json, example: Any) -> Json:
-    return {"required": True, "content": {"application/json": {"schema": schema, "example": example}}}
-
-
-def _object(**properties: Any) -> Json:
+def _object(**properties: Any) -> JsonObject:
     return {"type": "object", "required": list(properties), "properties": properties}
 
 
-def _bodies(definition: Definition, inputs: Inputs, named: bool) -> dict[str, Json]:
+def _bodies(definition: Definition, inputs: Inputs, named: bool) -> dict[str, JsonObject]:
     """Request bodies by path below a model: with its named fields, or in the form common to all models."""
     row, outcome = inputs.example(), example_of(definition.target)
     many = {"type": "array", "minItems": 1, "maxItems": MAX_BATCH_ROWS}
@@ -66,7 +45,7 @@ def _bodies(definition: Definition, inputs: Inputs, named: bool) -> dict[str, Js
     }
 
 
-def _add_predict(paths: Json) -> None:
+def _add_predict(paths: JsonObject) -> None:
     """The gateway serves these two ahead of FastAPI. They take the parameters and errors of `explain`."""
     for path, name, summary, schema in (
         ("/predict", "predict", "Predict", "Prediction"),
@@ -81,7 +60,7 @@ def _add_predict(paths: Json) -> None:
         paths[_MODEL + path] = {"post": operation}
 
 
-def _add_common_errors(path: str, operation: Json) -> None:
+def _add_common_errors(path: str, operation: JsonObject) -> None:
     responses, codes = operation["responses"], []
     if "HTTPValidationError" in str(responses.get("422")):
         del responses["422"]
@@ -91,7 +70,13 @@ def _add_common_errors(path: str, operation: Json) -> None:
         codes += ["bad_request", "too_large"]
     for needed in operation.get("security", []):
         role = needed["key"][0]
-        codes += ["unauthorized", *["forbidden"] * (role != "monitor"), "overloaded", "storage_unavailable"]
+        codes += [
+            "unauthorized",
+            *["forbidden"] * (role != "viewer"),
+            "mine_not_found",
+            "overloaded",
+            "storage_unavailable",
+        ]
         operation["description"] = f"{operation.get('description', '')}\n\nLeast role: `{role}`.".strip()
     for status, common in documented(*codes).items():
         own = responses.get(str(status), {}).get("description", "")
@@ -104,16 +89,15 @@ def _add_common_errors(path: str, operation: Json) -> None:
                 }
 
 
-def common_document(app: FastAPI) -> Json:
+def common_document(app: FastAPI) -> JsonObject:
     document = get_openapi(
         title=app.title, version=app.version, description=app.description, routes=app.routes
     )
     paths, schemas = document["paths"], document["components"]["schemas"]
-    _, extra = models_json_schema(
-        [(Predictions, "validation"), (ProblemDetails, "validation")],
-        ref_template="#/components/schemas/{model}",
-    )
-    schemas |= extra["$defs"]
+    extra: list[tuple[Any, Any, TypeAdapter[Any]]] = [
+        (shape, "validation", TypeAdapter(shape)) for shape in (Predictions, ProblemDetails)
+    ]
+    schemas |= TypeAdapter.json_schemas(extra, ref_template="#/components/schemas/{model}")[1]["$defs"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     _add_predict(paths)
     example = next(definition for definition in built_ins() if definition.id == _EXAMPLE_MODEL)
@@ -131,7 +115,7 @@ def common_document(app: FastAPI) -> Json:
     return document
 
 
-def with_models(common: Json, models: list[ServedModel]) -> Json:
+def with_models(common: JsonObject, models: list[ServedModel]) -> JsonObject:
     paths, tags = {}, []
     for served in sorted(models, key=lambda served: served.key):
         definition = served.definition

@@ -1,18 +1,28 @@
-"""The routes around predictions. `predict` and `predict/batch` themselves are in `door`."""
+"""The routes around predictions. `predict` and `predict/batch` themselves are in `predict`."""
 
 import asyncio
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
-from app.access.keyring import Caller
-from app.doors.api.predict import one_row
-from app.doors.web.dependencies import Engineer, Ledger, ModelId, Monitor, Paged, Service
-from app.doors.web.problems import documented
+from app.access.callers import Caller
+from app.doors.web.bodies import one_row, parse_json
+from app.doors.web.dependencies import (
+    Engineer,
+    ModelId,
+    Monitor,
+    Paged,
+    Range,
+    Service,
+    UploadedLedger,
+    Viewer,
+)
+from app.doors.web.problems import MODEL_ERRORS, documented
 from app.doors.web.responses import TABLE, json_response, table_response
-from app.modelling.catalog.inputs import checks_request, parse_json, validated
-from app.modelling.predictions import files, history, outcomes, service
-from app.modelling.predictions.answers import not_trained
+from app.modelling.catalog.inputs import checks_request
+from app.modelling.predictions import explaining, files, history, outcomes
+from app.modelling.predictions.questions import question
 from app.modelling.predictions.schemas import (
     Checks,
     Explanation,
@@ -21,37 +31,36 @@ from app.modelling.predictions.schemas import (
     Selection,
 )
 from app.platform.paging import Page
-from app.rules.checks import run_checks, skipped_checks
-from app.rules.colours import combine
+from app.rules.checks import run_checks, skipped_checks, with_checks
+from app.sheets.files import Presentation
 from app.sheets.writer import FileFormat
 from app.terms.definition import Identifier, Name
 from app.terms.messages import Language
-from app.terms.times import Moment, seconds
+from app.terms.validation import validated
 
 router = APIRouter(tags=["Predictions"])
 PredictionId = Annotated[Name, Path()]
 Selected = Annotated[Selection, Depends()]
-MODEL_ERRORS = documented("model_not_found", "version_not_found", "model_not_trained", "version_unavailable")
 
 
-def _own_only(caller: Caller) -> str | None:
-    return None if caller.may_act_as("engineer") else caller.name
+def _readable(caller: Caller) -> history.PredictionFilter:
+    """A prediction's inputs can become a sample, so below an engineer a key reads only its own."""
+    return history.PredictionFilter(
+        caller.scope, caller=None if caller.may_act_as("engineer") else caller.name
+    )
 
 
 async def _filter(
-    runtime: Service,
-    caller: Monitor,
+    caller: Viewer,
+    span: Range,
     model: Identifier | None = None,
     face: Name | None = None,
-    since: Moment | None = None,
-    until: Moment | None = None,
     alarm: bool | None = None,
-) -> history.Filter:
-    span = [seconds(moment, runtime.settings.timezone) if moment else None for moment in (since, until)]
-    return history.Filter(model, face, _own_only(caller), span[0], span[1], alarm)
+) -> history.PredictionFilter:
+    return replace(_readable(caller), model=model, face=face, since=span.since, until=span.until, alarm=alarm)
 
 
-Filtered = Annotated[history.Filter, Depends(_filter)]
+WantedPredictions = Annotated[history.PredictionFilter, Depends(_filter)]
 
 
 @router.post("/checks", response_model=Checks)
@@ -59,7 +68,7 @@ async def check_statutory_limits(_: Monitor, request: Request) -> Response:
     """Apply every rule that these factors allow, with no model. If none applies, it is `unassessed`."""
     factors = validated(checks_request(), parse_json(await request.body()))["features"]
     checks = run_checks(factors)
-    warning = combine("none" if checks else "unassessed", checks)
+    warning = with_checks("none" if checks else "unassessed", checks)
     return json_response(
         {"checks": checks, "skipped": skipped_checks(factors), "warning": warning, "alarm": warning != "none"}
     )
@@ -68,18 +77,17 @@ async def check_statutory_limits(_: Monitor, request: Request) -> Response:
 @router.post(
     "/models/{id}/explain",
     response_model=Explanation,
-    response_model_exclude_unset=True,
     responses=MODEL_ERRORS,
 )
 async def explain(
     runtime: Service, caller: Monitor, id: ModelId, selected: Selected, request: Request
 ) -> Any:
-    """A prediction, with each factor's contribution to it and the most similar past cases."""
-    served, choice = await service.resolve_quickly(runtime, id, selected.method, selected.version)
-    row = one_row(served.inputs, await request.body())
-    if choice is None:
-        raise not_trained(served, [row])
-    return await asyncio.to_thread(service.explain, runtime, choice, caller.name, row)
+    """A prediction, with each factor's contribution to it and the most similar samples."""
+    served, choice = await runtime.registry.resolve_quickly(
+        caller.scope, id, selected.method, selected.version
+    )
+    asked = question(caller, served, choice, [one_row(served.inputs, await request.body())])
+    return await asyncio.to_thread(explaining.explain, runtime.database, runtime.line, caller, asked)
 
 
 @router.post(
@@ -91,7 +99,7 @@ async def predict_file(
     runtime: Service,
     caller: Monitor,
     id: ModelId,
-    file: Ledger,
+    file: UploadedLedger,
     selected: Selected,
     format: Annotated[
         FileFormat | None, Query(description="By default, .xlsx for a workbook, else CSV.")
@@ -99,37 +107,37 @@ async def predict_file(
     language: Language = "en",
 ) -> Response:
     """A table in, the same table with the answers out."""
-    kind = format or file.kind
+    output = Presentation(format or file.format, language, runtime.zone)
     table = await runtime.run(
-        len(file.data), files.predict_ledger, caller.name, id, file, selected, kind, language
+        len(file.data),
+        lambda here: files.predict_ledger(here.registry, here.line, caller, id, file, selected, output),
     )
-    return table_response(table, f"{id}-answers", kind)
+    return table_response(table, f"{id}-answers", output.format)
 
 
-@router.get("/predictions", response_model_exclude_unset=True)
-def list_predictions(runtime: Service, wanted: Filtered, paging: Paged) -> Page[RecordedPrediction]:
-    """Newest first. A monitor's key sees only its own."""
+@router.get("/predictions")
+def list_predictions(runtime: Service, wanted: WantedPredictions, paging: Paged) -> Page[RecordedPrediction]:
+    """Newest first. Below the role `engineer`, a key sees only its own."""
     return history.list_predictions(runtime.database, wanted, paging)
 
 
 @router.get("/predictions/export", response_class=Response, responses=TABLE | documented("too_many_rows"))
 async def export_predictions(
-    runtime: Service, wanted: Filtered, format: FileFormat = "csv", language: Language = "en"
+    runtime: Service, wanted: WantedPredictions, format: FileFormat = "csv", language: Language = "en"
 ) -> Response:
     rows = await asyncio.to_thread(history.total, runtime.database, wanted)
-    return table_response(
-        await runtime.run(rows * 100, files.export, wanted, format, language), "predictions", format
-    )
+    output = Presentation(format, language, runtime.zone)
+    table = await runtime.run(rows * 100, lambda here: files.export(here.database, wanted, output))
+    return table_response(table, "predictions", format)
 
 
 @router.get(
     "/predictions/{id}",
     response_model=RecordedPrediction,
-    response_model_exclude_unset=True,
     responses=documented("prediction_not_found"),
 )
-def get_prediction(runtime: Service, caller: Monitor, id: PredictionId) -> Any:
-    return history.get(runtime.database, id, _own_only(caller))
+def get_prediction(runtime: Service, caller: Viewer, id: PredictionId) -> Any:
+    return history.get(runtime.database, _readable(caller), id)[0]
 
 
 @router.post(
@@ -139,6 +147,9 @@ def get_prediction(runtime: Service, caller: Monitor, id: PredictionId) -> Any:
 )
 async def report_outcome(runtime: Service, caller: Engineer, id: PredictionId, request: Request) -> Any:
     """Say what really happened. The prediction becomes a sample, and counts in the model's track record."""
+    sent = parse_json(await request.body())
+    prediction, served = await asyncio.to_thread(outcomes.find, runtime.registry, caller.scope, id)
+    outcome = validated(served.inputs.outcome, sent)["outcome"]
     return await asyncio.to_thread(
-        outcomes.report, runtime, caller.name, id, parse_json(await request.body())
+        outcomes.report, runtime.stores, caller, prediction, served.definition, outcome
     )

@@ -17,6 +17,7 @@ import sqlalchemy as sa
 
 from app import VERSION
 from app.terms.errors import Problem
+from app.terms.messages import say
 
 Rows = Iterable[Sequence[Any]]
 Contents = Iterable[tuple[sa.Table, Rows]]
@@ -29,12 +30,7 @@ _JSON = json.JSONEncoder(
 
 
 def damaged(why: object) -> Problem:
-    return Problem(
-        422,
-        "damaged_backup",
-        f"This file is damaged, or is no Seamwatch backup ({why}). Nothing was restored.",
-        f"文件已损坏，或不是 Seamwatch 的备份（{why}），未恢复任何数据。",
-    )
+    return Problem(422, "damaged_backup", say("storage.damaged_backup", why=why))
 
 
 def write(file: IO[bytes], revision: str, contents: Contents) -> dict[str, int]:

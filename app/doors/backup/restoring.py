@@ -17,12 +17,13 @@ from app.doors.backup.file import Contents, Reader, damaged
 from app.doors.backup.tables import IN_RECORD_FILE, insert_rows, kept, select_rows
 from app.doors.tables import metadata
 from app.platform import migrate
-from app.platform.database import UNAVAILABLE, Database, sibling
+from app.platform.database import UNAVAILABLE, Database
 from app.platform.settings import Settings
 from app.platform.tables import installation
 from app.terms.errors import Problem
+from app.terms.messages import Message, say
 
-_FILLED_BY_STARTING = {"installation", "models", "keys", "audit"}
+_FILLED_BY_STARTING = {"installation", "mines", "models", "keys", "audit"}
 _OTHER_CONNECTIONS = sa.text(
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() "
     "AND application_name = 'seamwatch'"
@@ -36,23 +37,19 @@ def restore(settings: Settings, backup: Reader, caller: str, replace: bool) -> d
     with closing(Database(settings)) as database:
         migrate.upgrade(database)
         with _alone(database) as connection:
-            _refuse_demo(connection, "This database is a demo's", "此数据库属于演示服务")
+            _refuse_demo(connection, say("storage.demo_database"))
             if not replace and _holds_data(connection):
-                raise Problem(
-                    409,
-                    "database_not_empty",
-                    "This database holds data. Restore into an empty one, or add --replace to discard it.",
-                    "此数据库已有数据。请恢复到空数据库，或加上 --replace 丢弃现有的全部数据。",
-                )
+                raise Problem(409, "database_not_empty", say("storage.database_not_empty"))
             _clear(connection)
             counts = _load(connection, _in_latest_format(backup, settings.data_dir))
-            _refuse_demo(connection, "This is a backup of a demo", "这是演示服务的备份")
+            _refuse_demo(connection, say("storage.demo_backup"))
             _continue_sequences(connection)
             audit.record(
                 connection,
                 caller,
                 "backup.restored",
                 "database",
+                mine=None,
                 taken_at=backup.time,
                 release=backup.release,
             )
@@ -61,19 +58,14 @@ def restore(settings: Settings, backup: Reader, caller: str, replace: bool) -> d
 
 def _in_use() -> Problem:
     # Its processes would go on answering from the models and samples that they hold in memory.
-    return Problem(
-        409,
-        "database_in_use",
-        "A service or worker is using this database. Stop them all, then restore.",
-        "有服务或后台进程正在使用此数据库，请全部停止后再恢复。",
-    )
+    return Problem(409, "database_in_use", say("storage.database_in_use"))
 
 
 @contextmanager
 def _alone(database: Database) -> Iterator[sa.Connection]:
     """A transaction over every table. A service that starts meanwhile waits for it."""
     if database.is_sqlite:
-        with migrate.file_lock(sibling(database.url, "upgrade.lock")), _both_files(database) as connection:
+        with migrate.upgrade_lock(database), _both_files(database) as connection:
             yield connection
         return
     with database.read() as connection:
@@ -116,14 +108,9 @@ def _place(connection: sa.Connection, table: sa.Table) -> dict[str, Any]:
     return {"schema_translate_map": {None: "record"}} if apart else {}
 
 
-def _refuse_demo(connection: sa.Connection, what: str, what_zh: str) -> None:
+def _refuse_demo(connection: sa.Connection, refusal: Message) -> None:
     if connection.scalar(sa.select(installation.c.value).where(installation.c.name == "kind")) == "demo":
-        raise Problem(
-            409,
-            "wrong_database",
-            f"{what}, and real and generated data never mix. Nothing was restored.",
-            f"{what_zh}，真实数据与生成数据不能混用，未恢复任何数据。",
-        )
+        raise Problem(409, "wrong_database", refusal)
 
 
 def _holds_data(connection: sa.Connection) -> bool:

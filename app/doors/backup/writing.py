@@ -15,6 +15,7 @@ from app.doors.backup.tables import IN_RECORD_FILE, create, select_rows
 from app.platform.database import Database
 from app.platform.migrate import require_known
 from app.terms.errors import Problem
+from app.terms.messages import say
 
 
 def back_up(database: Database, path: Path, overwrite: bool) -> dict[str, int]:
@@ -32,13 +33,7 @@ def back_up(database: Database, path: Path, overwrite: bool) -> dict[str, int]:
 
 
 def _no_database(database: Database) -> Problem:
-    name = database.url.database
-    return Problem(
-        404,
-        "no_database",
-        f"There is no Seamwatch database at {name}. Use the service's --data-dir or SEAMWATCH_DATABASE_URL.",
-        f"{name} 处没有 Seamwatch 数据库，请使用与服务相同的数据目录或数据库地址。",
-    )
+    return Problem(404, "no_database", say("storage.no_database", name=database.url.database))
 
 
 @contextmanager
@@ -65,12 +60,7 @@ def _snapshot(database: Database) -> Iterator[tuple[sa.Connection, sa.Connection
 
 def _refuse_to_overwrite(path: Path, overwrite: bool) -> None:
     if path.exists() and not (overwrite and path.is_file()):
-        raise Problem(
-            409,
-            "file_exists",
-            f"{path} exists. Choose another name, or add --overwrite to replace a file.",
-            f"{path} 已存在。请换一个名称，或加上 --overwrite 覆盖该文件。",
-        )
+        raise Problem(409, "file_exists", say("storage.file_exists", path=path))
 
 
 @contextmanager

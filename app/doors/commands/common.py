@@ -8,14 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.terms.errors import Problem
+from app.terms.errors import Problem, not_found
+from app.terms.messages import say
 
 if TYPE_CHECKING:
+    from app.access.callers import Caller
     from app.doors.runtime import Runtime
     from app.platform.settings import Settings
 
 DataDir = Annotated[
     Path | None, typer.Option(file_okay=False, help="By default SEAMWATCH_DATA_DIR, or ./seamwatch-data.")
+]
+MineOption = Annotated[
+    str | None, typer.Option("--mine", help="Act as this mine. By default, as the whole group.")
 ]
 
 
@@ -29,8 +34,10 @@ def load_settings(data_dir: Path | None) -> "Settings":
         settings = Settings(demo="off")
     except ValidationError as error:
         first = error.errors()[0]
-        message = f"SEAMWATCH_{str(first['loc'][0]).upper()}: {first['msg']}"
-        raise Problem(422, "invalid_setting", message, message) from None
+        message = say(
+            "error.invalid_setting", name=f"SEAMWATCH_{str(first['loc'][0]).upper()}", why=first["msg"]
+        )
+        raise Problem(422, "invalid_setting", message) from None
     return settings if data_dir is None else settings.model_copy(update={"data_dir": data_dir})
 
 
@@ -50,6 +57,15 @@ def operator() -> str:
         return f"command ({getpass.getuser()})"
     except (KeyError, OSError):  # a container's user may have no name
         return "command"
+
+
+def as_caller(runtime: "Runtime", mine: str | None = None) -> "Caller":
+    from app.access.callers import Caller
+    from app.access.scope import Scope
+
+    if mine is not None and mine not in runtime.keyring.read_mines():
+        raise not_found("mine", mine)
+    return Caller(operator(), "admin", Scope(mine))
 
 
 @contextmanager

@@ -7,12 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.doors.commands.common import DataDir, load_settings, open_runtime, operator, progress
+from app.doors.commands.common import (
+    DataDir,
+    MineOption,
+    as_caller,
+    load_settings,
+    open_runtime,
+    progress,
+)
 
 if TYPE_CHECKING:
-    from app.modelling.samples.files import LedgerFile
+    from app.sheets.files import LedgerFile
 
-Model = Annotated[str, typer.Argument(help="The model's id, such as outburst-risk.")]
+ModelArgument = Annotated[str, typer.Argument(help="The model's id, such as outburst-risk.")]
 File = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, .xlsx or .xls.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet to read.")]
 Mappings = Annotated[
@@ -22,8 +29,8 @@ Mappings = Annotated[
 
 
 def _ledger(file: Path, sheet: str | None, mappings: list[str] | None) -> "LedgerFile":
-    from app.modelling.samples.files import LedgerFile
     from app.sheets.errors import MAX_BYTES
+    from app.sheets.files import LedgerFile
 
     if any("=" not in one for one in mappings or []):
         raise typer.BadParameter("write it as COLUMN=FIELD", param_hint="--map")
@@ -33,7 +40,7 @@ def _ledger(file: Path, sheet: str | None, mappings: list[str] | None) -> "Ledge
 
 
 def import_ledger(
-    model: Model,
+    model: ModelArgument,
     file: File,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would happen, and store nothing.")
@@ -47,19 +54,16 @@ def import_ledger(
     sheet: Sheet = None,
     mappings: Mappings = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
+    mine: MineOption = None,
     data_dir: DataDir = None,
 ) -> None:
     """Add a ledger's new rows to a model's samples. The worker then rebuilds the model."""
     with progress("Opening the database") as step:
         from app.modelling.samples import imports
 
-        runtime, options = (
-            open_runtime(load_settings(data_dir)),
-            imports.ImportOptions(dry_run, replace_changed),
-        )
-        report = imports.import_ledger(
-            runtime, operator(), model, _ledger(file, sheet, mappings), options, step
-        )
+        runtime, ledger = open_runtime(load_settings(data_dir)), _ledger(file, sheet, mappings)
+        caller, options = as_caller(runtime, mine), imports.ImportOptions(dry_run, replace_changed)
+        report = imports.import_ledger(runtime.stores, caller, model, ledger, runtime.zone, options, step)
     typer.echo(json.dumps(report, ensure_ascii=False) if as_json else _summary(report, replace_changed))
 
 
@@ -84,7 +88,7 @@ def _summary(report: dict[str, Any], replaced: bool) -> str:
 
 
 def predict_ledger(
-    model: Model,
+    model: ModelArgument,
     file: File,
     output: Annotated[
         Path | None,
@@ -97,6 +101,7 @@ def predict_ledger(
     chinese: Annotated[bool, typer.Option("--chinese", help="Head the answers in Chinese.")] = False,
     sheet: Sheet = None,
     mappings: Mappings = None,
+    mine: MineOption = None,
     data_dir: DataDir = None,
 ) -> None:
     """Answer every row of a table. The answers are recorded like any others."""
@@ -105,15 +110,17 @@ def predict_ledger(
     with progress("Answering"):
         from app.modelling.predictions import files
         from app.modelling.predictions.schemas import Selection
+        from app.sheets.files import Presentation
 
+        runtime, workbook = open_runtime(load_settings(data_dir)), output and output.suffix.lower() == ".xlsx"
         table = files.predict_ledger(
-            open_runtime(load_settings(data_dir)),
-            operator(),
+            runtime.registry,
+            runtime.line,
+            as_caller(runtime, mine),
             model,
             _ledger(file, sheet, mappings),
             Selection.model_construct(method=method, version=version),
-            "xlsx" if output and output.suffix.lower() == ".xlsx" else "csv",
-            "zh" if chinese else "en",
+            Presentation("xlsx" if workbook else "csv", "zh" if chinese else "en", runtime.zone),
         )
     if output:
         output.write_bytes(table)

@@ -24,7 +24,13 @@ def prune(
     before = time.time() - keep_days * 86400
     with database.write() as connection:
         audit.record(
-            connection, operator(), "history.pruned", "faces", keep_days=keep_days, assessments=assessments
+            connection,
+            operator(),
+            "history.pruned",
+            "faces",
+            mine=None,
+            keep_days=keep_days,
+            assessments=assessments,
         )
     kinds = {"readings": prune_readings} | ({"assessments": prune_assessments} if assessments else {})
     for kind, delete in kinds.items():

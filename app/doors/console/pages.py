@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.access import sessions
 from app.doors.runtime import Runtime
-from app.doors.web.authentication import visitor
+from app.doors.web.authentication import identify
 from app.rules.checks import LIMIT_RULES
 from app.rules.colours import COLOURS
 from app.rules.factors import CHECK_FACTORS
@@ -52,7 +52,7 @@ def _language(request: Request) -> Language:
 async def render(runtime: Runtime, request: Request, name: str) -> Response:
     """A stranger gets the sign-in form at the same address, so there is no redirect to abuse."""
     token, language = request.cookies.get(sessions.COOKIE, ""), _language(request)
-    caller = await visitor(runtime.keyring, dict(request.scope["headers"]), token)
+    caller = await identify(runtime.keyring, dict(request.scope["headers"]), csrf=False)
     name = name if caller else "sign_in"
     words = {key: message.to(language) for key, message in catalogue().items()}
     engineer = caller is not None and caller.may_act_as("engineer")

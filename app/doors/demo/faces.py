@@ -2,35 +2,33 @@
 
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from math import pi, sin
 from random import Random
-from typing import Any
 
-import orjson
 import sqlalchemy as sa
 
-from app.doors.runtime import Runtime
+from app.access.callers import DEMO_CALLER
 from app.modelling.catalog import rows
 from app.modelling.catalog.tables import models
 from app.monitoring.faces import readings, service
-from app.monitoring.faces.schemas import Setup
+from app.monitoring.faces.batches import Batch, SentReading
+from app.monitoring.faces.schemas import Setup, Status
+from app.monitoring.faces.watch import Watch
 from app.monitoring.tables import faces
 
-CALLER = "demo"
 POLL_SECONDS = 5
 CYCLE_SECONDS = 300
 PAST_SECONDS, PAST_STEP = 86400, 120
 
 
 @dataclass(frozen=True)
-class Sensor:
+class SimulatedSensor:
     name: str
     factor: str
     calm: float
     peak: float | None = None
     """It climbs to this and back in the first half of each cycle."""
-    trouble: str | None = None
+    trouble: Status | None = None
     """Its status for a while in the second half."""
 
 
@@ -49,9 +47,9 @@ FACES = {
             },
         ),
         [
-            Sensor("P1", "gas_pressure", 0.32, peak=1.9),
-            Sensor("P2", "gas_pressure", 0.28, peak=1.2),
-            Sensor("D1", "diffusion_velocity", 5.5, peak=15),
+            SimulatedSensor("P1", "gas_pressure", 0.32, peak=1.9),
+            SimulatedSensor("P2", "gas_pressure", 0.28, peak=1.2),
+            SimulatedSensor("D1", "diffusion_velocity", 5.5, peak=15),
         ],
     ),
     "2105": (
@@ -62,9 +60,9 @@ FACES = {
             | {"seam_spacing": 18, "emission_unevenness": 1.4, "gas_content": 2, "air_supply": 1400},
         ),
         [
-            Sensor("W1", "gas_content", 2.4, trouble="calibrating"),
-            Sensor("W2", "gas_content", 2.3),
-            Sensor("V1", "air_supply", 1250),
+            SimulatedSensor("W1", "gas_content", 2.4, trouble="calibrating"),
+            SimulatedSensor("W2", "gas_content", 2.3),
+            SimulatedSensor("V1", "air_supply", 1250),
         ],
     ),
     "1408": (
@@ -74,12 +72,12 @@ FACES = {
             factors={"fault": False, "collapse_column": False, "fracture_zone": False, "inrush_signs": False}
             | {"aquiclude_thickness": 58, "aquifer_yield": 0.3, "depth": 400, "aquifer_pressure": 1},
         ),
-        [Sensor("H1", "aquifer_pressure", 1.35, trouble="fault")],
+        [SimulatedSensor("H1", "aquifer_pressure", 1.35, trouble="fault")],
     ),
 }
 
 
-def simulated(sensors: list[Sensor], moment: float, age: float) -> list[dict[str, Any]]:
+def simulated(sensors: list[SimulatedSensor], moment: float, age: float) -> list[SentReading]:
     """One poll of a face that is `age` seconds old. Before its creation, all was calm."""
     random, phase = Random(moment), max(age, 0) % CYCLE_SECONDS / CYCLE_SECONDS
     swell = sin(pi * (phase - 0.1) / 0.4) ** 2 if 0.1 < phase < 0.5 else 0
@@ -87,29 +85,22 @@ def simulated(sensors: list[Sensor], moment: float, age: float) -> list[dict[str
     for sensor in sensors:
         value = sensor.calm + swell * ((sensor.peak or sensor.calm) - sensor.calm)
         value *= 1 + 0.04 * sin(moment / 4000) + random.gauss(0, 0.01)
-        status = sensor.trouble if sensor.trouble and 0.7 < phase < 0.8 else "ok"
-        polled.append(
-            {
-                "sensor": sensor.name,
-                "factor": sensor.factor,
-                "value": {"ok": round(value, 3), "fault": 0, "calibrating": 20}[status],
-                "time": datetime.fromtimestamp(moment, UTC).isoformat(),
-                "status": status,
-            }
-        )
+        status: Status = sensor.trouble if sensor.trouble and 0.7 < phase < 0.8 else "ok"
+        shown = {"ok": round(value, 3), "fault": 0.0, "calibrating": 20.0}[status]
+        polled.append(SentReading(float(moment), sensor.factor, sensor.name, shown, status))
     return polled
 
 
 class Simulation:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
         self._started: dict[str, float] = {}
         self._polled: dict[str, int] = {}
 
     def run(self) -> None:
         """Creates each face once its model is trained, and sends what is due. A deleted face stays so."""
-        runtime, now = self._runtime, int(time.time())
-        with runtime.database.read() as connection:
+        watch, now = self._watch, int(time.time())
+        with watch.database.read() as connection:
             deleted = {
                 one.id: one.deleted_at for one in connection.execute(sa.select(*faces.c["id", "deleted_at"]))
             }
@@ -123,9 +114,9 @@ class Simulation:
             if name not in deleted:
                 if not trained.issuperset(setup.models):
                     continue
-                service.put(runtime, CALLER, name, setup)
+                service.put(watch, DEMO_CALLER, name, setup)
                 moments += range(now - PAST_SECONDS, now, PAST_STEP)
             started = self._started.setdefault(name, now)
             batch = [one for moment in moments for one in simulated(sensors, moment, moment - started)]
-            readings.receive(runtime, CALLER, name, orjson.dumps({"readings": batch}))
+            readings.receive(watch, DEMO_CALLER, name, Batch(dict(enumerate(batch)), []))
             self._polled[name] = now

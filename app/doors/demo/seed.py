@@ -2,24 +2,31 @@
 
 import json
 
+from app.access.callers import DEMO_CALLER
+from app.access.scope import WHOLE_GROUP
 from app.doors.demo.cases import generate
-from app.doors.runtime import Runtime
 from app.modelling.catalog import rows
 from app.modelling.catalog.built_ins import built_ins
 from app.modelling.catalog.inputs import Inputs
 from app.modelling.samples.admission import NewSample
 from app.modelling.samples.service import add
+from app.modelling.samples.stores import Stores
 
 SEED = 1
 SHOWN_MODEL = "outburst-risk"
 
 
-def fill(runtime: Runtime) -> None:
+def fill(stores: Stores) -> None:
     for definition in built_ins():
-        with runtime.database.read() as connection:
-            if rows.find(connection, definition.id).last_sample:
+        with stores.database.read() as connection:
+            if rows.find(connection, WHOLE_GROUP, definition.id).last_sample:
                 continue
-        add(runtime, "demo", definition.id, [NewSample(*case) for case in generate(definition.id, SEED)])
+        add(
+            stores,
+            DEMO_CALLER,
+            definition.id,
+            [NewSample(*sample) for sample in generate(definition.id, SEED)],
+        )
 
 
 def curl_line(address: str, keyed: bool) -> str:

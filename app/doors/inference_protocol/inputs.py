@@ -4,10 +4,12 @@ import re
 from typing import Any
 
 from app.doors.inference_protocol.schemas import Input
-from app.doors.inference_protocol.tensors import as_written, decode, refuse
+from app.doors.inference_protocol.tensors import as_written, decode
 from app.modelling.catalog.inputs import MAX_BATCH_ROWS
 from app.modelling.training.registry import ServedModel
 from app.terms.definition import Feature
+from app.terms.errors import invalid_field
+from app.terms.messages import say
 
 FEATURES = "features"
 _NUMERAL = re.compile(r"-?\d+(\.\d+)?")
@@ -51,23 +53,20 @@ def _columns(served: ServedModel, known: dict[str, Feature], tensor: Input) -> l
     elif name in known:
         wanted = "[rows] / [rows, 1]"
     else:
-        raise refuse(name, "Unknown input: see the model's metadata", "没有这个输入，请查看模型的元数据")
-    raise refuse(name, f"The shape is {shape}, and should be {wanted}", f"形状是 {shape}，应为 {wanted}")
+        raise invalid_field(name, say("invalid_tensor.unknown_input"))
+    raise invalid_field(name, say("invalid_tensor.shape", shape=shape, wanted=wanted))
 
 
 def count_rows(tensors: list[Input]) -> int:
     first = tensors[0]
     if not 1 <= (rows := first.shape[0]) <= MAX_BATCH_ROWS:
-        raise refuse(
-            first.name, f"Send 1 to {MAX_BATCH_ROWS:,} rows", f"行数应在 1 到 {MAX_BATCH_ROWS:,} 之间"
-        )
+        raise invalid_field(first.name, say("invalid_tensor.rows", limit=MAX_BATCH_ROWS))
     for tensor in tensors:
         if tensor.shape[0] != rows:
-            raise refuse(
-                tensor.name,
-                f"It has {tensor.shape[0]} rows, and {first.name} has {rows}",
-                f"有 {tensor.shape[0]} 行，而 {first.name} 有 {rows} 行",
+            message = say(
+                "invalid_tensor.rows_differ", rows=tensor.shape[0], first=first.name, first_rows=rows
             )
+            raise invalid_field(tensor.name, message)
     return rows
 
 
@@ -79,7 +78,7 @@ def to_rows(served: ServedModel, tensors: list[Input], raws: list[memoryview | N
         features = _columns(served, known, tensor)
         for feature, column in zip(features, decode(tensor, raw).T, strict=True):
             if feature.name in columns:
-                raise refuse(feature.name, "It is given twice", "重复给出")
+                raise invalid_field(feature.name, say("invalid_tensor.twice"))
             columns[feature.name] = _cells(feature, tensor, as_written(column))
     return [
         {name: cell for name, cell in zip(columns, row, strict=True) if cell is not None and cell == cell}

@@ -1,6 +1,6 @@
-"""Answers as output tensors."""
+"""Predictions as output tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,17 +8,19 @@ import orjson
 from fastapi import Response
 
 from app.doors.inference_protocol.schemas import Datatype, InferenceRequest
-from app.doors.inference_protocol.tensors import JSON_LENGTH, encode, refuse
+from app.doors.inference_protocol.tensors import JSON_LENGTH, encode
 from app.doors.web.responses import json_response
-from app.modelling.predictions.answers import Answer
+from app.modelling.predictions.schemas import Prediction
 from app.modelling.training.registry import Choice
 from app.platform.database import to_json
 from app.terms.definition import Target
+from app.terms.errors import invalid_field
+from app.terms.messages import say
 
 
 @dataclass(frozen=True)
 class Output:
-    """One field of the answers."""
+    """One field of the predictions."""
 
     name: str
     datatype: Datatype
@@ -29,8 +31,8 @@ class Output:
         shape = [rows, self.width] if self.width else [rows]
         return {"name": self.name, "datatype": self.datatype, "shape": shape}
 
-    def values(self, answers: list[Answer]) -> list[Any]:
-        fields = [self.convert(answer[self.name]) for answer in answers]
+    def values(self, predictions: Sequence[Mapping[str, Any]]) -> list[Any]:
+        fields = [self.convert(prediction[self.name]) for prediction in predictions]
         return [value for field in fields for value in field] if self.width else fields
 
 
@@ -58,26 +60,25 @@ def requested(target: Target, request: InferenceRequest) -> dict[Output, bool]:
     wanted = {}
     for one in request.outputs or []:
         if one.name not in known:
-            listed = ", ".join(known)
-            raise refuse(one.name, f"Unknown output: there are {listed}", f"没有这个输出，可选：{listed}")
+            raise invalid_field(one.name, say("invalid_tensor.unknown_output", outputs=", ".join(known)))
         own = one.parameters.binary_data if one.parameters else None
         wanted[known[one.name]] = binary if own is None else own
     return wanted or dict.fromkeys(known.values(), binary)
 
 
 def respond(
-    request_id: str | None, choice: Choice, wanted: dict[Output, bool], answers: list[Answer]
+    request_id: str | None, choice: Choice, wanted: dict[Output, bool], predictions: list[Prediction]
 ) -> Response:
     tensors, blocks = [], []
     for output, binary in wanted.items():
-        tensors.append(tensor := output.header(len(answers)))
+        tensors.append(tensor := output.header(len(predictions)))
         if binary:
-            blocks.append(encode(output.datatype, output.values(answers)))
+            blocks.append(encode(output.datatype, output.values(predictions)))
             tensor["parameters"] = {"binary_data_size": len(blocks[-1])}
         else:
-            tensor["data"] = output.values(answers)
+            tensor["data"] = output.values(predictions)
     content = {
-        "id": answers[0]["id"] if request_id is None else request_id,
+        "id": predictions[0]["id"] if request_id is None else request_id,
         "model_name": choice.model,
         "model_version": str(choice.version.number),
         "parameters": {"method": choice.method},

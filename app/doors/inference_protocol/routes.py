@@ -5,10 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Request, Response
 
 from app import VERSION
-from app.doors.api.gateway import body_limit
 from app.doors.api.health import ready
-from app.doors.api.openapi import inlined, request_body
-from app.doors.api.predictions import MODEL_ERRORS
 from app.doors.inference_protocol import service, tensors
 from app.doors.inference_protocol.schemas import (
     InferenceResponse,
@@ -18,8 +15,10 @@ from app.doors.inference_protocol.schemas import (
     ServerMetadata,
     ServerReady,
 )
-from app.doors.web.dependencies import ModelId, Monitor, Number, Service
-from app.doors.web.problems import documented
+from app.doors.web.bodies import body_limit
+from app.doors.web.dependencies import ModelId, Monitor, RowId, Service, Viewer
+from app.doors.web.documenting import inlined, request_body
+from app.doors.web.problems import MODEL_ERRORS, documented
 
 router = APIRouter(tags=["Open Inference Protocol"])
 _MODEL, _VERSION = "/v2/models/{id}", "/v2/models/{id}/versions/{version}"
@@ -70,23 +69,23 @@ def server_ready(runtime: Service) -> ServerReady:
 
 
 @router.get(_MODEL, responses=documented("model_not_found"))
-def model_metadata(runtime: Service, _: Monitor, id: ModelId) -> ModelMetadata:
-    return service.metadata(runtime, id, None)
+def model_metadata(runtime: Service, caller: Viewer, id: ModelId) -> ModelMetadata:
+    return service.metadata(runtime.registry, caller.scope, id, None)
 
 
 @router.get(_VERSION, responses=documented("model_not_found", "version_not_found", "version_unavailable"))
-def version_metadata(runtime: Service, _: Monitor, id: ModelId, version: Number) -> ModelMetadata:
-    return service.metadata(runtime, id, version)
+def version_metadata(runtime: Service, caller: Viewer, id: ModelId, version: RowId) -> ModelMetadata:
+    return service.metadata(runtime.registry, caller.scope, id, version)
 
 
 @router.get(f"{_MODEL}/ready", responses=documented("model_not_found", "model_not_trained"))
-async def model_ready(runtime: Service, _: Monitor, id: ModelId) -> ModelReady:
-    return await service.readiness(runtime, id, None)
+async def model_ready(runtime: Service, caller: Viewer, id: ModelId) -> ModelReady:
+    return await service.readiness(runtime.registry, caller.scope, id, None)
 
 
 @router.get(f"{_VERSION}/ready", responses=MODEL_ERRORS)
-async def version_ready(runtime: Service, _: Monitor, id: ModelId, version: Number) -> ModelReady:
-    return await service.readiness(runtime, id, version)
+async def version_ready(runtime: Service, caller: Viewer, id: ModelId, version: RowId) -> ModelReady:
+    return await service.readiness(runtime.registry, caller.scope, id, version)
 
 
 @router.post(f"{_MODEL}/infer", **_inference())
@@ -94,11 +93,11 @@ async def infer(
     runtime: Service, caller: Monitor, id: ModelId, body: Body, length: JsonLength = None
 ) -> Response:
     """One `features` tensor in the metadata's order, or one input a feature. Each answer is recorded."""
-    return await service.infer(runtime, caller.name, id, None, body, length)
+    return await service.infer(runtime, caller, id, None, body, length)
 
 
 @router.post(f"{_VERSION}/infer", **_inference())
 async def infer_with_version(
-    runtime: Service, caller: Monitor, id: ModelId, version: Number, body: Body, length: JsonLength = None
+    runtime: Service, caller: Monitor, id: ModelId, version: RowId, body: Body, length: JsonLength = None
 ) -> Response:
-    return await service.infer(runtime, caller.name, id, version, body, length)
+    return await service.infer(runtime, caller, id, version, body, length)

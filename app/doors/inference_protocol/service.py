@@ -2,51 +2,48 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
-import sqlalchemy as sa
 from fastapi import Response
 
-from app.doors.api.predict import many_rows
+from app.access.callers import Caller
+from app.access.scope import Scope
 from app.doors.inference_protocol import inputs, outputs, tensors
 from app.doors.inference_protocol.schemas import ColumnMetadata, ModelMetadata, ModelReady, TensorMetadata
 from app.doors.runtime import Runtime
-from app.modelling.predictions.answers import not_trained
+from app.doors.web.bodies import many_rows
+from app.modelling.predictions.questions import not_trained, question
 from app.modelling.predictions.record import SLICE_ROWS
-from app.modelling.predictions.service import resolve, resolve_quickly
-from app.modelling.training.artifacts import libraries
-from app.modelling.training.tables import artifacts, versions
+from app.modelling.training.registry import Registry
+from app.modelling.training.service import loadable_versions
+from app.platform.processes import Returned
 from app.terms.definition import Feature
-from app.terms.errors import Problem
-
-Result = TypeVar("Result")
 
 
-async def _aside(rows: int, work: Callable[..., Result], *arguments: Any) -> Result:
+async def _aside(rows: int, work: Callable[..., Returned], *arguments: Any) -> Returned:
     """Many rows are converted in a thread, so that they hold nobody up."""
     return work(*arguments) if rows <= SLICE_ROWS else await asyncio.to_thread(work, *arguments)
 
 
 async def infer(
-    runtime: Runtime, caller: str, model_id: str, version: int | None, body: bytes, json_length: int | None
+    runtime: Runtime, caller: Caller, model_id: str, version: int | None, body: bytes, json_length: int | None
 ) -> Response:
     async with runtime.line.turn(len(body)):
         request, raws = tensors.split(body, json_length)
         method = request.parameters.method if request.parameters else None
-        served, choice = await resolve_quickly(runtime, model_id, method, version)
+        served, choice = await runtime.registry.resolve_quickly(caller.scope, model_id, method, version)
         wanted = outputs.requested((choice.version if choice else served).definition.target, request)
         count = inputs.count_rows(request.inputs)
         rows = await many_rows(
             served.inputs, await _aside(count, inputs.to_rows, served, request.inputs, raws)
         )
-        if choice is None:
-            raise not_trained(served, rows, range(count))
-        slices = await runtime.line.predict(choice, caller, rows)
+        asked = question(caller, served, choice, rows, range(count))
+        slices = await runtime.line.ask_in_slices(asked)
 
         def respond() -> Response:
-            answers = [answer for part in slices for answer in orjson.loads(part)]
-            return outputs.respond(request.id, choice, wanted, answers)
+            predictions = [one for part in slices for one in orjson.loads(part)]
+            return outputs.respond(request.id, asked.choice, wanted, predictions)
 
         return await _aside(count, respond)
 
@@ -55,20 +52,12 @@ def _column(feature: Feature) -> ColumnMetadata:
     return ColumnMetadata(**feature.model_dump(), codes=inputs.codes(feature))
 
 
-def metadata(runtime: Runtime, model_id: str, version: int | None) -> ModelMetadata:
-    served, choice = resolve(runtime, model_id, version=version)
+def metadata(registry: Registry, scope: Scope, model_id: str, version: int | None) -> ModelMetadata:
+    served, choice = registry.resolve(scope, model_id, version=version)
     features, target = served.definition.features, (choice.version if choice else served).definition.target
-    stored = (
-        sa.select(versions.c.number, versions.c.libraries)
-        .where(versions.c.model_key == served.key, artifacts.c.model_key == versions.c.model_key)
-        .where(artifacts.c.number == versions.c.number, artifacts.c.kind == "predictor")
-        .order_by(versions.c.number)
-    )
-    with runtime.database.read() as connection:
-        usable = [str(row.number) for row in connection.execute(stored) if row.libraries == libraries()]
     return ModelMetadata(
         name=model_id,
-        versions=usable,
+        versions=list(map(str, loadable_versions(registry.database, served))),
         inputs=[TensorMetadata(name=inputs.FEATURES, datatype="FP64", shape=[-1, len(features)])],
         outputs=[TensorMetadata(**output.header(-1)) for output in outputs.offered(target)],
         features=list(map(_column, features)),
@@ -77,9 +66,9 @@ def metadata(runtime: Runtime, model_id: str, version: int | None) -> ModelMetad
     )
 
 
-async def readiness(runtime: Runtime, model_id: str, version: int | None) -> ModelReady:
+async def readiness(registry: Registry, scope: Scope, model_id: str, version: int | None) -> ModelReady:
     """Clients go by the status alone, so a model that cannot answer must not get a 200."""
-    served, choice = await resolve_quickly(runtime, model_id, version=version)
+    served, choice = await registry.resolve_quickly(scope, model_id, version=version)
     if choice is None:
-        raise Problem(409, "model_not_trained", *served.not_trained, {"name": model_id, "ready": False})
+        raise not_trained(served, {"name": model_id, "ready": False})
     return ModelReady(name=model_id)

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from app.doors.inference_protocol.schemas import Datatype, InferenceRequest, Input
-from app.modelling.catalog.inputs import parse_json, validated
-from app.terms.errors import Problem, field_error, invalid, too_large
+from app.doors.web.bodies import parse_json
+from app.terms.errors import Problem, invalid_field, too_large
+from app.terms.messages import say
+from app.terms.validation import validated
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 REQUEST = TypeAdapter(InferenceRequest)
@@ -26,10 +28,6 @@ _JSON_TYPES: dict[str, set[type]] = {
     "f": {float, int, NoneType},
     "O": {str, NoneType},
 }
-
-
-def refuse(name: str | None, message: str, message_zh: str) -> Problem:
-    return invalid([field_error(name, message, message_zh)])
 
 
 def _dtype(datatype: Datatype) -> np.dtype[Any]:
@@ -47,21 +45,19 @@ def inflate(body: bytes, limit: int) -> bytes:
             return body
     except zlib.error:
         pass
-    raise refuse(None, "It is not whole gzip or deflate data", "不是完整的 gzip 或 deflate 数据")
+    raise invalid_field(None, say("invalid_tensor.compression"))
 
 
 def split(body: bytes, json_length: int | None) -> tuple[InferenceRequest, list[memoryview | None]]:
     """The request, and the bytes of each input that has its data after the JSON."""
     at = len(body) if json_length is None else json_length
     if at > len(body):
-        raise refuse(JSON_LENGTH, f"The body has only {len(body)} bytes", f"请求内容只有 {len(body)} 字节")
+        raise invalid_field(JSON_LENGTH, say("invalid_tensor.short_body", size=len(body)))
     request: InferenceRequest = validated(REQUEST, parse_json(body[:at]))
     sizes = [one.parameters.binary_data_size if one.parameters else None for one in request.inputs]
     if (declared := sum(filter(None, sizes))) != (sent := len(body) - at):
-        raise refuse(
-            "binary_data_size",
-            f"The inputs declare {declared} bytes, but {sent} follow the JSON",
-            f"输入声明了 {declared} 字节，JSON 之后却有 {sent} 字节",
+        raise invalid_field(
+            "binary_data_size", say("invalid_tensor.binary_size", declared=declared, sent=sent)
         )
     view = memoryview(body)
     return request, [None if size is None else view[at : (at := at + size)] for size in sizes]
@@ -70,19 +66,16 @@ def split(body: bytes, json_length: int | None) -> tuple[InferenceRequest, list[
 def decode(tensor: Input, raw: memoryview | None) -> NDArray[Any]:
     """As [rows, columns]. The caller has checked that the shape is one that it wants."""
     if (raw is None) == (tensor.data is None):
-        message = "Send either `data` or `binary_data_size`", "data 与 binary_data_size 必须且只能给出一个"
-        raise refuse(tensor.name, *message)
+        raise invalid_field(tensor.name, say("invalid_tensor.data_or_binary"))
     flat = _from_json(tensor, tensor.data or []) if raw is None else _from_bytes(tensor, raw)
     return flat.reshape(tensor.shape[0], -1)
 
 
 def _wrong_length(tensor: Input) -> Problem:
-    what = f"{prod(tensor.shape)} {tensor.datatype}"
-    return refuse(
-        tensor.name,
-        f"The data should be the {what} values of shape {tensor.shape}",
-        f"数据应为形状 {tensor.shape} 所需的 {what} 值",
+    message = say(
+        "invalid_tensor.length", count=prod(tensor.shape), datatype=tensor.datatype, shape=tensor.shape
     )
+    return invalid_field(tensor.name, message)
 
 
 def _from_json(tensor: Input, data: list[Any]) -> NDArray[Any]:
@@ -97,9 +90,7 @@ def _from_json(tensor: Input, data: list[Any]) -> NDArray[Any]:
                 return np.array(data, dtype)
         except ArithmeticError:
             pass
-    raise refuse(
-        tensor.name, f"It holds a value that is no {tensor.datatype}", f"含有非 {tensor.datatype} 的值"
-    )
+    raise invalid_field(tensor.name, say("invalid_tensor.datatype", datatype=tensor.datatype))
 
 
 def _from_bytes(tensor: Input, raw: memoryview) -> NDArray[Any]:
@@ -117,7 +108,7 @@ def _from_bytes(tensor: Input, raw: memoryview) -> NDArray[Any]:
     except struct.error:
         raise _wrong_length(tensor) from None
     except UnicodeDecodeError:
-        raise refuse(tensor.name, "Its texts should be UTF-8", "文本必须是 UTF-8 编码") from None
+        raise invalid_field(tensor.name, say("invalid_tensor.encoding")) from None
     if at != len(raw):
         raise _wrong_length(tensor)
     return np.array(texts, dtype)

@@ -8,12 +8,14 @@ from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
 from pydantic import TypeAdapter
 
-from app.access.keyring import Caller, Role, unauthorized
+from app.access.callers import Caller, Role, unauthorized
 from app.doors.runtime import Runtime
-from app.modelling.samples.files import LedgerFile
-from app.platform.paging import Paging
+from app.platform.paging import Paging, Span
+from app.sheets.files import LedgerFile
 from app.terms.definition import Identifier, Name
-from app.terms.errors import field_error, invalid
+from app.terms.errors import invalid_field
+from app.terms.messages import say
+from app.terms.times import Moment, seconds
 
 
 class _Key(HTTPBearer):
@@ -26,10 +28,16 @@ class _Key(HTTPBearer):
 
 
 _key = _Key(scheme_name="key")
+# Declared for the API docs. The gateway has narrowed the caller's scope by now.
+_Narrowing = Annotated[
+    str | None, Query(description="With a key of the whole group: see and act as this mine alone.")
+]
 
 
 def _with_role(role: Role) -> Callable[..., Coroutine[Any, Any, Caller]]:
-    async def check(caller: Annotated[Caller, Security(_key, scopes=[role])]) -> Caller:
+    async def check(
+        caller: Annotated[Caller, Security(_key, scopes=[role])], mine: _Narrowing = None
+    ) -> Caller:
         caller.require(role)
         return caller
 
@@ -45,13 +53,24 @@ async def _paging(limit: Annotated[int, Query(ge=1, le=1000)] = 100, cursor: Nam
     return Paging(limit, cursor)
 
 
+async def _span(
+    runtime: Annotated[Runtime, Depends(_runtime)],
+    since: Moment | None = None,
+    until: Annotated[Moment | None, Query(description="Up to, but not including, this time.")] = None,
+) -> Span:
+    return Span(*(seconds(end, runtime.zone) if end else None for end in (since, until)))
+
+
+Range = Annotated[Span, Depends(_span)]
 Service = Annotated[Runtime, Depends(_runtime)]
+Viewer = Annotated[Caller, Depends(_with_role("viewer"))]
+Dispatcher = Annotated[Caller, Depends(_with_role("dispatcher"))]
 Monitor = Annotated[Caller, Depends(_with_role("monitor"))]
 Engineer = Annotated[Caller, Depends(_with_role("engineer"))]
 Admin = Annotated[Caller, Depends(_with_role("admin"))]
 Paged = Annotated[Paging, Depends(_paging)]
 ModelId = Annotated[Identifier, Path(description="The model's id.", examples=["outburst-risk"])]
-Number = Annotated[int, Path(ge=0, lt=2**31, examples=[1])]
+RowId = Annotated[int, Path(ge=0, lt=2**31, examples=[1])]
 Upload = Annotated[UploadFile, File(description="CSV, TSV, .xlsx or .xls.")]
 
 _MAPPING = TypeAdapter(dict[str, str])
@@ -67,10 +86,9 @@ async def _ledger(
     try:
         columns = _MAPPING.validate_json(mapping) if mapping else None
     except ValueError:
-        message = "Input should be a JSON object of texts", "必须是由文本组成的 JSON 对象"
-        raise invalid([field_error("mapping", *message)]) from None
+        raise invalid_field("mapping", say("invalid.mapping")) from None
     name = "".join(filter(str.isprintable, file.filename or ""))[-200:]
     return LedgerFile(name, await file.read(), sheet, columns)
 
 
-Ledger = Annotated[LedgerFile, Depends(_ledger)]
+UploadedLedger = Annotated[LedgerFile, Depends(_ledger)]

@@ -11,14 +11,16 @@ from starlette.exceptions import HTTPException
 
 from app.platform.database import UNAVAILABLE
 from app.platform.logs import log
-from app.terms.errors import Problem, field_error, field_errors, invalid, storage_unavailable
+from app.terms.errors import FieldError, Problem, invalid, invalid_field, storage_unavailable
+from app.terms.messages import say
+from app.terms.validation import field_errors
 
 MEDIA_TYPE = "application/problem+json"
 
 CODES = {
     "bad_request": (400, "the body cannot be parsed"),
     "unauthorized": (401, "the key is missing, unknown or revoked"),
-    "forbidden": (403, "the key's role is too low"),
+    "forbidden": (403, "the key's role does not allow it, or it needs a key of the whole group"),
     "not_found": (404, "there is no such path"),
     "model_not_trained": (409, "says what the model lacks, and still carries `checks` and `warning`"),
     "version_unavailable": (409, "that version must be activated, which refits it"),
@@ -28,6 +30,9 @@ CODES = {
     "model_built_in": (409, "a built-in model cannot be deleted"),
     "outcome_reported": (409, "another outcome was reported before"),
     "key_exists": (409, "the name is taken"),
+    "code_taken": (409, "another mine has this code"),
+    "mine_in_use": (409, "it is `default`, or something is stored in it"),
+    "face_exists": (409, "the id is taken"),
     "too_many_faces": (409, "the limit on faces is reached"),
     "too_many_webhooks": (409, "the limit on webhooks is reached"),
     "cause_not_cleared": (409, "the alert's cause still stands"),
@@ -41,16 +46,6 @@ CODES = {
 }
 
 
-class FieldProblem(BaseModel):
-    model_config = ConfigDict(extra="allow")
-    field: str | None
-    row: int | None = Field(
-        description="In JSON, the place in the list, from 0. In a file, as Excel numbers it."
-    )
-    message: str
-    message_zh: str
-
-
 class ProblemDetails(BaseModel):
     model_config = ConfigDict(extra="allow")
     type: str
@@ -59,7 +54,7 @@ class ProblemDetails(BaseModel):
     code: str = Field(description="Stable: branch on this.")
     detail: str
     detail_zh: str
-    errors: list[FieldProblem] = []
+    errors: list[FieldError] = []
 
 
 def documented(*codes: str) -> dict[int | str, dict[str, Any]]:
@@ -72,33 +67,38 @@ def documented(*codes: str) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": " ".join(each), "content": content} for status, each in lines.items()}
 
 
+MODEL_ERRORS = documented("model_not_found", "version_not_found", "model_not_trained", "version_unavailable")
+
+
 def as_problem(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
     if isinstance(error, RequestValidationError):
         if isinstance(error.body, bytes) and error.errors()[-1]["loc"] == ("body",):  # as `curl -d` sends it
-            header = "`Content-Type: application/json`"
-            return invalid([field_error(None, f"Send JSON with {header}", f"请以 {header} 发送 JSON")])
+            return invalid_field(None, say("invalid.content_type"))
         return invalid(field_errors(error.errors()))
     if isinstance(error, HTTPException):
         code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name.lower()
-        return Problem(error.status_code, code, error.detail, f"请求有误（{error.detail}）")
+        return Problem(error.status_code, code, say("error.http", reason=error.detail))
     if isinstance(error, UNAVAILABLE):
         log.error("The database is unavailable: %s", getattr(error, "orig", error))
         return storage_unavailable()
     log.error("A request failed", exc_info=error)
-    return Problem(
-        500, "internal_error", "The service failed. Its log has the cause.", "服务内部错误，原因见日志。"
-    )
+    return Problem(500, "internal_error", say("error.internal_error"))
 
 
 def problem_response(error: Exception, path: str) -> Response:
     problem = as_problem(error)
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     headers |= {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(problem.status, {})
-    body = {"code": problem.code, "detail": problem.detail, "detail_zh": problem.detail_zh, **problem.extra}
+    body = {
+        "code": problem.code,
+        "detail": problem.message.en,
+        "detail_zh": problem.message.zh,
+        **problem.extra,
+    }
     if path.startswith("/v2"):  # the Open Inference Protocol has a form of its own
-        body, media_type = {"error": problem.detail} | body, "application/json"
+        body, media_type = {"error": problem.message.en} | body, "application/json"
     else:
         title = HTTPStatus(problem.status).phrase
         body, media_type = (

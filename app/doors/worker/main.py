@@ -11,15 +11,15 @@ from datetime import UTC, datetime, timedelta
 from typing import NoReturn
 
 from dbos import DBOS
+from filelock import FileLock
 
+from app.access.scope import WHOLE_GROUP
 from app.doors.demo.faces import Simulation
 from app.doors.runtime import Runtime
 from app.doors.worker import deliveries, rebuilds
-from app.monitoring.faces.watch import catch_up
 from app.platform import heartbeat, logs
 from app.platform.database import UNAVAILABLE, Database, sibling
 from app.platform.logs import log
-from app.platform.migrate import file_lock
 from app.platform.processes import exit_with_parent, repeat
 from app.platform.settings import Settings
 
@@ -36,7 +36,7 @@ def run(settings: Settings) -> NoReturn:
     database = runtime.database
     # SQLite's job file takes one worker; a second waits its turn. Its fixed name recovers its jobs at once.
     name = "local" if database.is_sqlite else f"{socket.gethostname()}-{secrets.token_hex(4)}"
-    with file_lock(sibling(database.url, "worker.lock")) if database.is_sqlite else nullcontext():
+    with FileLock(sibling(database.url, "worker.lock")) if database.is_sqlite else nullcontext():
         stopping = threading.Event()
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: stopping.set())
@@ -72,13 +72,13 @@ def _launch(runtime: Runtime, name: str) -> list[Duty]:
     duties: list[Duty] = [
         (rebuilds.register(runtime), 0.25),
         (deliveries.register(runtime), 0.1),
-        (lambda: catch_up(runtime), 0.5),
+        (lambda: runtime.watch.catch_up(WHOLE_GROUP), 0.5),
         (lambda: heartbeat.beat(database, name), heartbeat.BEAT_SECONDS),
         (lambda: _take_over(database, name), heartbeat.BEAT_SECONDS),
         (_forget_finished_jobs, 600),
     ]
     if runtime.settings.is_demo:
-        duties.append((Simulation(runtime).run, 0.5))
+        duties.append((Simulation(runtime.watch).run, 0.5))
     DBOS.launch()
     rebuilds.register_queue()
     deliveries.register_queue()

@@ -14,11 +14,12 @@ from app.doors.runtime import Runtime
 from app.doors.worker.queues import start_once
 from app.modelling.catalog import rows
 from app.modelling.catalog.tables import models
+from app.modelling.training.fit import Candidate, fit
 from app.modelling.training.rebuild import rebuild
-from app.platform.processes import Pool
+from app.platform.database import Row
+from app.platform.processes import CHILDREN
 
 QUEUE = "rebuilds"
-AT_ONCE = 2
 QUIET_SECONDS = 1.0
 """A burst of samples has ended when none has come for this long."""
 LONGEST_WAIT_SECONDS = 10.0
@@ -26,11 +27,13 @@ LONGEST_WAIT_SECONDS = 10.0
 
 def register(runtime: Runtime) -> Callable[[], None]:
     """Defines the job, before DBOS is launched. Returns the duty that starts what is due."""
-    pool = Pool(size=AT_ONCE, niceness=15)
+
+    def fit_in_child(model: Row) -> Candidate:
+        return runtime.in_child(lambda here: fit(here.database, model), niceness=15).result()
 
     @DBOS.step(name="rebuild_step")
     def step(model_key: int) -> None:
-        rebuild(runtime, pool, model_key)
+        rebuild(runtime.database, fit_in_child, model_key)
 
     @DBOS.workflow(name="rebuild", max_recovery_attempts=5)
     def job(model_key: int) -> None:
@@ -51,4 +54,4 @@ def register(runtime: Runtime) -> Callable[[], None]:
 
 
 def register_queue() -> None:
-    DBOS.register_queue(QUEUE, worker_concurrency=AT_ONCE)
+    DBOS.register_queue(QUEUE, worker_concurrency=CHILDREN)

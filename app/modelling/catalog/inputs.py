@@ -3,32 +3,15 @@
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
-from pydantic_core import from_json
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from app.modelling.catalog.built_ins import built_in_factors
 from app.rules.factors import CHECK_FACTORS
 from app.terms.definition import Definition, Factors, Feature, Name, Target, Value
-from app.terms.errors import field_error, field_errors, invalid
 from app.terms.times import Moment
 
 MAX_BATCH_ROWS = 10_000
-
-
-def parse_json(body: bytes) -> Any:
-    """NaN and Infinity are let through, so that validation can name the field that holds them."""
-    try:
-        return from_json(body)
-    except ValueError as error:
-        raise invalid([field_error(None, f"Invalid JSON: {error}", "不是有效的 JSON")]) from None
-
-
-def validated(adapter: TypeAdapter[Any], value: Any) -> Any:
-    try:
-        return adapter.validator.validate_python(value)
-    except ValidationError as error:
-        raise invalid(field_errors(error.errors(include_input=False, include_url=False))) from None
 
 
 def value_type(column: Feature | Target) -> Any:
@@ -70,8 +53,6 @@ def without_gaps(row: dict[str, Any]) -> Factors:
 
 
 CHECK_FIELDS = {name: NotRequired[value_type(factor)] for name, factor in CHECK_FACTORS.items()}
-BATCH_ENVELOPE: TypeAdapter[Any] = TypeAdapter(closed_dict("Batch", {"rows": batch_of(Any)}))
-"""A batch without a look inside its rows, which are validated a slice at a time."""
 
 
 @cache

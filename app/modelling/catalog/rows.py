@@ -1,56 +1,54 @@
-"""Reading and locking a model's row, which every feature that changes a model begins with."""
-
-import time
-from typing import Any
+"""Reads and locks a model's row. `transitions` changes it."""
 
 import sqlalchemy as sa
 
+from app.access.scope import Scope
 from app.modelling.catalog.tables import models
 from app.platform.database import Row
 from app.terms.definition import Definition
-from app.terms.errors import not_found
+from app.terms.errors import Problem, not_found
+from app.terms.messages import Message, say
 
 LIVE = models.c.deleted_at.is_(None)
 OWED = (models.c.revision > models.c.built_revision) | models.c.refit_version.is_not(None)
 
 
-def find(connection: sa.Connection, model_id: str, lock: bool = False) -> Row:
-    query = models.select().where(models.c.id == model_id, LIVE)
+def usable(scope: Scope) -> sa.ColumnElement[bool]:
+    """The live models of this scope's mine, and the group's."""
+    return LIVE & scope.usable_rows(models.c.mine)
+
+
+def find(connection: sa.Connection, scope: Scope, model_id: str, lock: bool = False) -> Row:
+    query = models.select().where(models.c.id == model_id, usable(scope))
     # FOR NO KEY UPDATE, so that rows which only refer to the model do not wait for it.
     if (row := connection.execute(query.with_for_update(key_share=True) if lock else query).first()) is None:
         raise not_found("model", model_id)
     return row
 
 
+def find_own(connection: sa.Connection, scope: Scope, model_id: str, lock: bool = False) -> Row:
+    """For a change of policy or versions, which a mine may not make to a model of the group."""
+    model = find(connection, scope, model_id, lock)
+    if not scope.owns(model.mine):
+        raise Problem(403, "forbidden", say("error.group_model", model=model_id))
+    return model
+
+
 def definition_of(model: Row) -> Definition:
     return Definition.model_validate(model.definition | model.changes)
 
 
-def update(connection: sa.Connection, key: int, **values: Any) -> None:
-    connection.execute(models.update().where(models.c.key == key).values(values))
+def failure_of(model: Row) -> Message | None:
+    return Message(model.failure, model.failure_zh or model.failure) if model.failure else None
 
 
-def rebuild_owed() -> dict[str, Any]:
-    """Values for `update` that ask the worker for a rebuild, in the same transaction as its cause."""
-    now = time.time()
-    return {
-        "revision": models.c.revision + 1,
-        "owed_since": sa.func.coalesce(models.c.owed_since, now),
-        "changed_at": now,
-    }
+def held_of(model: Row) -> Message | None:
+    return Message(model.held, model.held_zh or model.held) if model.held else None
 
 
-def serving_changed() -> dict[str, Any]:
-    """Values for `update` that make every process read the definition and the active version again."""
-    return {"serving_revision": models.c.serving_revision + 1}
-
-
-def lacks(definition: Definition, accepted: int) -> tuple[str, str] | None:
-    """What stands between a model and its first version, in English and Chinese."""
+def lacks(definition: Definition, accepted: int) -> Message | None:
+    """What stands between a model and its first version."""
     if accepted >= definition.min_samples:
         return None
-    return (
-        f"It needs at least {definition.min_samples} samples and has {accepted}. Import a ledger at "
-        f"/api/v1/models/{definition.id}/samples/import, or post samples.",
-        f"至少需要 {definition.min_samples} 个样本，现有 {accepted} 个。请先导入台账或提交样本。",
-    )
+    needed = definition.min_samples
+    return say("standing.too_few_samples", model=definition.id, needed=needed, accepted=accepted)

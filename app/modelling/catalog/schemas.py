@@ -3,8 +3,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from app.access.schemas import NamedMine, Owner
 from app.terms.definition import (
     Definition,
+    Identifier,
     Methods,
     MinSamples,
     MissRate,
@@ -13,6 +15,17 @@ from app.terms.definition import (
     Strict,
     Text,
 )
+
+
+class NewModel(Definition):
+    mine: NamedMine = None
+
+
+class ModelCopy(Strict):
+    id: Identifier | None = Field(None, description="By default, the original's id and the mine's.")
+    mine: NamedMine = None
+    title: Name | None = None
+    title_zh: Name | None = None
 
 
 class ModelChanges(Strict):
@@ -35,6 +48,7 @@ class SampleCounts(BaseModel):
 
 
 class Model(Definition):
+    mine: Owner
     built_in: bool
     created_at: datetime
     status: Literal["untrained", "ready", "failed"] = Field(
@@ -43,9 +57,10 @@ class Model(Definition):
     status_reason: str | None = Field(
         description="Why it is untrained, why a rebuild failed, or why the newest version is not served."
     )
+    status_reason_zh: str | None
     rebuild_pending: bool
     active_version: int | None
-    samples: SampleCounts
+    samples: SampleCounts = Field(description="For a mine's key, that mine's own.")
     flags: list[Literal["demo_data"]]
 
 

@@ -1,7 +1,9 @@
 import sqlalchemy as sa
 
+from app.access.tables import mine_or_group_column
 from app.platform.database import Json, Serial, metadata, partial_index
 
+# Only `transitions` writes it.
 models = sa.Table(
     "models",
     metadata,
@@ -28,8 +30,12 @@ models = sa.Table(
     sa.Column("owed_since", sa.Double),
     sa.Column("changed_at", sa.Double),
     sa.Column("active_version", sa.Integer),
+    # Why the last rebuild failed, and why the newest version is not served.
     sa.Column("failure", sa.Text),
     sa.Column("held", sa.Text),
     sa.Column("failed_rebuilds", sa.Integer, nullable=False, default=0),
+    sa.Column("failure_zh", sa.Text),
+    sa.Column("held_zh", sa.Text),
+    mine_or_group_column(),
     partial_index("uq_models_live_id", "id", where="deleted_at IS NULL", unique=True),
 )

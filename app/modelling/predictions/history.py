@@ -8,7 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.access.scope import Scope
 from app.modelling.predictions.record import id_at, unpacked
+from app.modelling.predictions.schemas import RecordedPrediction
 from app.modelling.predictions.tables import predictions
 from app.platform.database import Database, Row
 from app.platform.paging import Page, Paging, bad_cursor
@@ -19,7 +21,8 @@ _ID = re.compile(r"([0-9a-f]{24})-(0|[1-9][0-9]{0,3})")
 
 
 @dataclass(frozen=True)
-class Filter:
+class PredictionFilter:
+    scope: Scope
     model: str | None = None
     face: str | None = None
     caller: str | None = None
@@ -30,7 +33,8 @@ class Filter:
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         column = predictions.c
         equal = {column.model: self.model, column.face: self.face, column.caller: self.caller}
-        conditions = [name == value for name, value in equal.items() if value is not None]
+        conditions = [self.scope.own_rows(column.mine)]
+        conditions += [name == value for name, value in equal.items() if value is not None]
         if self.since is not None:
             conditions.append(column.id >= id_at(self.since))
         if self.until is not None:
@@ -44,15 +48,17 @@ class Filter:
         return rows if self.alarm is None else alarms if self.alarm else rows - alarms
 
 
-def _unpack(entry: Row) -> list[dict[str, Any]]:
-    shared = {"time": entry.time, "caller": entry.caller, "face": entry.face, "model_key": entry.model_key}
+def _unpack(entry: Row) -> list[RecordedPrediction]:
+    shared = {"time": entry.time, "caller": entry.caller, "mine": entry.mine, "face": entry.face}
     return [
-        answer | shared | {"features": features}
-        for answer, features in zip(unpacked(entry.answers), unpacked(entry.inputs), strict=True)
+        prediction | shared | {"features": features}
+        for prediction, features in zip(unpacked(entry.answers), unpacked(entry.inputs), strict=True)
     ]
 
 
-def newest_first(database: Database, wanted: Filter, after: str | None = None) -> Iterator[dict[str, Any]]:
+def newest_first(
+    database: Database, wanted: PredictionFilter, after: str | None = None
+) -> Iterator[RecordedPrediction]:
     query = predictions.select().where(*wanted.conditions()).order_by(predictions.c.id.desc())
     start, place = None, 0
     if after is not None:
@@ -72,30 +78,31 @@ def newest_first(database: Database, wanted: Filter, after: str | None = None) -
         bound, size = predictions.c.id < entries[-1].id, min(2 * size, 500)
 
 
-def total(database: Database, wanted: Filter) -> int:
+def total(database: Database, wanted: PredictionFilter) -> int:
     with database.record_engine.connect() as connection:
         return int(connection.scalar(sa.select(sa.func.sum(wanted.matches)).where(*wanted.conditions())) or 0)
 
 
-def list_predictions(database: Database, wanted: Filter, paging: Paging) -> Page[Any]:
+def list_predictions(database: Database, wanted: PredictionFilter, paging: Paging) -> Page[Any]:
     items = list(islice(newest_first(database, wanted, paging.cursor), paging.limit + 1))
     following = items[-2]["id"] if len(items) > paging.limit else None
     return Page(items=items[: paging.limit], total=total(database, wanted), next=following)
 
 
-def get(database: Database, prediction_id: str, caller: str | None = None) -> dict[str, Any]:
+def get(database: Database, among: PredictionFilter, prediction_id: str) -> tuple[RecordedPrediction, int]:
+    """With its model's key."""
     if parts := _ID.fullmatch(prediction_id):
-        query = predictions.select().where(predictions.c.id == parts[1], *Filter(caller=caller).conditions())
+        query = predictions.select().where(predictions.c.id == parts[1], *among.conditions())
         with database.record_engine.connect() as connection:
             entry = connection.execute(query).first()
         if entry and int(parts[2]) < entry.rows:
-            return _unpack(entry)[int(parts[2])]
+            return _unpack(entry)[int(parts[2])], entry.model_key
     raise not_found("prediction", prediction_id)
 
 
-def recent_inputs(database: Database, model: Row, most: int) -> list[Factors]:
+def recent_inputs(database: Database, scope: Scope, model: Row, most: int) -> list[Factors]:
     """A face counts once: its surveyed factors repeat in every assessment, which is no drift."""
-    recent = islice(newest_first(database, Filter(model=model.id, since=model.created_at)), most)
+    recent = islice(newest_first(database, PredictionFilter(scope, model.id, since=model.created_at)), most)
     inputs: dict[str | int, Factors] = {}
     for place, one in enumerate(recent):
         inputs.setdefault(one["face"] or place, one["features"])

@@ -1,28 +1,32 @@
-"""Group commit. Requests that arrive together are predicted in one call and recorded in one statement.
+"""The one way to a prediction, for every door. Each is committed to the record before it is returned.
 
-There is no timer: the event loop answers whatever came in one turn, and one thread commits whatever is
-waiting. Only validated rows get here, so one caller's bad input cannot fail another's request.
+Code that may block calls `ask`. The event loop calls `ask_soon` or `ask_in_slices`, which commit by groups:
+the questions of one turn of the loop are predicted in one call, and one thread commits whatever is waiting.
 """
 
 import asyncio
 import threading
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from itertools import islice
+from operator import itemgetter
 from queue import Empty, SimpleQueue
 
 from app.modelling.predictions import record
-from app.modelling.predictions.answers import answer
+from app.modelling.predictions.predicting import predict
+from app.modelling.predictions.questions import Question
 from app.modelling.predictions.record import SLICE_ROWS, Entry
+from app.modelling.predictions.schemas import Prediction
 from app.modelling.training.registry import Choice
 from app.platform.database import Database, in_parts
-from app.terms.definition import Factors
+from app.platform.metrics import count_warnings
 from app.terms.errors import overloaded, storage_unavailable
 
 MAX_WAITING = 1000
 """Requests that wait for a commit."""
 SLICES_A_COMMIT = 5
+BLOCKING_SLICES_A_COMMIT = 40
 LARGE_BYTES = 16 * 1024
 LARGE_AT_ONCE = 3
 MAX_LARGE_BYTES = 16 * 2**20
@@ -32,6 +36,26 @@ PATIENCE_SECONDS = 5.0
 Recorded = asyncio.Future[bytes]
 """Once they are committed, the very JSON array of answers that is stored."""
 _Answered = tuple[list[Entry], Recorded]
+_WARNING = itemgetter("warning")
+
+
+def _entered(questions: Sequence[Question]) -> list[tuple[Entry, list[Prediction]]]:
+    """Predicts in one call, so the questions must share their choice and limits."""
+    choice, limits = questions[0].choice, questions[0].limits
+    predictions = predict(choice, [row for one in questions for row in one.rows], limits)
+    entered, start, warnings = [], 0, defaultdict[str, list[str]](list)
+    for one in questions:
+        own = predictions[start : start + len(one.rows)]
+        start += len(own)
+        entered.append((record.enter(one, own), own))
+        warnings[one.mine] += map(_WARNING, own)
+    for mine, colours in warnings.items():
+        count_warnings(choice.model, mine, colours)
+    return entered
+
+
+def _slices(question: Question) -> Iterator[Question]:
+    return (question._replace(rows=part) for part in in_parts(question.rows, SLICE_ROWS))
 
 
 class Line:
@@ -39,11 +63,21 @@ class Line:
         self._database = database
         self._large_bytes = 0
         self._large_turns = asyncio.Semaphore(LARGE_AT_ONCE)
-        self._waiting: dict[Choice, list[tuple[Sequence[Factors], str, Recorded]]] = {}
+        self._waiting: dict[Choice, list[tuple[Question, Recorded]]] = {}
         self._answered: SimpleQueue[list[_Answered]] = SimpleQueue()
         self._uncommitted: dict[Recorded, float] = {}
         self._writer: threading.Thread | None = None
         self._closed = False
+
+    def ask(self, *questions: Question) -> Iterator[Prediction]:
+        """A prediction for each row of each question, in order."""
+        parts = (part for question in questions for part in _slices(question))
+        for group in in_parts(parts, BLOCKING_SLICES_A_COMMIT):
+            entered = [_entered([part])[0] for part in group]
+            with record.opened(self._database) as write:
+                write([entry for entry, _ in entered])
+            for _, predictions in entered:
+                yield from predictions
 
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -80,23 +114,24 @@ class Line:
         self._uncommitted[future] = time.monotonic()
         return future
 
-    def submit(self, choice: Choice, caller: str, rows: Sequence[Factors]) -> Recorded:
+    def ask_soon(self, question: Question) -> Recorded:
         """At most `SLICE_ROWS` rows, which are answered with the others of this turn of the event loop."""
+        assert question.limits is None
         future = self._expect()
         if not self._waiting:
             self._loop.call_soon(self._answer_waiting)
-        self._waiting.setdefault(choice, []).append((rows, caller, future))
+        self._waiting.setdefault(question.choice, []).append((question, future))
         return future
 
-    async def predict(self, choice: Choice, caller: str, rows: Sequence[Factors]) -> list[bytes]:
+    async def ask_in_slices(self, question: Question) -> list[bytes]:
         """Any number of rows, a slice a turn of the event loop, so that other callers get theirs."""
-        if len(rows) <= SLICE_ROWS:
-            return [await self.submit(choice, caller, rows)]
+        if len(question.rows) <= SLICE_ROWS:
+            return [await self.ask_soon(question)]
         stored: list[bytes] = []
-        for slices in in_parts(in_parts(rows, SLICE_ROWS), SLICES_A_COMMIT):
+        for group in in_parts(_slices(question), SLICES_A_COMMIT):
             entries = []
-            for part in slices:
-                entries.append(record.enter(choice, caller, part, answer(choice, part)))
+            for part in group:
+                entries += [entry for entry, _ in _entered([part])]
                 await asyncio.sleep(0)
             self._answered.put([(entries, committed := self._expect())])
             await committed
@@ -106,15 +141,14 @@ class Line:
     def _answer_waiting(self) -> None:
         waiting, self._waiting = self._waiting, {}
         group: list[_Answered] = []
-        for choice, requests in waiting.items():
+        for requests in waiting.values():
+            questions, futures = zip(*requests, strict=True)
             try:
-                answers = iter(answer(choice, [row for rows, _, _ in requests for row in rows]))
-                group += [
-                    ([record.enter(choice, caller, rows, list(islice(answers, len(rows))))], future)
-                    for rows, caller, future in requests
-                ]
+                entered = _entered(questions)
             except Exception as error:
-                self._settle([([], future) for _, _, future in requests], error)
+                self._settle([([], future) for future in futures], error)
+            else:
+                group += [([entry], future) for (entry, _), future in zip(entered, futures, strict=True)]
         self._answered.put(group)
 
     def _take(self, timeout: float | None) -> list[_Answered]:

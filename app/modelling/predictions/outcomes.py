@@ -1,22 +1,26 @@
 """What really happened: it turns a prediction into a sample, and keeps each model's running record."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from app.doors.runtime import Runtime
-from app.modelling.catalog.inputs import validated
+from app.access.callers import Caller
+from app.access.scope import Scope
 from app.modelling.predictions import history
+from app.modelling.predictions.schemas import Prediction, RecordedPrediction
 from app.modelling.samples import service as sample_service
 from app.modelling.samples.admission import NewSample
-from app.modelling.samples.stores import LIVE
+from app.modelling.samples.stores import LIVE, Stores, stored_in
 from app.modelling.samples.tables import samples
-from app.terms.definition import Target, Value
-from app.terms.errors import Problem, not_found
+from app.modelling.training.registry import Registry, ServedModel
+from app.platform.database import Row
+from app.terms.definition import Definition, Target, Value
+from app.terms.errors import conflict, not_found
 
 
-def _verdict(target: Target, prediction: dict[str, Any], outcome: Value) -> tuple[str, float | None]:
+def _verdict(target: Target, prediction: Prediction, outcome: Value) -> tuple[str, float | None]:
     if not isinstance(outcome, str):
         low, high = prediction["interval"]
         return "covered" if low <= outcome <= high else "uncovered", abs(outcome - prediction["value"])
@@ -28,33 +32,35 @@ def _verdict(target: Target, prediction: dict[str, Any], outcome: Value) -> tupl
     return "caught" if warned else "missed", None
 
 
-def report(runtime: Runtime, caller: str, prediction_id: str, body: Any) -> dict[str, Any]:
-    """Sending it again changes nothing."""
-    prediction = history.get(runtime.database, prediction_id)
-    served = runtime.registry.read(prediction["model"])
-    if served.key != prediction["model_key"]:  # deleted, and another has taken its id
+def find(registry: Registry, scope: Scope, prediction_id: str) -> tuple[RecordedPrediction, ServedModel]:
+    prediction, model_key = history.get(registry.database, history.PredictionFilter(scope), prediction_id)
+    served = registry.read(scope, prediction["model"])
+    if served.key != model_key:  # deleted, and another has taken its id
         raise not_found("model", prediction["model"])
-    definition, outcome = served.definition, validated(served.inputs.outcome, body)["outcome"]
+    return prediction, served
+
+
+def report(
+    stores: Stores, caller: Caller, prediction: RecordedPrediction, definition: Definition, outcome: Value
+) -> dict[str, Any]:
+    """The sample goes to the prediction's mine. Sending it again changes nothing."""
     names = {feature.name for feature in definition.features}
     features = {name: value for name, value in prediction["features"].items() if name in names}
-    sample = NewSample(features, outcome, prediction["time"], f"prediction:{prediction_id}")
+    sample = NewSample(features, outcome, prediction["time"], f"prediction:{prediction['id']}")
     sample.verdict, sample.error = _verdict(definition.target, prediction, outcome)
-    admitted = sample_service.add(runtime, caller, definition.id, [sample])
+    admitted = sample_service.add(
+        stores, replace(caller, scope=Scope(prediction["mine"])), definition.id, [sample]
+    )
     result = admitted["results"][0]
     if result.get("differs"):
-        raise Problem(
-            409,
-            "outcome_reported",
-            f"Another outcome was reported, as sample {result['id']}. Retire that sample to correct it.",
-            f"已报告过不同的结果（样本 {result['id']}）。如需更正，请先停用该样本。",
-        )
+        raise conflict("outcome_reported", sample=result["id"])
     return {"accepted": admitted["accepted"], "redundant": admitted["redundant"], **result}
 
 
-def track_record(connection: sa.Connection, model_key: int) -> dict[str, Any]:
+def track_record(connection: sa.Connection, model: Row, scope: Scope) -> dict[str, Any]:
     query = (
         sa.select(samples.c.verdict, sa.func.count(), sa.func.sum(samples.c.error))
-        .where(samples.c.model_key == model_key, samples.c.verdict.is_not(None), LIVE)
+        .where(stored_in(model, scope), samples.c.verdict.is_not(None), LIVE)
         .group_by(samples.c.verdict)
     )
     groups = connection.execute(query).all()

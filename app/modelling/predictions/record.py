@@ -1,4 +1,4 @@
-"""Writes predictions to the database. No answer leaves before its entry is committed."""
+"""Writes predictions to the database. None leaves before its entry is committed."""
 
 import secrets
 import threading
@@ -12,13 +12,12 @@ import orjson
 import sqlalchemy as sa
 import zstandard
 
-from app.modelling.predictions.answers import Answer
+from app.modelling.predictions.questions import Question
+from app.modelling.predictions.schemas import Prediction
 from app.modelling.predictions.tables import predictions
-from app.modelling.training.registry import Choice
 from app.platform.database import UNAVAILABLE, Database, in_parts, insert_sql
 from app.platform.logs import log
 from app.platform.tables import installation
-from app.terms.definition import Factors
 from app.terms.errors import storage_unavailable
 
 SLICE_ROWS = 200
@@ -37,6 +36,7 @@ class Entry(NamedTuple):
     model_key: int
     version: int
     caller: str
+    mine: str
     face: str | None
     rows: int
     alarms: int
@@ -49,26 +49,25 @@ def id_at(moment: float) -> str:
     return f"{max(int(moment * 1e6), 0):014x}"
 
 
-def enter(
-    choice: Choice, caller: str, rows: Sequence[Factors], answers: list[Answer], face: str | None = None
-) -> Entry:
-    """Gives the answers their ids. The caller is later sent the very text that is stored."""
-    now = time.time()
+def enter(question: Question, answers: list[Prediction]) -> Entry:
+    """Gives the predictions their ids. The caller is later sent the very text that is stored."""
+    now, choice = time.time(), question.choice
     entry_id, alarms = f"{id_at(now)}{next(_serial):010x}", 0
-    for place, answer in enumerate(answers):
-        answer["id"] = f"{entry_id}-{place}"
-        alarms += answer["alarm"]
+    for place, prediction in enumerate(answers):
+        prediction["id"] = f"{entry_id}-{place}"
+        alarms += prediction["alarm"]
     return Entry(
         entry_id,
         now,
         choice.model,
         choice.model_key,
         choice.version.number,
-        caller,
-        face,
-        len(rows),
+        question.caller,
+        question.mine,
+        question.face,
+        len(answers),
         alarms,
-        orjson.dumps(rows),
+        orjson.dumps(question.rows),
         orjson.dumps(answers),
     )
 
@@ -114,11 +113,6 @@ def opened(database: Database) -> Iterator[Callable[[Sequence[Entry]], None]]:
     except UNAVAILABLE as error:
         log.error("Predictions cannot be recorded: %s", getattr(error, "orig", error))
         raise storage_unavailable() from None
-
-
-def commit(database: Database, entries: Sequence[Entry]) -> None:
-    with opened(database) as write:
-        write(entries)
 
 
 def probe(database: Database) -> None:

@@ -1,11 +1,14 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
 
-from app.modelling.samples.schemas import Result
+from app.modelling.samples.schemas import Admitted
+from app.rules.checks import Check, SkippedCheck
 from app.rules.colours import Colour
 from app.terms.definition import Factors, Name, Value
+from app.terms.times import Stamp
 
 
 class Selection(BaseModel):
@@ -15,64 +18,57 @@ class Selection(BaseModel):
     )
 
 
-class Check(BaseModel):
-    rule: str
-    value: float | bool
-    limit: float | None
-    unit: str | None
-    exceeded: bool
-    warning: Colour
-    source: str
-
-
-class SkippedCheck(BaseModel):
-    rule: str
-    needs: list[str]
-
-
-class Checks(BaseModel):
+class Checks(TypedDict):
     checks: list[Check]
     skipped: list[SkippedCheck]
     warning: Colour
     alarm: bool
 
 
-class Prediction(BaseModel):
+Flag = Literal["outside_training_range", "few_samples", "imputed", "demo_data"]
+
+
+def _about(text: str) -> Any:
+    return Field(description=text)
+
+
+class Prediction(TypedDict):
     """A model with levels gives `label` to `threshold`; a numeric one gives `value` and `interval`."""
 
     id: str
     model: str
     version: int
     method: str
-    label: str | None = Field(
-        None, description="The most likely level; never the safe one past the threshold."
-    )
-    probabilities: dict[str, float] | None = None
-    hazard: float | None = Field(None, description="The probability of any level but the safe one.")
-    threshold: float | None = Field(
-        None, description="The hazard at which the model warns, set for its miss rate."
-    )
-    value: float | None = None
-    interval: tuple[float, float] | None = Field(None, description="Holds the outcome nine times in ten.")
-    alarm: bool = Field(description="True exactly when `warning` is not `none`.")
-    warning: Colour = Field(description="The stricter of model and statutory checks. Act on this.")
-    model_warning: Colour = Field(description="What the model alone says.")
+    label: NotRequired[
+        Annotated[str, _about("The most likely level; never the safe one past the threshold.")]
+    ]
+    probabilities: NotRequired[dict[str, float]]
+    hazard: NotRequired[Annotated[float | None, _about("The probability of any level but the safe one.")]]
+    threshold: NotRequired[
+        Annotated[float | None, _about("The hazard at which it warns, set for its miss rate.")]
+    ]
+    value: NotRequired[float]
+    interval: NotRequired[Annotated[tuple[float, float], _about("Holds the outcome nine times in ten.")]]
+    alarm: Annotated[bool, _about("True exactly when `warning` is not `none`.")]
+    warning: Annotated[Colour, _about("The stricter of model and statutory checks. Act on this.")]
+    model_warning: Annotated[Colour, _about("What the model alone says.")]
     checks: list[Check]
-    flags: list[Literal["outside_training_range", "few_samples", "imputed", "demo_data"]]
+    flags: tuple[Flag, ...]
 
 
-class Predictions(BaseModel):
+class Predictions(TypedDict):
     predictions: list[Prediction]
 
 
 class RecordedPrediction(Prediction):
     features: Factors
     caller: str
+    mine: str
     face: str | None
-    time: datetime
+    time: Stamp
 
 
-class SimilarCase(BaseModel):
+class SimilarSample(BaseModel):
     id: int
     similarity: float
     features: Factors
@@ -81,15 +77,17 @@ class SimilarCase(BaseModel):
 
 
 class Explanation(Prediction):
-    contributions: dict[str, float] = Field(
-        description="They add up to the explained figure less `baseline`."
-    )
-    baseline: float = Field(description="That figure for a typical past case.")
+    contributions: Annotated[dict[str, float], _about("They add up to the explained figure less `baseline`.")]
+    baseline: Annotated[float, _about("That figure for a typical sample.")]
     explains: str
-    similar_cases: list[SimilarCase]
+    explains_zh: str
+    similar_cases: Annotated[
+        list[SimilarSample],
+        _about("Among the samples that the key may read: none, below the role `engineer`."),
+    ]
 
 
-class ReportedOutcome(Result):
+class ReportedOutcome(Admitted):
     """The sample that the prediction became."""
 
     accepted: int

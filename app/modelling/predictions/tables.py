@@ -1,5 +1,6 @@
 import sqlalchemy as sa
 
+from app.access.tables import mine_column
 from app.platform.database import metadata
 
 # One row holds the predictions of one call, or of one slice of a large one. `inputs` and `answers` are JSON
@@ -19,6 +20,8 @@ predictions = sa.Table(
     sa.Column("alarms", sa.Integer, nullable=False),
     sa.Column("inputs", sa.LargeBinary, nullable=False),
     sa.Column("answers", sa.LargeBinary, nullable=False),
-    # Covers the totals of a list, which would otherwise read every answer.
+    mine_column(),
+    # These cover the totals of a list, which would otherwise read every answer.
     sa.Index("ix_predictions_by_model", "model", "id", "rows", "alarms"),
+    sa.Index("ix_predictions_by_mine", "mine", "id", "model", "rows", "alarms"),
 )

@@ -1,21 +1,20 @@
 """Stores new samples by the similarity rule, and retires old ones. The caller holds the model's row."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from app.access.scope import WHOLE_GROUP, Scope
 from app.learning.encoding import encode_features, encode_outcomes
 from app.learning.similarity import Store
-from app.modelling.catalog import rows
-from app.modelling.catalog.tables import models
-from app.modelling.samples.stores import LIVE, KnownSamples, Stores, outcome_of
+from app.modelling.catalog import rows, transitions
+from app.modelling.samples.stores import LIVE, KnownSamples, Stores, count_by_status, outcome_of, stored_in
 from app.modelling.samples.tables import samples
 from app.platform.database import Row, in_parts, insert_many
-from app.terms.definition import Definition, Factors, Value
+from app.terms.definition import Factors, Value
 
 
 @dataclass(slots=True)
@@ -40,7 +39,7 @@ class Judged(NamedTuple):
 _COLUMNS = (
     *Judged._fields,
     *("features", "level", "value", "observed_at", "external_id", "sheet_row", "serial", "verdict", "error"),
-    *("model_key", "caller", "created_at", "import_id"),
+    *("model_key", "mine", "caller", "created_at", "import_id"),
 )
 
 
@@ -52,8 +51,10 @@ def judge(known: KnownSamples, ids: Sequence[int], new: Sequence[NewSample], who
     known.ids += ids
     if whole:
         store.extend(X, y, True)
+        known.accepted += len(new)
         return [Judged(id, "accepted", None, None) for id in ids]
     verdicts = store.admit(X, y)
+    known.accepted += int(verdicts.accepted.sum())
     columns = verdicts.accepted.tolist(), verdicts.similarity.round(6).tolist(), verdicts.nearest.tolist()
     return [
         Judged(id, "accepted" if accepted else "redundant", similarity, known.ids[at] if at >= 0 else None)
@@ -62,12 +63,13 @@ def judge(known: KnownSamples, ids: Sequence[int], new: Sequence[NewSample], who
 
 
 def judge_new(
-    connection: sa.Connection, stores: Stores, model: Row, new: Sequence[NewSample]
+    connection: sa.Connection, stores: Stores, model: Row, mine: str, new: Sequence[NewSample]
 ) -> list[Judged]:
-    definition = rows.definition_of(model)
+    if not new:
+        return []
     ids = range(model.last_sample + 1, model.last_sample + 1 + len(new))
-    known = stores.current(connection, model, definition)
-    return judge(known, ids, new, whole=model.accepted < definition.min_samples)
+    known = stores.current(connection, model, mine)
+    return judge(known, ids, new, whole=known.accepted < known.store.definition.min_samples)
 
 
 def counts(judged: Sequence[Judged]) -> dict[str, int]:
@@ -78,12 +80,13 @@ def counts(judged: Sequence[Judged]) -> dict[str, int]:
 def store(
     connection: sa.Connection,
     model: Row,
+    mine: str,
     caller: str,
     new: Sequence[NewSample],
     judged: Sequence[Judged],
     import_id: int | None = None,
 ) -> None:
-    shared = model.key, caller, time.time(), import_id
+    shared = model.key, mine, caller, time.time(), import_id
     insert_many(
         connection,
         samples,
@@ -99,21 +102,12 @@ def store(
             for sample, verdict in zip(new, judged, strict=True)
         ),
     )
-    added = counts(judged)
-    enough = model.accepted + added["accepted"] >= rows.definition_of(model).min_samples
-    rows.update(
-        connection,
-        model.key,
-        last_sample=models.c.last_sample + len(new),
-        accepted=models.c.accepted + added["accepted"],
-        redundant=models.c.redundant + added["redundant"],
-        **(rows.rebuild_owed() if added["accepted"] and enough else {}),
-    )
+    transitions.add_samples(connection, model, **counts(judged), last_sample=judged[-1].id)
 
 
-def retire(connection: sa.Connection, model: Row, ids: Sequence[int]) -> None:
+def retire(connection: sa.Connection, model: Row, mine: str, ids: Sequence[int]) -> None:
     """Their records stay. Redundant samples that followed one of them are judged again."""
-    own, definition = samples.c.model_key == model.key, rows.definition_of(model)
+    own = stored_in(model, Scope(mine))
     for part in in_parts(ids):
         chosen = samples.update().where(own, LIVE, samples.c.id.in_(part))
         connection.execute(chosen.values(status="retired", retired_at=time.time()))
@@ -121,27 +115,16 @@ def retire(connection: sa.Connection, model: Row, ids: Sequence[int]) -> None:
     gone = sa.select(twins.c.id).where(twins.c.model_key == model.key, twins.c.retired_at.is_not(None))
     orphaned = (samples.c.status == "redundant") & samples.c.nearest.in_(gone)
     if followers := connection.execute(samples.select().where(own, orphaned).order_by(samples.c.id)).all():
-        _judge_again(connection, model, definition, followers, ~orphaned)
-    by_status = sa.select(samples.c.status, sa.func.count()).where(own).group_by(samples.c.status)
-    left = Counter({row[0]: row[1] for row in connection.execute(by_status)})
-    values: dict[str, Any] = {"accepted": left["accepted"], "redundant": left["redundant"]}
-    if not left["accepted"]:  # nothing is left for a version to stand on
-        values |= {"active_version": None, "refit_version": None, "failure": None, "held": None}
-        values |= rows.serving_changed()
-    elif model.active_version or left["accepted"] >= definition.min_samples:
-        values |= rows.rebuild_owed()
-    rows.update(connection, model.key, store_revision=models.c.store_revision + 1, **values)
+        known = KnownSamples(Store(rows.definition_of(model)), mine)
+        known.read(connection, model, ~orphaned)
+        _judge_again(connection, model, known, followers)
+    left = count_by_status(connection, model, WHOLE_GROUP)
+    transitions.retire_samples(connection, model, left["accepted"], left["redundant"])
 
 
 def _judge_again(
-    connection: sa.Connection,
-    model: Row,
-    definition: Definition,
-    followers: Sequence[Row],
-    others: sa.ColumnElement[bool],
+    connection: sa.Connection, model: Row, known: KnownSamples, followers: Sequence[Row]
 ) -> None:
-    known = KnownSamples(Store(definition), model.store_revision)
-    known.read(connection, model, others)
     again = [NewSample(row.features, outcome_of(row)) for row in followers]
     connection.execute(
         samples.update().where(samples.c.model_key == model.key, samples.c.id == sa.bindparam("sample")),

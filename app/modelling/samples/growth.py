@@ -7,8 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.access.scope import Scope
 from app.modelling.samples.admission import NewSample
-from app.modelling.samples.stores import outcome_of
+from app.modelling.samples.stores import outcome_of, stored_in
 from app.modelling.samples.tables import imports, samples
 from app.platform.database import Row
 
@@ -48,13 +49,13 @@ def differences(now: NewSample, before: NewSample) -> list[dict[str, Any]]:
     ]
 
 
-def read_stored(connection: sa.Connection, model: Row) -> list[Stored]:
+def read_stored(connection: sa.Connection, model: Row, mine: str) -> list[Stored]:
     """Samples retired one by one count too, or the next upload would bring them back. Undone ones do not."""
     undone = sa.select(imports.c.id).where(imports.c.model_key == model.key, imports.c.undone_at.is_not(None))
     wanted = ("id", "retired_at", "import_id", "features", "level", "value")
     places = ("observed_at", "external_id", "sheet_row", "serial")
     query = sa.select(*samples.c[wanted + places]).where(
-        samples.c.model_key == model.key, samples.c.import_id.is_(None) | samples.c.import_id.not_in(undone)
+        stored_in(model, Scope(mine)), samples.c.import_id.is_(None) | samples.c.import_id.not_in(undone)
     )
     return [
         Stored(row[0], row[1] is None, row[2], NewSample(row[3], outcome_of(row), *row[6:]))

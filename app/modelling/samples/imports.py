@@ -5,19 +5,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
 from app.access import audit
-from app.doors.runtime import Runtime
+from app.access.callers import Caller
+from app.access.scope import Scope
 from app.modelling.catalog import rows
 from app.modelling.samples import admission, growth
 from app.modelling.samples.admission import NewSample
-from app.modelling.samples.files import LedgerFile, read
-from app.modelling.samples.stores import LIVE
+from app.modelling.samples.stores import LIVE, Stores
 from app.modelling.samples.tables import imports, samples
 from app.platform.database import Database, Row
 from app.platform.paging import Page, Paging, page
+from app.sheets.files import LedgerFile
 from app.terms.errors import not_found
 
 LISTED_ROWS = 1000
@@ -35,6 +37,7 @@ class ImportOptions:
 
 class _Plan(NamedTuple):
     model: Row
+    mine: str
     grown: growth.Growth
     new: list[NewSample]
     judged: list[admission.Judged]
@@ -42,16 +45,19 @@ class _Plan(NamedTuple):
 
 
 def import_ledger(
-    runtime: Runtime,
-    caller: str,
+    stores: Stores,
+    caller: Caller,
     model_id: str,
     file: LedgerFile,
+    zone: ZoneInfo,
     options: ImportOptions,
-    progress: Callable[[str], object] | None = None,
+    progress: Callable[[str], object] = str,
 ) -> dict[str, Any]:
-    progress = progress or str
+    database, scope = stores.database, caller.scope
     progress("Reading the file")
-    ledger = read(runtime, file, runtime.registry.read(model_id).definition, outcomes=True)
+    with database.read() as connection:
+        definition = rows.definition_of(rows.find(connection, scope, model_id))
+    ledger = file.read(definition, zone, outcomes=True)
     in_file = [
         NewSample(
             row.features,
@@ -68,22 +74,24 @@ def import_ledger(
     report |= {"columns": ledger.columns, "rows": len(in_file), "skipped": ledger.skipped[:LISTED_ROWS]}
     del ledger
     progress(f"Judging {len(in_file):,} rows")
-    with suppress(_DryRun), runtime.stores.guard(model_id):
+    with suppress(_DryRun), stores.guard(model_id):
         plan = None
         if not options.replace_changed:  # judged before the lock is taken, which on SQLite holds up readings
-            with runtime.database.read() as connection:
-                plan = _plan(runtime, connection, rows.find(connection, model_id), in_file, replace=False)
-        with runtime.database.write() as connection:
-            model = rows.find(connection, model_id, lock=True)
+            with database.read() as connection:
+                plan = _plan(
+                    stores, connection, scope, rows.find(connection, scope, model_id), in_file, replace=False
+                )
+        with database.write() as connection:
+            model = rows.find(connection, scope, model_id, lock=True)
             if plan is None or _state(plan.model) != _state(model):
-                runtime.stores.forget(model_id)
-                plan = _plan(runtime, connection, model, in_file, options.replace_changed)
+                stores.forget(model_id)
+                plan = _plan(stores, connection, scope, model, in_file, options.replace_changed)
             report |= admission.counts(plan.judged) | _outline(plan) | {"import_id": None}
             if options.dry_run:
                 raise _DryRun
             if plan.new:
                 progress(f"Storing {len(plan.new):,} samples")
-                report["import_id"] = _store(connection, caller, plan, file.name, report["sheet"])
+                report["import_id"] = _store(connection, caller.name, plan, file.name, report["sheet"])
     return report
 
 
@@ -92,41 +100,42 @@ def _state(model: Row) -> tuple[int, ...]:
 
 
 def _plan(
-    runtime: Runtime, connection: sa.Connection, model: Row, in_file: list[NewSample], replace: bool
+    stores: Stores,
+    connection: sa.Connection,
+    scope: Scope,
+    model: Row,
+    in_file: list[NewSample],
+    replace: bool,
 ) -> _Plan:
     """It writes only to `replace` changed rows."""
-    grown = growth.compare(in_file, growth.read_stored(connection, model))
+    mine = scope.home(model.mine)
+    grown = growth.compare(in_file, growth.read_stored(connection, model, mine))
     new, replaced = grown.new, [before.id for _, before in grown.changed if replace]
     if replaced:
         new = sorted(new + [now for now, _ in grown.changed], key=lambda sample: sample.sheet_row or 0)
-        admission.retire(connection, model, replaced)
-        model = rows.find(connection, model.id)
-    return _Plan(
-        model,
-        grown,
-        new,
-        admission.judge_new(connection, runtime.stores, model, new) if new else [],
-        replaced,
-    )
+        admission.retire(connection, model, mine, replaced)
+        model = rows.find(connection, scope, model.id)
+    return _Plan(model, mine, grown, new, admission.judge_new(connection, stores, model, mine, new), replaced)
 
 
 def _store(connection: sa.Connection, caller: str, plan: _Plan, file_name: str, sheet: str | None) -> int:
-    entry = admission.counts(plan.judged) | {
+    entry: dict[str, Any] = admission.counts(plan.judged) | {
         "file_name": file_name,
         "sheet": sheet,
         "replaced": plan.replaced,
+        "mine": plan.mine,
     }
     import_id: int = connection.execute(
         imports.insert().returning(imports.c.id),
         {**entry, "model_key": plan.model.key, "caller": caller, "created_at": time.time()},
     ).scalar_one()
-    admission.store(connection, plan.model, caller, plan.new, plan.judged, import_id)
+    admission.store(connection, plan.model, plan.mine, caller, plan.new, plan.judged, import_id)
     audit.record(connection, caller, "samples.imported", f"models/{plan.model.id}", id=import_id, **entry)
     return import_id
 
 
 def _outline(plan: _Plan) -> dict[str, Any]:
-    _, grown, new, judged, _ = plan
+    grown, new, judged = plan.grown, plan.new, plan.judged
     return {
         "known": grown.known,
         "changed": len(grown.changed),
@@ -146,44 +155,48 @@ def _outline(plan: _Plan) -> dict[str, Any]:
     }
 
 
-def list_imports(database: Database, model_id: str, paging: Paging) -> Page[Any]:
+def _own(model: Row, scope: Scope) -> sa.Select[*tuple[Any, ...]]:
+    return imports.select().where(imports.c.model_key == model.key, scope.own_rows(imports.c.mine))
+
+
+def list_imports(database: Database, scope: Scope, model_id: str, paging: Paging) -> Page[Any]:
     with database.read() as connection:
-        query = imports.select().where(imports.c.model_key == rows.find(connection, model_id).key)
+        query = _own(rows.find(connection, scope, model_id), scope)
         return page(connection, query, imports.c.id, paging, newest_first=True)
 
 
-def _find(connection: sa.Connection, model: Row, import_id: int) -> Row:
-    query = imports.select().where(imports.c.model_key == model.key, imports.c.id == import_id)
-    if (found := connection.execute(query).first()) is None:
+def _find(connection: sa.Connection, model: Row, scope: Scope, import_id: int) -> Row:
+    if (found := connection.execute(_own(model, scope).where(imports.c.id == import_id)).first()) is None:
         raise not_found("import", import_id)
     return found
 
 
-def undo(runtime: Runtime, caller: str, model_id: str, import_id: int) -> dict[str, Any]:
+def undo(stores: Stores, caller: Caller, model_id: str, import_id: int) -> dict[str, Any]:
     """Retires the samples that it added. The same file can then be imported afresh."""
-    with runtime.stores.guard(model_id), runtime.database.write() as connection:
-        model = rows.find(connection, model_id, lock=True)
-        if (upload := _find(connection, model, import_id)).undone_at is None:
+    with stores.guard(model_id), stores.database.write() as connection:
+        model = rows.find(connection, caller.scope, model_id, lock=True)
+        if (upload := _find(connection, model, caller.scope, import_id)).undone_at is None:
             added = sa.select(samples.c.id).where(
                 samples.c.model_key == model.key, samples.c.import_id == import_id
             )
-            admission.retire(connection, model, connection.scalars(added.where(LIVE)).all())
-            _bring_back(runtime, connection, caller, model_id, set(upload.replaced))
+            admission.retire(connection, model, upload.mine, connection.scalars(added.where(LIVE)).all())
+            _bring_back(stores, connection, caller.name, model_id, upload)
             connection.execute(
                 imports.update().where(imports.c.id == import_id).values(undone_at=time.time())
             )
-            audit.record(connection, caller, "import.undone", f"models/{model_id}", id=import_id)
-        return _find(connection, model, import_id)._asdict()
+            audit.record(
+                connection, caller.name, "import.undone", f"models/{model_id}", mine=upload.mine, id=import_id
+            )
+        return _find(connection, model, caller.scope, import_id)._asdict()
 
 
-def _bring_back(
-    runtime: Runtime, connection: sa.Connection, caller: str, model_id: str, ids: set[int]
-) -> None:
+def _bring_back(stores: Stores, connection: sa.Connection, caller: str, model_id: str, upload: Row) -> None:
     """Samples that an import replaced return under new ids, unless their external id has been taken since."""
-    stored = growth.read_stored(connection, rows.find(connection, model_id)) if ids else []
+    mine, scope, ids = upload.mine, Scope(upload.mine), set(upload.replaced)
+    stored = growth.read_stored(connection, rows.find(connection, scope, model_id), mine) if ids else []
     taken = {one.sample.external_id for one in stored if one.live} - {None}
     for one in stored:
         if one.id in ids and one.sample.external_id not in taken:
-            model = rows.find(connection, model_id)
-            judged = admission.judge_new(connection, runtime.stores, model, [one.sample])
-            admission.store(connection, model, caller, [one.sample], judged, one.import_id)
+            model = rows.find(connection, scope, model_id)
+            judged = admission.judge_new(connection, stores, model, mine, [one.sample])
+            admission.store(connection, model, mine, caller, [one.sample], judged, one.import_id)

@@ -6,16 +6,18 @@ from pydantic import BaseModel, Field
 from app.terms.definition import Factors, Value
 
 
-class Verdict(BaseModel):
+class Judgement(BaseModel):
     id: int
     status: Literal["accepted", "redundant", "retired"]
     similarity: float | None = Field(
         description="From 0 to 1. null in a first training set, which is not filtered."
     )
-    nearest: int | None = Field(description="The most similar accepted sample: a redundant sample's twin.")
+    nearest: int | None = Field(
+        description="The mine's most similar accepted sample: a redundant sample's twin."
+    )
 
 
-class Result(Verdict):
+class Admitted(Judgement):
     repeated: bool = Field(False, description="Its `external_id` was known, and this is the stored sample.")
     differs: bool = Field(False, description="The stored sample has other values. Retire it to replace it.")
 
@@ -24,10 +26,11 @@ class Admission(BaseModel):
     accepted: int
     redundant: int
     repeated: int
-    results: list[Result]
+    results: list[Admitted]
 
 
-class Sample(Verdict):
+class Sample(Judgement):
+    mine: str
     features: Factors
     outcome: Value
     observed_at: datetime | None
@@ -39,7 +42,7 @@ class Sample(Verdict):
     sheet_row: int | None
 
 
-class ImportedRow(Verdict):
+class ImportedRow(Judgement):
     row: int
     features: Factors
     outcome: Value
@@ -79,6 +82,7 @@ class ImportReport(BaseModel):
 
 class Import(BaseModel):
     id: int
+    mine: str
     file_name: str
     sheet: str | None
     accepted: int

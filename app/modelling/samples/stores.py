@@ -1,7 +1,10 @@
-"""Each process keeps the samples of the models it has admitted to, so that one admission reads only news."""
+"""Each process keeps the samples that it has admitted to, so that one admission reads only what is new.
+
+The similarity rule compares a sample with those of its own mine alone, so it tells nothing of another's.
+"""
 
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,11 +12,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import sqlalchemy as sa
 
+from app.access.scope import Scope
 from app.learning.encoding import encode_features, encode_outcomes
 from app.learning.similarity import Store
+from app.modelling.catalog import rows
 from app.modelling.samples.tables import samples
-from app.platform.database import Row
-from app.terms.definition import Definition, Value
+from app.platform.database import Database, Row
+from app.terms.definition import Value
 
 LIVE = samples.c.retired_at.is_(None)
 
@@ -23,36 +28,56 @@ def outcome_of(sample: Row) -> Value:
     return outcome
 
 
+def stored_in(model: Row, scope: Scope) -> sa.ColumnElement[bool]:
+    return sa.and_(samples.c.model_key == model.key, scope.own_rows(samples.c.mine))
+
+
+def count_by_status(connection: sa.Connection, model: Row, scope: Scope) -> Counter[str]:
+    query = sa.select(samples.c.status, sa.func.count()).where(stored_in(model, scope))
+    return Counter(dict(connection.execute(query.group_by(samples.c.status)).all()))
+
+
+def live_counts(connection: sa.Connection, model: Row, scope: Scope) -> dict[str, int]:
+    if scope.owns(model.mine):  # then they are all its own
+        return {"accepted": model.accepted, "redundant": model.redundant}
+    counts = count_by_status(connection, model, scope)
+    return {"accepted": counts["accepted"], "redundant": counts["redundant"]}
+
+
 @dataclass
 class KnownSamples:
-    """A `Store`, and the id of the sample at each of its positions."""
+    """One mine's samples of a model: a `Store`, and the id of the sample at each of its positions."""
 
     store: Store
-    revision: int
+    mine: str
     ids: list[int] = field(default_factory=list)
+    accepted: int = 0
 
     def read(self, connection: sa.Connection, model: Row, which: sa.ColumnElement[bool]) -> None:
         query = (
             sa.select(samples.c.id, samples.c.features, samples.c.level, samples.c.value, samples.c.status)
-            .where(samples.c.model_key == model.key, LIVE, which)
+            .where(stored_in(model, Scope(self.mine)), LIVE, which)
             .order_by(samples.c.id)
         )
         for part in connection.execute(query).partitions(10_000):
             self._extend(part)
 
     def _extend(self, part: Sequence[Row]) -> None:
-        definition = self.store.definition
+        definition, accepted = self.store.definition, np.array([row.status == "accepted" for row in part])
         self.store.extend(
             encode_features(definition, [row.features for row in part]),
             encode_outcomes(definition, [outcome_of(row) for row in part]),
-            np.array([row.status == "accepted" for row in part]),
+            accepted,
         )
         self.ids += [row.id for row in part]
+        self.accepted += int(accepted.sum())
 
 
 class Stores:
-    def __init__(self) -> None:
-        self._known: dict[str, tuple[int, KnownSamples]] = {}
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._known: dict[str, tuple[object, dict[str, KnownSamples]]] = {}
+        """By model: what they were read under, and each mine's samples."""
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     @contextmanager
@@ -68,16 +93,16 @@ class Stores:
     def forget(self, model_id: str) -> None:
         self._known.pop(model_id, None)
 
-    def current(self, connection: sa.Connection, model: Row, definition: Definition) -> KnownSamples:
+    def current(self, connection: sa.Connection, model: Row, mine: str) -> KnownSamples:
         """Call it inside `guard`. It is only right if `model` is still the model's row when you commit."""
-        key, known = self._known.get(model.id, (None, None))
-        if not known or (key, known.revision, known.store.definition) != (
-            model.key,
-            model.store_revision,
-            definition,
-        ):
-            known = KnownSamples(Store(definition), model.store_revision)
-            self._known[model.id] = model.key, known
+        definition = rows.definition_of(model)
+        state = model.key, model.store_revision, definition
+        if model.id not in self._known or self._known[model.id][0] != state:
+            self._known[model.id] = state, {}
+        by_mine = self._known[model.id][1]
+        if mine not in by_mine:
+            by_mine[mine] = KnownSamples(Store(definition), mine)
+        known = by_mine[mine]
         if (last := known.ids[-1] if known.ids else 0) < model.last_sample:
             known.read(connection, model, samples.c.id > last)
         return known

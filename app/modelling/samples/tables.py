@@ -1,5 +1,6 @@
 import sqlalchemy as sa
 
+from app.access.tables import mine_column
 from app.platform.database import Json, Serial, metadata, partial_index
 
 imports = sa.Table(
@@ -16,6 +17,7 @@ imports = sa.Table(
     sa.Column("caller", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("undone_at", sa.Double),
+    mine_column(),
 )
 
 samples = sa.Table(
@@ -42,9 +44,12 @@ samples = sa.Table(
     # For a reported outcome: how the prediction turned out, and by how much a number was off.
     sa.Column("verdict", sa.Text),
     sa.Column("error", sa.Double),
+    mine_column(),
+    sa.Index(None, "model_key", "mine", "id", "status"),
     partial_index(
         "uq_samples_live_external_id",
         "model_key",
+        "mine",
         "external_id",
         where="external_id IS NOT NULL AND retired_at IS NULL",
         unique=True,

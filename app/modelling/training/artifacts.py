@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from app import VERSION
 from app.modelling.training.tables import artifacts
 from app.platform.database import Row
+from app.terms.messages import Message, say
 
 ArtifactKind = Literal["predictor", "held_out"]
 KEPT_VERSIONS = 100
@@ -21,6 +22,10 @@ KEPT_VERSIONS = 100
 
 class Unusable(Exception):
     """Says why an artifact cannot be opened here."""
+
+    def __init__(self, why: Message) -> None:
+        super().__init__(why)
+        self.why = why
 
 
 @cache
@@ -46,13 +51,13 @@ def save(connection: sa.Connection, model: Row, number: int, contents: dict[Arti
 
 def load(connection: sa.Connection, of: Row, kind: ArtifactKind) -> Any:
     if changed := [name for name, installed in libraries().items() if of.libraries.get(name) != installed]:
-        raise Unusable(f"it was fitted with another release of {', '.join(changed)}")
+        raise Unusable(say("unusable.libraries", names=", ".join(changed)))
     which = artifacts.c.model_key == of.model_key, artifacts.c.number == of.number, artifacts.c.kind == kind
     if (stored := connection.execute(artifacts.select().where(*which)).first()) is None:
-        raise Unusable("its fitted form is not stored")
+        raise Unusable(say("unusable.absent"))
     if hashlib.sha256(stored.content).hexdigest() != stored.sha256:
-        raise Unusable("its fitted form is damaged")
+        raise Unusable(say("unusable.damaged"))
     try:
         return joblib.load(io.BytesIO(stored.content))
     except Exception as error:
-        raise Unusable(f"its fitted form does not load ({error})") from error
+        raise Unusable(say("unusable.unloadable", error=error)) from error

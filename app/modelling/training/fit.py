@@ -3,13 +3,12 @@
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from app.doors.runtime import Runtime
 from app.learning.encoding import TrainingSet, encode_features, encode_outcomes
 from app.learning.errors import CannotLearn
 from app.learning.gate import Criterion, judge
@@ -18,8 +17,9 @@ from app.modelling.samples.stores import outcome_of
 from app.modelling.samples.tables import samples
 from app.modelling.training import artifacts, versions
 from app.modelling.training.tables import versions as version_table
-from app.platform.database import Row, in_parts
+from app.platform.database import Database, Row, in_parts
 from app.terms.definition import Definition
+from app.terms.messages import say
 
 SEED = 0
 """The same samples and definition always give the same version."""
@@ -43,7 +43,7 @@ def _current_weights(connection: sa.Connection, model: Row, definition: Definiti
     return {id: 1 + followers[id] * weighted for id, status, _ in stored if status == "accepted"}
 
 
-def _cases(
+def _training_set(
     connection: sa.Connection, model: Row, definition: Definition, weights: dict[int, int]
 ) -> TrainingSet:
     query = sa.select(*samples.c["features", "level", "value", "observed_at"]).order_by(samples.c.id)
@@ -61,17 +61,17 @@ def _cases(
     )
 
 
-def fit(runtime: Runtime, model: Row) -> Candidate:
+def fit(database: Database, model: Row) -> Candidate:
     """From the store; or, if the model asks for a refit, from that version's own samples."""
     from app.learning.build import build  # scikit-learn is loaded only where it is used
 
     started, parent, active, evidence = time.perf_counter(), model.refit_version, None, None
-    with runtime.database.read() as connection:
+    with database.read() as connection:
         if parent is None:
             definition, seed = rows.definition_of(model), SEED
             weights = _current_weights(connection, model, definition)
             if lacking := rows.lacks(definition, len(weights)):
-                raise CannotLearn(lacking[0])
+                raise CannotLearn(lacking)
             if model.active_version is not None:
                 active = versions.find(connection, model.key, model.active_version)
                 with suppress(artifacts.Unusable):  # then it cannot serve either, and anything is better
@@ -82,23 +82,13 @@ def fit(runtime: Runtime, model: Row) -> Candidate:
             )
             definition, seed = Definition.model_validate(old.definition), old.seed
             weights = dict(zip(old.samples["ids"], old.samples["weights"], strict=True))
-        cases = _cases(connection, model, definition, weights)
-    built = build(definition, cases, seed)
+        training_set = _training_set(connection, model, definition, weights)
+    built = build(definition, training_set, seed)
     versions.exercise(definition, built.predictor)
     if parent is not None:
-        gate = [
-            Criterion(
-                "refit", True, f"Version {parent} refitted from its own samples with today's libraries."
-            )
-        ]
-    elif (
-        active and definition.methods and active.method not in [method.name for method in definition.methods]
-    ):
-        gate = [
-            Criterion(
-                "methods_changed", True, f"The model no longer lists {active.method}, which served so far."
-            )
-        ]
+        gate = [Criterion("refit", True, say("standing.refit", version=parent))]
+    elif active and definition.methods and active.method not in [one.name for one in definition.methods]:
+        gate = [Criterion("methods_changed", True, say("standing.methods_changed", method=active.method))]
     else:
         gate = judge(built.held_out, evidence)
     record = {
@@ -108,7 +98,15 @@ def fit(runtime: Runtime, model: Row) -> Candidate:
         "seed": seed,
         "sample_count": len(weights),
         "samples": {"ids": list(weights), "weights": list(weights.values())},
-        "gate": [asdict(check) | {"passed": bool(check.passed)} for check in gate],
+        "gate": [
+            {
+                "name": one.name,
+                "passed": bool(one.passed),
+                "detail": one.detail.en,
+                "detail_zh": one.detail.zh,
+            }
+            for one in gate
+        ],
         "libraries": artifacts.libraries(),
         "definition": definition.model_dump(),
         "report": built.report,

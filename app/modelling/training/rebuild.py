@@ -1,47 +1,44 @@
 """One rebuild, from the model's row to a published version. Running it twice publishes once."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any
 
 import sqlalchemy as sa
 
 from app.access import audit
-from app.doors.runtime import Runtime, in_child
 from app.learning.errors import CannotLearn
-from app.modelling.catalog import rows
+from app.modelling.catalog import rows, transitions
 from app.modelling.catalog.tables import models
 from app.modelling.training import artifacts
-from app.modelling.training.fit import Candidate, fit
+from app.modelling.training.fit import Candidate
 from app.modelling.training.tables import versions
-from app.platform.database import UNAVAILABLE, Row
+from app.platform.database import UNAVAILABLE, Database, Row
 from app.platform.logs import log
-from app.platform.processes import Pool
+from app.terms.messages import Message, say, sentences
 
 ATTEMPTS = 3
 
 
-def rebuild(runtime: Runtime, pool: Pool, model_key: int) -> None:
+def rebuild(database: Database, fit: Callable[[Row], Candidate], model_key: int) -> None:
+    """`fit` runs in a child process, which may be killed."""
     owed = models.select().where(models.c.key == model_key, rows.LIVE, rows.OWED)
-    with runtime.database.read() as connection:
+    with database.read() as connection:
         if (before := connection.execute(owed).first()) is None:
             return
-    result = _fit(runtime, pool, before)
-    with runtime.database.write() as connection:
+    result = _try(fit, before)
+    with database.write() as connection:
         model = connection.execute(owed.with_for_update(key_share=True)).first()
         if model is None or _overtaken(before, model):
             return
-        if before.refit_version is None:
-            still_owed = model.revision > before.revision
-            values = {"built_revision": before.revision, "owed_since": time.time() if still_owed else None}
+        transitions.end_rebuild(connection, model, before)
+        if not model.accepted:
+            return
+        if isinstance(result, Candidate):
+            _publish(connection, model, result)
         else:
-            values = {"refit_version": None}
-        if isinstance(result, Candidate) and model.accepted:
-            values |= _publish(connection, model, result)
-        elif model.accepted:
-            values |= {"failure": result, "failed_rebuilds": models.c.failed_rebuilds + 1}
-            log.warning("The rebuild of %s failed: %s", model.id, result)
-        rows.update(connection, model_key, **values)
+            transitions.fail_rebuild(connection, model, result)
+            log.warning("The rebuild of %s failed: %s", model.id, result.en)
 
 
 def _overtaken(before: Row, now: Row) -> bool:
@@ -52,47 +49,41 @@ def _overtaken(before: Row, now: Row) -> bool:
     )
 
 
-def _fit(runtime: Runtime, pool: Pool, model: Row) -> Candidate | str:
+def _try(fit: Callable[[Row], Candidate], model: Row) -> Candidate | Message:
     """The candidate, or why there is none."""
     for _ in range(ATTEMPTS):
         try:
-            result: Candidate = pool.submit(in_child, runtime.settings, fit, (model,), {}).result()
+            return fit(model)
         except BrokenProcessPool:
             time.sleep(1)  # if the whole service is being killed, that is not this rebuild's failure
         except UNAVAILABLE:
             raise  # it stays owed
         except CannotLearn as error:
-            return str(error)
+            return error.reason
         except Exception as error:
             log.exception("The rebuild of %s raised", model.id)
-            return f"{type(error).__name__}: {error}"
-        else:
-            return result
-    return f"The fitting process was killed {ATTEMPTS} times. The machine may be short of memory."
+            return say("standing.raised", error=f"{type(error).__name__}: {error}")
+    return say("standing.killed", times=ATTEMPTS)
 
 
-def _publish(connection: sa.Connection, model: Row, candidate: Candidate) -> dict[str, Any]:
+def _publish(connection: sa.Connection, model: Row, candidate: Candidate) -> None:
     record = candidate.record
     latest = connection.scalar(
         sa.select(sa.func.max(versions.c.number)).where(versions.c.model_key == model.key)
     )
     number, held = (latest or 0) + 1, None
-    if failed := [check["detail"] for check in record["gate"] if not check["passed"]]:
-        held = f"Version {number} is kept but not served. {' '.join(failed)}"
+    if failed := [Message(one["detail"], one["detail_zh"]) for one in record["gate"] if not one["passed"]]:
+        held = say("standing.refused", version=number, why=sentences(*failed))
     elif record["parent"] is None and rows.definition_of(model).promotion == "manual":
-        held = f"Version {number} waits to be activated, as promotion is manual."
+        held = say("standing.manual", version=number)
     place = {"model_key": model.key, "number": number, "created_at": time.time()}
     connection.execute(versions.insert(), {**record, **place, "promoted": held is None})
     artifacts.save(connection, model, number, candidate.contents)
-    audit.record(
-        connection, "worker", "version.built", f"models/{model.id}", version=number, promoted=held is None
-    )
-    log.info(
-        held or f"Version {number} serves.",
-        extra={"fields": {"model": model.id, "seconds": record["seconds"]}},
-    )
+    built = {"version": number, "promoted": held is None}
+    audit.record(connection, "worker", "version.built", f"models/{model.id}", mine=model.mine, **built)
+    fields = {"model": model.id, "seconds": record["seconds"]}
+    log.info(held.en if held else f"Version {number} serves.", extra={"fields": fields})
     if held:
-        return {"failure": None, "held": held}
-    # A refit says nothing about a newer candidate that is still held.
-    still_held = model.held if record["parent"] else None
-    return {"failure": None, "held": still_held, "active_version": number, **rows.serving_changed()}
+        transitions.hold_version(connection, model, held)
+    else:
+        transitions.serve_version(connection, model, number, refit=record["parent"] is not None)

@@ -1,12 +1,14 @@
 """The models that this process serves. It follows the database, and loads a version before swapping it in."""
 
+import asyncio
 import threading
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import sqlalchemy as sa
 
-from app.modelling.catalog import rows
+from app.access.scope import WHOLE_GROUP, Scope
+from app.modelling.catalog import rows, transitions
 from app.modelling.catalog.inputs import Inputs
 from app.modelling.catalog.tables import models
 from app.modelling.training import versions
@@ -15,7 +17,8 @@ from app.modelling.training.versions import Version
 from app.platform.database import Database, Row
 from app.platform.logs import log
 from app.terms.definition import Definition
-from app.terms.errors import Problem, field_error, invalid
+from app.terms.errors import conflict, invalid_field
+from app.terms.messages import Message, say
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -33,14 +36,16 @@ class Choice:
 class ServedModel:
     key: int
     revision: int
+    mine: str | None
+    built_in: bool
     definition: Definition
     inputs: Inputs
     demo: bool
     active: Version | None = None
-    unusable: str | None = None
+    unusable: Message | None = None
     """Why the version that the database names is not the one in `active`."""
-    not_trained: tuple[str, str] = ("", "")
-    """What it lacks, in English and Chinese."""
+    not_trained: Message | None = None
+    """What it lacks."""
     _choices: dict[str | None, Choice] = field(default_factory=dict)
 
     def choose(self, method: str | None = None, version: Version | None = None) -> Choice | None:
@@ -50,9 +55,8 @@ class ServedModel:
         if (chosen := version or self.active) is None:
             return None
         if method is not None and method not in (methods := chosen.predictor.methods):
-            listed = ", ".join(methods)
-            message = f"Version {chosen.number} serves {listed}", f"版本 {chosen.number} 提供的方法：{listed}"
-            raise invalid([field_error("method", *message)])
+            message = say("invalid.method", version=chosen.number, methods=", ".join(methods))
+            raise invalid_field("method", message)
         choice = Choice(self.definition.id, self.key, chosen, method or chosen.predictor.method, self.demo)
         if version is None:
             self._choices[method] = choice
@@ -61,31 +65,56 @@ class ServedModel:
 
 class Registry:
     def __init__(self, database: Database, demo: bool) -> None:
-        self._database, self._demo = database, demo
+        self.database, self._demo = database, demo
         self._swapping = threading.Lock()
         self._recent = lru_cache(maxsize=4)(self._load)
-        self.models: dict[str, ServedModel] = {}
+        self._models: dict[str, ServedModel] = {}
 
-    def read(self, model_id: str) -> ServedModel:
+    def usable(self, scope: Scope) -> list[ServedModel]:
+        """As of the last refresh."""
+        return [served for served in list(self._models.values()) if scope.may_use(served.mine)]
+
+    def read(self, scope: Scope, model_id: str) -> ServedModel:
         """As the database has it now."""
-        with self._database.read() as connection:
-            model = rows.find(connection, model_id)
+        with self.database.read() as connection:
+            model = rows.find(connection, scope, model_id)
         return self.follow(model)
 
+    def resolve(
+        self, scope: Scope, model_id: str, method: str | None = None, version: int | None = None
+    ) -> tuple[ServedModel, Choice | None]:
+        """By the database. The choice is None while the model is untrained."""
+        served = self.read(scope, model_id)
+        return served, served.choose(method, None if version is None else self.version(served, version))
+
+    async def resolve_quickly(
+        self, scope: Scope, model_id: str, method: str | None = None, version: int | None = None
+    ) -> tuple[ServedModel, Choice | None]:
+        """From memory, where the model is known and trained."""
+        served = self._models.get(model_id)
+        if (
+            served
+            and served.active
+            and scope.may_use(served.mine)
+            and version in (None, served.active.number)
+        ):
+            return served, served.choose(method)
+        return await asyncio.to_thread(self.resolve, scope, model_id, method, version)
+
     def refresh(self) -> None:
-        before = dict(self.models)
+        before = dict(self._models)
         query = sa.select(models.c.id, models.c.key, models.c.serving_revision).where(rows.LIVE)
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             live = {model.id: model for model in connection.execute(query)}
         for model_id, served in before.items():
-            if model_id not in live and self.models.get(model_id) is served:
-                self.models.pop(model_id, None)
+            if model_id not in live and self._models.get(model_id) is served:
+                self._models.pop(model_id, None)
         for model in live.values():
             if not self._up_to_date(model):
-                self.read(model.id)
+                self.read(WHOLE_GROUP, model.id)
 
     def _up_to_date(self, model: Row) -> ServedModel | None:
-        served = self.models.get(model.id)
+        served = self._models.get(model.id)
         return (
             served
             if served and (served.key, served.revision) >= (model.key, model.serving_revision)
@@ -95,39 +124,39 @@ class Registry:
     def follow(self, model: Row) -> ServedModel:
         if not (served := self._up_to_date(model)):
             with self._swapping:
-                served = self.models[model.id] = self._up_to_date(model) or self._serve(model)
+                served = self._models[model.id] = self._up_to_date(model) or self._serve(model)
         if served.active is None:
             served.not_trained = _not_trained(model, served)
         return served
 
     def _serve(self, model: Row) -> ServedModel:
         definition = rows.definition_of(model)
-        served = ServedModel(model.key, model.serving_revision, definition, Inputs(definition), self._demo)
+        served = ServedModel(
+            model.key,
+            model.serving_revision,
+            model.mine,
+            model.built_in,
+            definition,
+            Inputs(definition),
+            self._demo,
+        )
         if (number := model.active_version) is not None:
-            before = self.models.get(model.id)
+            before = self._models.get(model.id)
             served.active = before.active if before and before.key == model.key else None
             try:
                 if served.active is None or served.active.number != number:
                     served.active = self._recent(model.key, number)
             except Unusable as error:
-                served.unusable = f"Version {number} is being refitted from its samples, as {error}."
-                log.warning("%s: %s", model.id, served.unusable)
-                self._ask_for_refit(model)
+                served.unusable = say("standing.refitting", version=number, why=error.why)
+                log.warning("%s: %s", model.id, served.unusable.en)
+                with self.database.write() as connection:
+                    transitions.request_refit(connection, model)
         if served.active is None:
             served.not_trained = _not_trained(model, served)
         return served
 
-    def _ask_for_refit(self, model: Row) -> None:
-        still_wanted = (models.c.active_version == model.active_version) & models.c.refit_version.is_(None)
-        with self._database.write() as connection:
-            connection.execute(
-                models.update()
-                .where(models.c.key == model.key, still_wanted)
-                .values(refit_version=model.active_version)
-            )
-
     def _load(self, model_key: int, number: int) -> Version:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return versions.load(connection, model_key, number)
 
     def version(self, served: ServedModel, number: int) -> Version:
@@ -136,21 +165,12 @@ class Registry:
         try:
             return self._recent(served.key, number)
         except Unusable as error:
-            raise Problem(
-                409,
-                "version_unavailable",
-                f"Version {number} cannot answer, as {error}. Activating it refits it from its samples.",
-                f"版本 {number} 暂时无法使用。启用该版本即可用它的样本重新训练。",
-            ) from None
+            raise conflict("version_unavailable", version=number, why=error.why) from None
 
 
-def _not_trained(model: Row, served: ServedModel) -> tuple[str, str]:
+def _not_trained(model: Row, served: ServedModel) -> Message:
     if lacking := rows.lacks(served.definition, model.accepted):
         return lacking
-    if model.failure:
-        return f"Its last rebuild failed: {model.failure}", f"上次训练失败：{model.failure}"
-    if served.unusable:
-        return served.unusable, "正在用原有样本重新训练，请稍后重试。"
-    if model.held:
-        return model.held, "已有训练好的版本，等待人工启用。"
-    return "It waits for the worker to build its first version.", "正在训练第一个版本，请稍后重试。"
+    if failure := rows.failure_of(model):
+        return say("standing.failed", why=failure)
+    return served.unusable or rows.held_of(model) or say("standing.first_version")

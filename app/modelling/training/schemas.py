@@ -4,10 +4,11 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 
-class GateCheck(BaseModel):
+class GateEntry(BaseModel):
     name: str
     passed: bool
     detail: str
+    detail_zh: str | None = None
 
 
 class VersionSummary(BaseModel):
@@ -21,7 +22,7 @@ class VersionSummary(BaseModel):
     sample_count: int
     seed: int
     seconds: float = Field(description="How long the fit took.")
-    gate: list[GateCheck]
+    gate: list[GateEntry]
     libraries: dict[str, str]
 
 
@@ -30,9 +31,9 @@ class SampleWeights(BaseModel):
     weights: list[int]
 
 
-class Version(VersionSummary):
+class VersionDetail(VersionSummary):
     report: dict[str, Any] = Field(
         description="Held-out evaluation, leaderboard, alarm trade-off, papers' reports."
     )
     definition: dict[str, Any]
-    samples: SampleWeights
+    samples: SampleWeights = Field(description="For a mine's key, that mine's own.")

@@ -13,6 +13,7 @@ from app.modelling.training.tables import versions
 from app.platform.database import Row
 from app.terms.definition import Definition
 from app.terms.errors import not_found
+from app.terms.messages import say
 
 SUMMARY = [column for column in versions.c if column.name not in ("definition", "report", "samples")]
 
@@ -50,5 +51,5 @@ def load(connection: sa.Connection, model_key: int, number: int) -> Version:
     try:
         exercise(version.definition, version.predictor)
     except Exception as error:
-        raise artifacts.Unusable(f"its fitted form does not run ({error})") from error
+        raise artifacts.Unusable(say("unusable.unrunnable", error=error)) from error
     return version

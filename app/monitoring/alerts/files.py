@@ -1,58 +1,39 @@
 """Alerts as a table."""
 
-from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 
-from app.doors.runtime import Runtime
-from app.modelling.predictions.files import COLOURS_ZH
-from app.modelling.samples.files import limit_export
 from app.monitoring.alerts import service
-from app.sheets.writer import FileFormat, write_table
-from app.terms.messages import Language
+from app.platform.database import Database, Row
+from app.sheets.files import Presentation, limit_export
+from app.sheets.writer import write_table
+from app.terms.messages import say
+from app.terms.times import local_time
 
-_HEADERS = {
-    "id": "预警编号",
-    "face": "工作面编号",
-    "face_name": "工作面",
-    "cause": "原因代码",
-    "message": "原因",
-    "warning": "预警级别",
-    "peak": "最高级别",
-    "state": "状态",
-    "raised_at": "发出时间",
-    "acknowledged_at": "确认时间",
-    "acknowledged_by": "确认人",
-    "actions": "处置措施",
-    "cleared_at": "解除时间",
-    "closed_at": "关闭时间",
-    "closed_by": "关闭人",
-}
-_WORDS_ZH = COLOURS_ZH | {"open": "待确认", "acknowledged": "已确认", "closed": "已关闭"}
+_TIMES = ("raised_at", "acknowledged_at", "cleared_at", "closed_at")
+_COLUMNS = (
+    *("alert_id", "face_id", "face_name", "cause", "message", "warning", "peak", "state", "raised_at"),
+    *("acknowledged_at", "acknowledged_by", "actions", "cleared_at", "closed_at", "closed_by", "mine"),
+)
 
 
-def export(runtime: Runtime, wanted: service.Filter, kind: FileFormat, language: Language) -> bytes:
-    limit_export(service.total(runtime.database, wanted))
-    chinese, zone = language == "zh", runtime.settings.timezone
+def export(database: Database, wanted: service.AlertFilter, output: Presentation) -> bytes:
+    limit_export(service.total(database, wanted))
+    headers = [say(f"header.{name}").to(output.language) for name in _COLUMNS]
+    table = (_cells(alert, taken, output) for alert, taken in service.with_peoples_steps(database, wanted))
+    return write_table(headers, table, output.format)
 
-    def local(moment: float) -> str:
-        return datetime.fromtimestamp(moment, zone).isoformat(" ", "seconds")
 
-    def table() -> Iterator[list[Any]]:
-        for alert, taken in service.with_peoples_steps(runtime.database, wanted):
-            for step in reversed(taken):  # the first acknowledgement is the one that counts
-                alert |= {f"{step.event}_at": step.time, f"{step.event}_by": step.caller}
-            alert["actions"] = "\n".join(
-                f"{local(step.time)} {step.caller}: {said}"
-                for step in taken
-                if (said := " ".join(filter(None, (step.action, step.note))))
-            )
-            alert |= {
-                name: local(alert[name]) for name in _HEADERS if name.endswith("_at") and alert.get(name)
-            }
-            if chinese:
-                alert |= {name: _WORDS_ZH[alert[name]] for name in ("warning", "peak", "state")}
-                alert["message"] = alert["message_zh"]
-            yield [alert.get(name) for name in _HEADERS]
-
-    return write_table(list(_HEADERS.values() if chinese else _HEADERS), table(), kind)
+def _cells(alert: dict[str, Any], taken: list[Row], output: Presentation) -> list[Any]:
+    cells = alert | {"alert_id": alert["id"], "face_id": alert["face"]}
+    for step in reversed(taken):  # the first acknowledgement is the one that counts
+        cells |= {f"{step.event}_at": step.time, f"{step.event}_by": step.caller}
+    cells["actions"] = "\n".join(
+        f"{local_time(step.time, output.zone)} {step.caller}: {said}"
+        for step in taken
+        if (said := " ".join(filter(None, (step.action, step.note))))
+    )
+    cells |= {name: local_time(cells[name], output.zone) for name in _TIMES if cells.get(name)}
+    if output.language == "zh":
+        cells |= {name: say(f"colour.{alert[name]}").zh for name in ("warning", "peak")}
+        cells |= {"state": say(f"alert_state.{alert['state']}").zh, "message": alert["message_zh"]}
+    return [cells.get(name) for name in _COLUMNS]

@@ -6,8 +6,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.monitoring.alerts import steps
-from app.monitoring.alerts.schemas import Event
+from app.monitoring.alerts.schemas import StepKind
 from app.monitoring.alerts.tables import alerts
+from app.platform.database import Row
 from app.rules.colours import RANK, Colour, highest
 from app.rules.reasons import Reason, cause_of
 
@@ -22,7 +23,7 @@ _UPDATE = alerts.update().where(alerts.c.id == sa.bindparam("alert"))
 
 def follow(
     connection: sa.Connection,
-    face: str,
+    face: Row,
     reasons: Iterable[Reason],
     near: Mapping[str, Colour],
     now: float,
@@ -33,28 +34,28 @@ def follow(
     for reason in reasons:
         causes.setdefault(cause_of(reason), []).append(reason)
     settling = []
-    for row in connection.execute(_LIVE, {"face": face}).all():
+    for row in connection.execute(_LIVE, {"face": face.id}).all():
         alert = row._asdict()
         event, changes = next_step(alert, causes.pop(row.cause, []), near.get(row.cause), now)
         if changes := {name: value for name, value in changes.items() if value != alert[name]}:
             connection.execute(_UPDATE, {"alert": row.id, **changes})
         alert |= changes
         if event:
-            steps.take(connection, alert, event, caller, now)
+            steps.take(connection, face.mine, alert, event, caller, now)
         settling.append(alert["settles_at"])
     for cause, own in causes.items():
         colour = own[0]["warning"]
-        new = {"face": face, "cause": cause, "state": "open", "warning": colour, "peak": colour}
+        new = {"face": face.id, "cause": cause, "state": "open", "warning": colour, "peak": colour}
         created = connection.execute(
             alerts.insert().returning(alerts), new | {"raised_at": now, "reasons": own}
         )
-        steps.take(connection, created.one()._asdict(), "raised", caller, now)
+        steps.take(connection, face.mine, created.one()._asdict(), "raised", caller, now)
     return min(filter(None, settling), default=None)
 
 
 def next_step(
     alert: Mapping[str, Any], reasons: list[Reason], near: Colour | None, now: float
-) -> tuple[Event | None, dict[str, Any]]:
+) -> tuple[StepKind | None, dict[str, Any]]:
     """What these reasons do to a live alert, and the columns that change."""
     was = "none" if alert["cleared_at"] else alert["warning"]
     colour = highest(reason["warning"] for reason in reasons)

@@ -3,29 +3,33 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, HttpUrl
 
-from app.monitoring.faces.schemas import Reason
+from app.access.schemas import NamedMine, Owner
 from app.rules.colours import Colour
+from app.rules.reasons import Reason
 from app.terms.definition import Strict, Switch, Text
+from app.terms.errors import Invalid
+from app.terms.messages import say
 
-State = Literal["open", "acknowledged", "closed"]
+AlertState = Literal["open", "acknowledged", "closed"]
 DeliveryState = Literal["waiting", "delivered", "cancelled"]
-Event = Literal[
+StepKind = Literal[
     "raised", "escalated", "widened", "returned", "eased", "cleared", "acknowledged", "action", "closed"
 ]
 
 
 class Step(BaseModel):
     id: int
-    event: Event
+    event: StepKind
     time: datetime
     caller: str = Field(description="The key's name, or `seamwatch` for what follows from an assessment.")
-    state: State
+    state: AlertState
     warning: Colour
     action: str | None
     note: str | None
 
 
 class _About(BaseModel):
+    mine: str
     face: str
     face_name: str
     cause: str = Field(description="`check:RULE`, `model:ID`, `over_range:FACTOR` or `unassessed`.")
@@ -36,7 +40,7 @@ class _About(BaseModel):
 
 class Alert(_About):
     id: int
-    state: State
+    state: AlertState
     warning: Colour = Field(description="Its colour now; once cleared, its last.")
     peak: Colour
     raised_at: datetime
@@ -46,7 +50,7 @@ class Alert(_About):
     steps: list[Step] = Field(description="Oldest first; the last 100. `/alerts/events?alert=` has them all.")
 
 
-class AlertEvent(Step, _About):
+class StepWithAlert(Step, _About):
     """A step, with its alert as the step left it. It is also the `data` of a webhook's message."""
 
     alert: int
@@ -63,7 +67,7 @@ class Action(Remark):
 
 def _without_password(url: HttpUrl) -> HttpUrl:
     if url.username or url.password:
-        raise ValueError("A URL must not hold a user or password: the signature proves the sender")
+        raise Invalid(say("invalid.url_password"))
     return url
 
 
@@ -71,6 +75,7 @@ class NewWebhook(Strict):
     url: Annotated[HttpUrl, AfterValidator(_without_password)] = Field(
         examples=["https://receiver.invalid/alerts"]
     )
+    mine: NamedMine = Field(None, examples=["default"])
     min_warning: Colour = Field("yellow", description="`unassessed` is always delivered.")
     all_steps: Switch = Field(
         False, description="Also send the steps that announce nothing, such as `closed`."
@@ -80,6 +85,7 @@ class NewWebhook(Strict):
 class Webhook(BaseModel):
     id: int
     url: str
+    mine: Owner
     min_warning: Colour
     all_steps: bool
     created_at: datetime
@@ -102,7 +108,7 @@ class Delivery(BaseModel):
     message_id: str = Field(description="The `webhook-id` header, the same in every attempt.")
     alert: int
     step: int
-    event: Event
+    event: StepKind
     state: DeliveryState
     created_at: datetime
     next_at: datetime | None = Field(description="It is not tried again before this.")

@@ -14,7 +14,7 @@ from standardwebhooks import Webhook
 
 from app import VERSION
 from app.monitoring.alerts import steps
-from app.monitoring.alerts.schemas import AlertEvent
+from app.monitoring.alerts.schemas import StepWithAlert
 from app.monitoring.alerts.tables import alert_steps, deliveries, webhooks
 from app.monitoring.alerts.webhooks import LIVE, WAITING
 from app.platform.database import Database, Row
@@ -56,12 +56,12 @@ async def send_due(database: Database, webhook: int) -> None:
                     delivery := connection.execute(_NEXT, {"target": webhook, "now": time.time()}).first()
                 ):
                     return
-                step = connection.execute(steps.EVENTS.where(alert_steps.c.id == delivery.step)).one()
+                step = connection.execute(steps.WITH_ALERT.where(alert_steps.c.id == delivery.step)).one()
             _keep(database, delivery, await _attempt(client, delivery, _body(step)))
 
 
 def _body(step: Row) -> str:
-    data = AlertEvent.model_validate(steps.with_messages(step)).model_dump(mode="json")
+    data = StepWithAlert.model_validate(steps.with_messages(step)).model_dump(mode="json")
     return orjson.dumps({"type": f"alert.{step.event}", "timestamp": data["time"], "data": data}).decode()
 
 

@@ -7,28 +7,33 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from app.access.callers import Caller
+from app.access.scope import Scope
 from app.monitoring.alerts import steps
-from app.monitoring.alerts.schemas import Remark, State
+from app.monitoring.alerts.schemas import AlertState, Remark
 from app.monitoring.alerts.tables import alert_steps, alerts
-from app.monitoring.faces.history import Span
 from app.monitoring.tables import faces
 from app.platform.database import Database, Row
-from app.platform.paging import Page, Paging, page
-from app.terms.errors import Problem, field_error, invalid, not_found
+from app.platform.paging import Page, Paging, Span, page
+from app.rules.reasons import message_of
+from app.terms.errors import conflict, invalid_field, not_found
+from app.terms.messages import say
 
 SHOWN_STEPS = 100
-ALERTS = sa.select(alerts, faces.c.name.label("face_name")).select_from(alerts.join(faces))
+ALERTS = sa.select(alerts, faces.c.mine, faces.c.name.label("face_name")).select_from(alerts.join(faces))
 
 
 @dataclass(frozen=True)
-class Filter:
-    state: State | Literal["live"] | None
+class AlertFilter:
+    scope: Scope
+    state: AlertState | Literal["live"] | None
     face: str | None
     span: Span
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
+        """On alerts joined to their faces."""
         column = alerts.c
-        conditions = Span(None, self.span.until).holds(column.raised_at)
+        conditions = [self.scope.own_rows(faces.c.mine), *Span(None, self.span.until).holds(column.raised_at)]
         if self.span.since is not None:
             conditions.append(column.closed_at.is_(None) | (column.closed_at >= self.span.since))
         if self.state is not None:
@@ -49,7 +54,7 @@ def _add_steps(connection: sa.Connection, listed: list[dict[str, Any]]) -> None:
         by_id[step.alert].append(step._asdict())
 
 
-def list_alerts(database: Database, wanted: Filter, paging: Paging) -> Page[Any]:
+def list_alerts(database: Database, wanted: AlertFilter, paging: Paging) -> Page[Any]:
     with database.read() as connection:
         query = ALERTS.where(*wanted.conditions())
         found = page(connection, query, alerts.c.id, paging, steps.with_messages, newest_first=True)
@@ -57,77 +62,77 @@ def list_alerts(database: Database, wanted: Filter, paging: Paging) -> Page[Any]
     return found
 
 
-def total(database: Database, wanted: Filter) -> int:
+def total(database: Database, wanted: AlertFilter) -> int:
     with database.read() as connection:
         return connection.execute(
-            sa.select(sa.func.count(alerts.c.id)).where(*wanted.conditions())
+            sa.select(sa.func.count()).select_from(alerts.join(faces)).where(*wanted.conditions())
         ).scalar_one()
 
 
-def with_peoples_steps(database: Database, wanted: Filter) -> Iterator[tuple[dict[str, Any], list[Row]]]:
+def with_peoples_steps(database: Database, wanted: AlertFilter) -> Iterator[tuple[dict[str, Any], list[Row]]]:
     """Every alert, newest first, with all the steps that people took on it."""
     taken = alert_steps.select().where(alert_steps.c.event.in_(("acknowledged", "action", "closed")))
     with database.read() as connection:
         by_alert: dict[int, list[Row]] = {}
         for step in connection.execute(
-            taken.join(alerts).where(*wanted.conditions()).order_by(alert_steps.c.id)
+            taken.join(alerts).join(faces).where(*wanted.conditions()).order_by(alert_steps.c.id)
         ):
             by_alert.setdefault(step.alert, []).append(step)
         for alert in connection.execute(ALERTS.where(*wanted.conditions()).order_by(alerts.c.id.desc())):
             yield steps.with_messages(alert), by_alert.get(alert.id, [])
 
 
-def _find(connection: sa.Connection, alert_id: int) -> dict[str, Any]:
-    if (row := connection.execute(ALERTS.where(alerts.c.id == alert_id)).first()) is None:
+def _find(connection: sa.Connection, scope: Scope, alert_id: int) -> dict[str, Any]:
+    query = ALERTS.where(alerts.c.id == alert_id, scope.own_rows(faces.c.mine))
+    if (row := connection.execute(query).first()) is None:
         raise not_found("alert", alert_id)
     return steps.with_messages(row)
 
 
-def get(database: Database, alert_id: int) -> dict[str, Any]:
+def get(database: Database, scope: Scope, alert_id: int) -> dict[str, Any]:
     with database.read() as connection:
-        alert = _find(connection, alert_id)
+        alert = _find(connection, scope, alert_id)
         _add_steps(connection, [alert])
     return alert
 
 
-def events(database: Database, after: int, face: str | None, alert: int | None, paging: Paging) -> Page[Any]:
+def list_steps(
+    database: Database, scope: Scope, after: int, face: str | None, alert: int | None, paging: Paging
+) -> Page[Any]:
+    own = steps.WITH_ALERT.where(scope.own_rows(faces.c.mine))
     equal = {alerts.c.face: face, alert_steps.c.alert: alert}
     wanted = [column == value for column, value in equal.items() if value is not None]
+    newest = sa.func.coalesce(sa.func.max(alert_steps.c.id), 0)
     with database.read() as connection:
         # As after a restore: waiting for the ids to catch up would miss every step until then.
-        if after > (last := connection.scalar(sa.select(sa.func.max(alert_steps.c.id))) or 0):
-            raise invalid([field_error("after", f"The last step is {last}", f"最新一步的编号是 {last}")])
-        query = steps.EVENTS.where(alert_steps.c.id > after, *wanted)
+        if after > connection.execute(sa.select(newest)).scalar_one():
+            last = connection.scalar(own.with_only_columns(newest))
+            raise invalid_field("after", say("invalid.after", last=last))
+        query = own.where(alert_steps.c.id > after, *wanted)
         return page(connection, query, alert_steps.c.id, paging, steps.with_messages)
 
 
 def act(
     database: Database,
-    caller: str,
+    caller: Caller,
     alert_id: int,
     event: Literal["acknowledged", "action", "closed"],
     remark: Remark,
 ) -> dict[str, Any]:
     """Acknowledging or closing again adds a step only if it has something to say."""
     with database.write() as connection:
-        face = sa.select(faces.c.key).where(faces.c.id == _find(connection, alert_id)["face"])
+        face = sa.select(faces.c.key).where(faces.c.id == _find(connection, caller.scope, alert_id)["face"])
         connection.execute(face.with_for_update(key_share=True))
-        alert, now = _find(connection, alert_id), time.time()
+        alert, now = _find(connection, caller.scope, alert_id), time.time()
         if event == "acknowledged" and alert["state"] == "closed":
-            raise Problem(409, "alert_closed", "The alert has been closed.", "该预警已关闭。")
+            raise conflict("alert_closed")
         if event == "closed" and alert["cleared_at"] is None:
-            raise Problem(
-                409,
-                "cause_not_cleared",
-                f"The alert cannot be closed until its cause has cleared. {alert['message']}",
-                f"原因尚未消除，不能关闭预警。{alert['message_zh']}",
-            )
+            raise conflict("cause_not_cleared", cause=message_of(alert["reasons"]))
+        said = remark.action or None, remark.note or None
         if event not in ("action", alert["state"]):
             changes = {"state": event, "closed_at": now if event == "closed" else None}
             connection.execute(alerts.update().where(alerts.c.id == alert_id).values(changes))
-            steps.take(
-                connection, alert | changes, event, caller, now, remark.action or None, remark.note or None
-            )
-        elif remark.action or remark.note:
-            steps.take(connection, alert, "action", caller, now, remark.action or None, remark.note or None)
-    return get(database, alert_id)
+            steps.take(connection, alert["mine"], alert | changes, event, caller.name, now, *said)
+        elif any(said):
+            steps.take(connection, alert["mine"], alert, "action", caller.name, now, *said)
+    return get(database, caller.scope, alert_id)

@@ -6,23 +6,26 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.monitoring.alerts.schemas import Event
+from app.monitoring.alerts.schemas import StepKind
 from app.monitoring.alerts.tables import alert_steps, alerts, deliveries, webhooks
 from app.monitoring.tables import faces
 from app.platform.database import Row
 from app.rules.colours import RANK
-from app.rules.reasons import messages
+from app.rules.reasons import message_of
 
 ANNOUNCING = ("raised", "escalated", "widened", "returned")
-EVENTS = sa.select(alert_steps, alerts.c.face, alerts.c.cause, faces.c.name.label("face_name")).select_from(
-    alert_steps.join(alerts).join(faces)
-)
+WITH_ALERT = sa.select(
+    alert_steps, alerts.c.face, alerts.c.cause, faces.c.mine, faces.c.name.label("face_name")
+).select_from(alert_steps.join(alerts).join(faces))
 _IN_TURN = sa.select(sa.func.pg_advisory_xact_lock(0x5EA3_A1E7))
-_TARGETS = sa.select(*webhooks.c["id", "min_warning", "all_steps"]).where(webhooks.c.deleted_at.is_(None))
+_TARGETS = sa.select(*webhooks.c["id", "min_warning", "all_steps"]).where(
+    webhooks.c.deleted_at.is_(None), webhooks.c.mine.is_(None) | (webhooks.c.mine == sa.bindparam("of_mine"))
+)
 
 
 def with_messages(row: Row) -> dict[str, Any]:
-    return row._asdict() | messages(row.reasons)
+    message = message_of(row.reasons)
+    return row._asdict() | {"message": message.en, "message_zh": message.zh}
 
 
 def take_turn(connection: sa.Connection) -> None:
@@ -36,8 +39,9 @@ def take_turn(connection: sa.Connection) -> None:
 
 def take(
     connection: sa.Connection,
+    mine: str,
     alert: Mapping[str, Any],
-    event: Event,
+    event: StepKind,
     caller: str,
     now: float,
     action: str | None = None,
@@ -56,7 +60,7 @@ def take(
     if messages_owed := [
         {"webhook": target.id, "step": step, "message_id": f"msg_{secrets.token_hex(16)}"}
         | {"created_at": now, "next_at": now, "log": []}
-        for target in connection.execute(_TARGETS)
+        for target in connection.execute(_TARGETS, {"of_mine": mine})
         if (announces or target.all_steps)
         and (colour == "unassessed" or RANK[colour] >= RANK[target.min_warning])
     ]:

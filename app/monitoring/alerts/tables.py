@@ -1,5 +1,6 @@
 import sqlalchemy as sa
 
+from app.access.tables import mine_or_group_column
 from app.platform.database import Json, Serial, metadata, partial_index
 
 alerts = sa.Table(
@@ -53,6 +54,7 @@ webhooks = sa.Table(
     # Failures in a row, and the time until which they hold back this receiver's retries.
     sa.Column("failures", sa.Integer, nullable=False, default=0),
     sa.Column("rest_until", sa.Double, nullable=False, default=0.0),
+    mine_or_group_column(),
 )
 
 # The outbox: a row is added in the transaction of its step. It waits while `next_at` is set.

@@ -1,20 +1,21 @@
 """Assesses a face: from its factors, through the checks and its models, to the reasons for its colour."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
-from app.modelling.predictions.answers import Answer
-from app.modelling.training.registry import Choice, ServedModel
+from app.modelling.predictions.schemas import Prediction
+from app.modelling.training.registry import Choice
 from app.monitoring.faces import opinions
 from app.monitoring.faces.batches import Reading, possible
-from app.monitoring.faces.equipment import Vocabulary, described
 from app.monitoring.faces.sensors import Factor, Sensors, current, state_of, typed
+from app.monitoring.faces.vocabulary import Vocabulary, described
 from app.platform.logs import log
 from app.rules import reasons
 from app.rules.checks import Check, rule_factors, run_checks, skipped_checks
-from app.rules.colours import RANK, Colour, combine, highest
-from app.rules.reasons import Reason, cause_of
+from app.rules.colours import RANK, Colour, highest
+from app.rules.reasons import ReasonCode, TracedReason, cause_of
 from app.terms.definition import Factors
 
 _OWN_RULES = {
@@ -22,6 +23,11 @@ _OWN_RULES = {
     "gas_content": "gas_content",
     "gas_emission": "face_emission",
     "absolute_emission": "face_emission",
+}
+_GAPS: dict[str, ReasonCode] = {
+    "stale": "factor_stale",
+    "faulty": "factor_faulty",
+    "missing": "factor_missing",
 }
 
 
@@ -31,10 +37,11 @@ class Assessment:
     setup: dict[str, Any]
     sensors: Sensors
     fresh_from: float
-    before: list[Reason]
+    before: list[TracedReason]
     """The reasons of the assessment before."""
+    ask: Callable[[dict[Choice, Factors]], list[Prediction]]
 
-    asked: dict[str, tuple[Choice, Factors, Answer]] = field(default_factory=dict)
+    asked: dict[str, tuple[Choice, Factors, Prediction]] = field(default_factory=dict)
     near: dict[str, Colour] = field(default_factory=dict)
     """By cause, the colour that each answering model is not well clear of."""
 
@@ -47,13 +54,11 @@ class Assessment:
         self.last_known = {name: one.value for name, one in self.factors.items() if one.value is not None}
         self.values = {name: value for name, value in self.last_known.items() if self.factors[name].usable}
         gaps = [
-            reasons.gap(f"factor_{one.state}", features[name])
+            reasons.gap(_GAPS[one.state], features[name])
             for name, one in self.factors.items()
             if not one.usable
         ]
-        for name, served in self.vocabulary.models.items():
-            if trouble := self._ask(name, served):
-                gaps.append(reasons.gap(trouble, name))
+        gaps += self._ask_models()
         self.checks: dict[str, Check] = {}
         exceeded = self._holding("check_exceeded", self._check())
         if not (gaps or self.checks or self.asked):
@@ -62,19 +67,22 @@ class Assessment:
         self.reasons = sorted(found + gaps, key=lambda reason: -RANK[reason["warning"]])
         self.warning = highest(reason["warning"] for reason in self.reasons)
 
-    def _ask(self, name: str, served: ServedModel | None) -> str | None:
-        """Returns what is wrong with the model, if anything."""
-        if served is None:
-            return "model_missing"
-        if (choice := served.choose()) is None:
-            return "model_untrained"
-        if all(feature.optional or feature.name in self.values for feature in served.definition.features):
-            try:
-                self.asked[name] = choice, *opinions.ask(served, choice, self.factors, self.setup["limits"])
-            except Exception:  # whatever a model does, the readings are stored and the checks are run
-                log.exception("The model %s cannot assess a face", name)
-                return "model_failed"
-        return None
+    def _ask_models(self) -> Iterator[TracedReason]:
+        """Yields what is wrong with those that cannot answer."""
+        rows: dict[Choice, Factors] = {}
+        for name, served in self.vocabulary.models.items():
+            if served is None:
+                yield reasons.gap("model_missing", name)
+            elif (choice := served.choose()) is None:
+                yield reasons.gap("model_untrained", name)
+            elif all(one.optional or one.name in self.values for one in served.definition.features):
+                try:
+                    rows[choice] = opinions.row_for(served, choice, self.factors)
+                except Exception:  # whatever a model does, the readings are stored and the checks are run
+                    log.exception("The model %s cannot assess a face", name)
+                    yield reasons.gap("model_failed", name)
+        for (choice, row), prediction in zip(rows.items(), self.ask(rows), strict=True):
+            self.asked[choice.model] = choice, row, prediction
 
     def _suppliers(self, names: Iterable[str]) -> list[tuple[str, str]]:
         known = {name: self.factors[name] for name in names if name in self.factors}
@@ -85,8 +93,8 @@ class Assessment:
             if sensor
         ]
 
-    def _check(self) -> list[Reason]:
-        found: dict[str, Reason] = {}
+    def _check(self) -> list[TracedReason]:
+        found: dict[str, TracedReason] = {}
         measured = run_checks(self.values, self.setup["limits"])
         predicted = [(check, name) for name, (*_, one) in self.asked.items() for check in one["checks"]]
         for check, model in [*((check, None) for check in measured), *predicted]:
@@ -108,32 +116,32 @@ class Assessment:
     def _features_of(self, model: str) -> list[str]:
         return [feature.name for feature in self.asked[model][0].version.definition.features]
 
-    def _model_reasons(self, exceeded: list[Reason]) -> list[Reason]:
+    def _model_reasons(self, exceeded: list[TracedReason]) -> list[TracedReason]:
         orange = [reason for reason in exceeded if reason["warning"] == "orange"]
 
         def beside_checks(colour: Colour) -> Colour:
-            return combine(colour, orange) if RANK[colour] >= RANK["yellow"] else colour
+            return "red" if orange and RANK[colour] >= RANK["yellow"] else colour
 
         found = []
         for name, (choice, _, one) in self.asked.items():
             definition = choice.version.definition
             self.near[f"model:{name}"] = beside_checks(opinions.near_colour(one))
             if one["model_warning"] != "none":
-                reason = reasons.model_warning(
-                    definition, one, sensors=self._suppliers(self._features_of(name))
-                )
+                said = one["model_warning"], one.get("label"), one.get("hazard"), one.get("threshold")
+                reason = reasons.model_warning(definition, *said)
+                reason["sensors"] = self._suppliers(self._features_of(name))
                 found.append(reason | {"warning": beside_checks(reason["warning"])})
         return [
             one | {"warning": beside_checks(one["warning"])} for one in self._holding("model_warning", found)
         ]
 
-    def _over_range(self) -> Iterator[Reason]:
+    def _over_range(self) -> Iterator[TracedReason]:
         for name, one in self.factors.items():
             if one.over_range:
                 reason = reasons.over_range(self.vocabulary.features[name], one.over_range)
                 yield reasons.held(reason) if set(one.over_range) <= set(one.down) else reason
 
-    def _holding(self, code: str, found: Iterable[Reason]) -> list[Reason]:
+    def _holding(self, code: str, found: Iterable[TracedReason]) -> list[TracedReason]:
         """A colour never falls because what showed it can no longer be seen."""
         by_cause = {cause_of(reason): reason for reason in found}
         for old in self.before:
@@ -143,7 +151,7 @@ class Assessment:
                 by_cause[cause] = reasons.held(old)
         return list(by_cause.values())
 
-    def _blind(self, reason: Reason) -> bool:
+    def _blind(self, reason: TracedReason) -> bool:
         if model := reason["model"]:
             if model not in self.vocabulary.models:
                 return False
@@ -155,7 +163,7 @@ class Assessment:
             if (last := self.sensors.get(factor, {}).get(name))
         )
 
-    def passing(self, replaced: Iterable[Reading]) -> list[Reason]:
+    def passing(self, replaced: Iterable[Reading]) -> list[TracedReason]:
         """What readings that were replaced on arrival would have raised, had each come by itself."""
         found, peaks = [], dict[str, list[float]]()
         for _, factor, sensor, value, status in replaced:
@@ -179,10 +187,12 @@ class Assessment:
         """The value at which each factor's own check is exceeded, the others being as they are."""
         checks = {check["rule"]: check for check in run_checks(self.last_known, self.setup["limits"])}
         checks |= self.checks
-        limits = {factor: checks[rule]["limit"] for factor, rule in _OWN_RULES.items() if rule in checks}
+        limits = {
+            factor: checks[rule]["limit"] or 0.0 for factor, rule in _OWN_RULES.items() if rule in checks
+        }
         pressure, thickness = map(self.last_known.get, ("aquifer_pressure", "aquiclude_thickness"))
         if isinstance(pressure, float) and isinstance(thickness, float):
-            ratio = checks["inrush_coefficient"]["limit"]
+            ratio = checks["inrush_coefficient"]["limit"] or inf
             limits |= {"aquifer_pressure": ratio * thickness, "aquiclude_thickness": pressure / ratio}
         if "required_air" in checks:
             limits["air_supply"] = checks["required_air"]["value"]

@@ -2,18 +2,18 @@
 
 import re
 import time
-from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from app.doors.runtime import Runtime
-from app.monitoring.faces import watch
+from app.access.scope import Scope
 from app.monitoring.faces.batches import possible
-from app.monitoring.faces.equipment import described
+from app.monitoring.faces.vocabulary import described
+from app.monitoring.faces.watch import Watch, find
 from app.monitoring.tables import assessments, face_changes, readings
-from app.platform.paging import Page, Paging, bad_cursor, page
-from app.terms.errors import field_error, invalid
+from app.platform.paging import Page, Paging, Span, bad_cursor, page
+from app.terms.errors import invalid_field
+from app.terms.messages import say
 
 DAY = 86400
 MAX_TREND_DAYS = 92
@@ -21,30 +21,19 @@ MAX_TREND_DAYS = 92
 _CURSOR = re.compile(r"(-?[0-9]{1,11}\.[0-9]{1,20})_([0-9]{1,9})")
 
 
-@dataclass(frozen=True)
-class Span:
-    """From `since` up to, but not including, `until`."""
-
-    since: float | None = None
-    until: float | None = None
-
-    def holds(
-        self, column: sa.ColumnElement[Any], scale: float | None = None
-    ) -> list[sa.ColumnElement[bool]]:
-        """`scale` is for a column of integers: how many of them make a second."""
-        since, until = (
-            round(end * scale) if scale and end is not None else end for end in (self.since, self.until)
-        )
-        return [*([] if since is None else [column >= since]), *([] if until is None else [column < until])]
-
-
 def list_readings(
-    runtime: Runtime, face_id: str, span: Span, factor: str | None, sensor: str | None, paging: Paging
+    watch: Watch,
+    scope: Scope,
+    face_id: str,
+    span: Span,
+    factor: str | None,
+    sensor: str | None,
+    paging: Paging,
 ) -> Page[Any]:
     column = readings.c
-    with runtime.database.read() as connection:
+    with watch.database.read() as connection:
         equal = {
-            column.face_key: watch.find(connection, face_id).key,
+            column.face_key: find(connection, scope, face_id).key,
             column.factor: factor,
             column.sensor: sensor,
         }
@@ -68,27 +57,20 @@ def list_readings(
     return Page(items=[one._asdict() for one in items], total=total, next=following)
 
 
-def trend(runtime: Runtime, face_id: str, span: Span, factor: str | None, points: int) -> dict[str, Any]:
+def trend(
+    watch: Watch, scope: Scope, face_id: str, span: Span, factor: str | None, points: int
+) -> dict[str, Any]:
     until = time.time() if span.until is None else span.until
     since = until - DAY if span.since is None else span.since
     if not 0 < until - since <= MAX_TREND_DAYS * DAY:
-        days = MAX_TREND_DAYS
-        raise invalid(
-            [
-                field_error(
-                    "since",
-                    f"It must be before until, by {days} days at most",
-                    f"必须早于 until，且相差不超过 {days} 天",
-                )
-            ]
-        )
+        raise invalid_field("since", say("invalid.trend_span", days=MAX_TREND_DAYS))
     step, column = (until - since) / points, readings.c
-    features = watch.vocabulary_of(runtime, face_id).features
+    features = watch.vocabulary_of(scope, face_id).features
     # A cast rounds on PostgreSQL, and SQLite's floor would be a call into Python for each row.
     steps = (column.time - since) / step
-    place = sa.cast(steps if runtime.database.is_sqlite else sa.func.floor(steps), sa.Integer).label("place")
-    with runtime.database.read() as connection:
-        key = watch.find(connection, face_id).key
+    place = sa.cast(steps if watch.database.is_sqlite else sa.func.floor(steps), sa.Integer).label("place")
+    with watch.database.read() as connection:
+        key = find(connection, scope, face_id).key
         groups = connection.execute(
             sa.select(
                 place, column.factor, column.status, sa.func.min(column.value), sa.func.max(column.value)
@@ -103,7 +85,7 @@ def trend(runtime: Runtime, face_id: str, span: Span, factor: str | None, points
         ).all()
         limits = connection.scalar(
             sa.select(assessments.c.limits)
-            .where(assessments.c.face_key == key, *Span(None, until).holds(assessments.c.id, 1e6))
+            .where(assessments.c.face_key == key, *Span(None, until).holds(assessments.c.id, 10**6))
             .order_by(assessments.c.id.desc())
             .limit(1)
         )
@@ -129,12 +111,12 @@ def trend(runtime: Runtime, face_id: str, span: Span, factor: str | None, points
     return {"since": since, "until": until, "step_s": step, "factors": factors}
 
 
-def list_assessments(runtime: Runtime, face_id: str, span: Span, paging: Paging) -> Page[Any]:
-    watch.catch_up(runtime, face_id)
+def list_assessments(watch: Watch, scope: Scope, face_id: str, span: Span, paging: Paging) -> Page[Any]:
+    watch.catch_up(scope, face_id)
     column = assessments.c
-    with runtime.database.read() as connection:
+    with watch.database.read() as connection:
         query = assessments.select().where(
-            column.face_key == watch.find(connection, face_id).key, *span.holds(column.id, 1e6)
+            column.face_key == find(connection, scope, face_id).key, *span.holds(column.id, 10**6)
         )
         return page(
             connection,
@@ -146,7 +128,7 @@ def list_assessments(runtime: Runtime, face_id: str, span: Span, paging: Paging)
         )
 
 
-def list_changes(runtime: Runtime, face_id: str, paging: Paging) -> Page[Any]:
-    with runtime.database.read() as connection:
-        query = face_changes.select().where(face_changes.c.face_key == watch.find(connection, face_id).key)
+def list_changes(watch: Watch, scope: Scope, face_id: str, paging: Paging) -> Page[Any]:
+    with watch.database.read() as connection:
+        query = face_changes.select().where(face_changes.c.face_key == find(connection, scope, face_id).key)
         return page(connection, query, face_changes.c.revision, paging, newest_first=True)

@@ -6,59 +6,42 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.doors.runtime import Runtime
-from app.monitoring.faces import batches, watch
-from app.monitoring.faces.batches import Reading
+from app.access.callers import Caller
+from app.monitoring.faces import batches
+from app.monitoring.faces.batches import Batch, Reading
 from app.monitoring.faces.sensors import hear
+from app.monitoring.faces.watch import Watch, outdated
 from app.monitoring.tables import readings
 from app.platform.database import Row, in_parts, insert_sql
 from app.terms.errors import FieldError, field_error, invalid
+from app.terms.messages import say
 
 MAX_SENSORS = 2000
 _COLUMNS = ("time", "factor", "sensor", "value", "status")
 _STORED = sa.select(*readings.c[_COLUMNS]).where(
     readings.c.face_key == sa.bindparam("face"), readings.c.time.in_(sa.bindparam("times", expanding=True))
 )
-_DIFFERS = (
-    "This sensor has another reading at this very time, which stands",
-    "此传感器在同一时刻已有另一条读数，以先到的为准",
-)
-_TOO_MANY = f"A face has at most {MAX_SENSORS:,} sensors", f"每个工作面最多 {MAX_SENSORS:,} 个传感器"
 
 
-def receive(runtime: Runtime, caller: str, face_id: str, body: bytes) -> dict[str, Any]:
-    while True:
-        vocabulary = watch.vocabulary_of(runtime, face_id)
-        good, refused = batches.read(body, vocabulary.features, runtime.settings.timezone, time.time())
-        with runtime.database.write() as connection:
-            face = watch.lock(connection, face_id)
-            if face.setup["models"] != list(vocabulary.models):
-                continue
-            new, duplicates = _sift(connection, face, good, refused)
-            refused.sort(key=itemgetter("row"))
-            if not (new or duplicates):
-                raise invalid(refused)
-            warning = face.state["warning"]
-            if new:
-                _store(connection, face.key, new)
-                now = time.time()
-                replaced = hear(
-                    face.sensors, new, vocabulary.features, now - face.setup["stale_after_s"], now
-                )
-                newest = max(new[-1][0], face.last_reading_at or new[-1][0])
-                warning = watch.assess(
-                    runtime,
-                    connection,
-                    face,
-                    vocabulary,
-                    "readings",
-                    caller,
-                    replaced,
-                    last_reading_at=newest,
-                )
-            elif trigger := watch.outdated(face, vocabulary):
-                warning = watch.assess(runtime, connection, face, vocabulary, trigger, caller)
-            return {"stored": len(new), "duplicates": duplicates, "refused": refused, "warning": warning}
+def receive(watch: Watch, caller: Caller, face_id: str, batch: Batch) -> dict[str, Any]:
+    with watch.locked(caller.scope, face_id) as (connection, face, vocabulary):
+        now = time.time()
+        good, refused = batches.accept(batch, vocabulary.features, now)
+        new, duplicates = _sift(connection, face, good, refused)
+        refused.sort(key=itemgetter("row"))
+        if not (new or duplicates):
+            raise invalid(refused)
+        warning = face.warning
+        if new:
+            _store(connection, face.key, new)
+            replaced = hear(face.sensors, new, vocabulary.features, now - face.setup["stale_after_s"], now)
+            newest = max(new[-1][0], face.last_reading_at or new[-1][0])
+            warning = watch.assess(
+                connection, face, vocabulary, "readings", caller.name, replaced, last_reading_at=newest
+            )
+        elif trigger := outdated(face, vocabulary):
+            warning = watch.assess(connection, face, vocabulary, trigger, caller.name)
+    return {"stored": len(new), "duplicates": duplicates, "refused": refused, "warning": warning}
 
 
 def _sift(
@@ -75,7 +58,9 @@ def _sift(
     for row, reading in good.items():
         if (before := seen.get(key := reading[:3])) is None:
             if len(sensors) >= MAX_SENSORS and key[1:] not in sensors:
-                refused.append(field_error("sensor", *_TOO_MANY, row))
+                refused.append(
+                    field_error("sensor", say("invalid_reading.too_many_sensors", limit=MAX_SENSORS), row)
+                )
                 continue
             sensors.add(key[1:])
             seen[key] = reading
@@ -83,7 +68,7 @@ def _sift(
         elif before == reading:
             duplicates += 1
         else:
-            refused.append(field_error("time", *_DIFFERS, row))
+            refused.append(field_error("time", say("invalid_reading.differs"), row))
     new.sort()
     return new, duplicates
 

@@ -3,10 +3,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app.doors.web.problems import FieldProblem
-from app.modelling.predictions.schemas import Check, Prediction, SkippedCheck
+from app.modelling.predictions.schemas import Prediction
+from app.rules.checks import Check, SkippedCheck
 from app.rules.colours import Colour
+from app.rules.reasons import Reason
 from app.terms.definition import LARGEST_NUMBER, Factors, Identifier, Name, Number, Strict, Switch, Value
+from app.terms.errors import FieldError
 
 Status = Literal["ok", "calibrating", "fault", "over_range"]
 Danger = Literal["high", "low"] | None
@@ -14,6 +16,12 @@ Limit = Annotated[float, Field(strict=True, ge=1e-6, le=LARGEST_NUMBER)]
 
 
 class Setup(Strict):
+    mine: Identifier | None = Field(
+        None,
+        description="By default it stays in its mine; a new face is in the key's, or else in `default`. "
+        "A key of the whole group moves a face, with its history, by naming another.",
+        examples=["default"],
+    )
     name: Name | None = Field(None, description="By default, the id.", examples=["3201 working face"])
     models: list[Identifier] = Field([], max_length=20, examples=[["outburst-risk"]])
     factors: dict[Name, Any] = Field(
@@ -31,29 +39,6 @@ class Setup(Strict):
     )
 
 
-class Reason(BaseModel):
-    code: Literal[
-        "check_exceeded",
-        "model_warning",
-        "over_range",
-        "factor_stale",
-        "factor_faulty",
-        "factor_missing",
-        "model_untrained",
-        "model_missing",
-        "model_failed",
-        "nothing_to_assess",
-        "sensor_down",
-    ]
-    subject: str | None = Field(description="The rule, model or factor that it is about.")
-    warning: Colour
-    message: str
-    message_zh: str
-    value: float | bool | None = Field(description="A check's value, or a model's hazard probability.")
-    limit: float | None
-    held: bool = Field(description="It stands on earlier readings, as no fresh one can clear it.")
-
-
 class CurrentFactor(BaseModel):
     title: str
     title_zh: str
@@ -68,6 +53,7 @@ class CurrentFactor(BaseModel):
 
 class Face(BaseModel):
     id: str
+    mine: str
     name: str
     models: list[str]
     factors: Factors = Field(description="The surveyed factors.")
@@ -102,7 +88,7 @@ class Sensor(BaseModel):
 class Receipt(BaseModel):
     stored: int
     duplicates: int = Field(description="Readings that had been stored before.")
-    refused: list[FieldProblem]
+    refused: list[FieldError]
     warning: Colour = Field(description="The face's, with these readings.")
 
 
@@ -138,7 +124,7 @@ class Trend(BaseModel):
     factors: dict[str, FactorTrend]
 
 
-class BriefAnswer(BaseModel):
+class BriefPrediction(BaseModel):
     id: str = Field(description="The whole answer is at `/predictions/{id}`.")
     version: int
     warning: Colour
@@ -147,14 +133,14 @@ class BriefAnswer(BaseModel):
     value: float | None
 
 
-class Assessment(BaseModel):
+class PastAssessment(BaseModel):
     time: datetime
     trigger: Literal["readings", "change", "silence", "model"]
     warning: Colour
     reasons: list[Reason]
     factors: Factors = Field(description="The values that it used.")
     limits: dict[str, float] = Field(description="By factor.")
-    answers: dict[str, BriefAnswer]
+    answers: dict[str, BriefPrediction]
 
 
 class Change(BaseModel):

@@ -28,7 +28,7 @@ FAST_CLOCK_SECONDS = 30
 def hear(
     sensors: Sensors, new: Iterable[Reading], features: Mapping[str, Feature], fresh_from: float, now: float
 ) -> list[Reading]:
-    """Brings `sensors` up to date. Returns the readings that were news, yet are no sensor's last word."""
+    """Brings `sensors` up to date. Returns the new readings that a later one has already replaced."""
     passed, said = [], dict[tuple[str, str], Reading]()
     known = {factor: set(own) for factor, own in sensors.items()}
     for reading in sorted(new, key=itemgetter(0)):

@@ -56,7 +56,7 @@ def test_the_log_line_carries_the_request_id(service):
 
 def test_each_model_has_its_own_operations_and_their_examples_succeed(service):
     model = service.trained()
-    paths = ok(service.client(None).get(f"{service.url}/openapi.json"))["paths"]
+    paths = ok(service.api.get(f"{service.url}/openapi.json"))["paths"]
     for tail in ("predict", "predict/batch", "explain", "samples"):
         body = paths[f"/api/v1{model}/{tail}"]["post"]["requestBody"]["content"]["application/json"]
         ok(service.api.post(f"{model}/{tail}", json=body["example"]))

@@ -13,6 +13,8 @@ import pytest
 import sqlalchemy as sa
 
 from app.access import audit, keys
+from app.access.callers import DEMO_CALLER
+from app.access.schemas import NewKey
 from app.doors.backup import file as backup_file
 from app.doors.backup.writing import back_up
 from app.doors.startup import prepare
@@ -115,7 +117,7 @@ def test_the_least_of_a_users_data_counts(empty, what):
     prepare(empty)
     if what == "key":
         with closing(Database(empty)) as database:
-            keys.create(database, "someone", "scada", "monitor")
+            keys.create(database, DEMO_CALLER, NewKey(name="scada", role="monitor"))
     else:
         record(empty, 0, 1)
     assert refusal(put, empty, STORED) == "database_not_empty"
@@ -146,7 +148,7 @@ def test_a_bad_file_changes_nothing_even_with_replace(filled, tmp_path):
     demo = packed([["kind", "demo"] if line == ["kind", "mine"] else line for line in lines])
     record(filled, 0, 1)
     with closing(Database(filled)) as database:
-        latest = keys.create(database, "someone", "after the backup", "monitor")
+        latest = keys.create(database, DEMO_CALLER, NewKey(name="after the backup", role="monitor"))
     before = contents(filled)
     for content, code in [
         *((one, "damaged_backup") for one in damaged),
@@ -157,7 +159,10 @@ def test_a_bad_file_changes_nothing_even_with_replace(filled, tmp_path):
         assert refusal(put, filled, file, replace=True) == code
     assert contents(filled) == before
     with closing(Database(filled)) as database:
-        assert keys.create(database, "someone", "later still", "monitor")["id"] > latest["id"]
+        assert (
+            keys.create(database, DEMO_CALLER, NewKey(name="later still", role="monitor"))["id"]
+            > latest["id"]
+        )
 
 
 def test_a_restore_that_is_killed_midway_changes_nothing(own_service, filled, tmp_path):
@@ -213,7 +218,7 @@ def test_a_backup_is_one_moment_whenever_others_write(empty, tmp_path):
         if (place := (connection.engine.url, statement)) not in seen and "SELECT" in statement:
             seen.add(place)
             with closing(Database(empty)) as other, other.write() as writing:
-                audit.record(writing, "writer", "step", "test")
+                audit.record(writing, "writer", "step", "test", mine=None)
             record(empty, next(steps), 1)
 
     with closing(Database(empty)) as database:

@@ -11,6 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from app.access.scope import WHOLE_GROUP
 from app.doors.backup.tables import latest_format
 from app.doors.startup import prepare
 from app.doors.tables import metadata
@@ -90,7 +91,7 @@ def test_a_database_of_an_earlier_format_is_backed_up_as_it_is_and_restored(own_
     assert json.loads(gzip.decompress(file.read_bytes()).splitlines()[0])["seamwatch_backup"] == revision
     put(new := settings_of(own_service), file)
     prepare(old)
-    assert contents(new)["audit"] == contents(old)["audit"] == [entry]
+    assert contents(new)["audit"] == contents(old)["audit"] == [entry | {"mine": None}]
 
 
 @pytest.mark.parametrize("fault", ["other libraries", "damage"])
@@ -108,7 +109,7 @@ def test_an_artifact_that_cannot_be_trusted_is_rebuilt_as_a_version_that_names_i
         )
     execute(settings, change)
     with closing(Database(settings)) as database:  # as a process that has just started would
-        assert Registry(database, demo=False).read(name).active is None
+        assert Registry(database, demo=False).read(WHOLE_GROUP, name).active is None
     assert service.settled(model)["active_version"] == 2
     refitted = ok(service.api.get(f"{model}/versions/2"))
     assert (refitted["parent"], refitted["libraries"]) == (1, libraries())
@@ -153,6 +154,10 @@ def test_every_stored_format_opens_whole(stored, own_service, database_kind, tmp
             assert any(holds(one, then) for one in now.get("items", [now])), (path, then)
     assert service.client(expected["revoked_key"]).get("/models").status_code == 401
     assert service.client(expected["key"]).get("/models").status_code == 200
+    owners = {one["id"]: one["mine"] for one in ok(service.api.get("/models"))["items"]}
+    assert (owners["roof-fall"], owners["outburst-risk"]) == ("default", None)
+    for path in ("/faces", "/alerts", "/predictions", "/webhooks", f"{expected['model']}/samples"):
+        assert {one["mine"] for one in ok(service.api.get(path))["items"]} == {"default"}, path
     for webhook in ok(service.api.get("/webhooks"))["items"]:  # or the worker would call it
         ok(service.api.delete(f"/webhooks/{webhook['id']}"), 204)
     assert ok(service.api.post("/keys", json={"name": "next", "role": "monitor"}), 201)["id"] > len(

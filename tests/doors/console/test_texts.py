@@ -7,10 +7,10 @@ from typing import get_args
 
 import pytest
 
-from app.access.keyring import ROLES
+from app.access.callers import ROLES
 from app.learning.roster import KINDS
-from app.modelling.predictions.schemas import Prediction
-from app.modelling.samples.schemas import Verdict
+from app.modelling.predictions.schemas import Flag
+from app.modelling.samples.schemas import Judgement
 from app.monitoring.alerts import schemas as alerts
 from app.monitoring.faces import schemas as faces
 from app.rules.colours import COLOURS
@@ -34,7 +34,7 @@ def test_every_text_is_in_english_and_in_chinese_with_the_same_blanks():
         english, chinese = pair
         assert re.search("[A-Za-z]", english) and not HAN.search(english), name
         assert HAN.search(chinese), name
-        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese)), name
+        assert set(re.findall(r"{\w+", english)) == set(re.findall(r"{\w+", chinese)), name
     assert max(Counter(name for name, _ in entries()).values()) == 1
 
 
@@ -62,11 +62,11 @@ NAMES = {
     "method": KINDS,
     "paper": [name for name, kind in KINDS.items() if kind.paper],
     "gate": GATE,
-    "flag": get_args(choices(Prediction, "flags")[0]),
+    "flag": get_args(Flag),
     "detail": [detail.name for detail in DETAILS],
-    "sample_status": choices(Verdict, "status"),
-    "event": get_args(alerts.Event),
-    "alert_state": get_args(alerts.State),
+    "sample_status": choices(Judgement, "status"),
+    "event": get_args(alerts.StepKind),
+    "alert_state": get_args(alerts.AlertState),
     "factor_state": choices(faces.CurrentFactor, "state") + choices(faces.Sensor, "state"),
     "change": choices(faces.Change, "action"),
 }

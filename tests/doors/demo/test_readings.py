@@ -1,4 +1,5 @@
 import time
+from datetime import UTC, datetime
 
 from app.doors.demo import faces as demo
 from app.doors.runtime import Runtime
@@ -13,7 +14,9 @@ def test_a_cycle_raises_alerts_that_clear_and_can_be_closed(service):
         ok(service.api.put("/faces/demo-setup", json=setup.model_dump()))
         face = Face(service, factors=setup.factors, stale_after_s=1000)
         for age in range(0, demo.CYCLE_SECONDS, 15):
-            receipt = face.post(*demo.simulated(sensors, start + age, age))
+            moment = datetime.fromtimestamp(start + age, UTC).isoformat()
+            polled = demo.simulated(sensors, start + age, age)
+            receipt = face.post(*(one._asdict() | {"time": moment} for one in polled))
             assert not receipt["refused"]
         assert receipt["warning"] == "none"
         causes[name] = {ok(face.api.post(f"/alerts/{one['id']}/close"))["cause"] for one in face.alerts()}
@@ -28,7 +31,7 @@ def test_a_face_waits_for_its_model_begins_with_a_calm_day_and_stays_deleted(
     ready = demo.Setup(models=[trained_model.removeprefix("/models/")], factors=factors)
     monkeypatch.setattr(demo, "FACES", {"demo-waiting": (waiting, sensors), "demo-ready": (ready, sensors)})
     runtime = Runtime(Settings(data_dir=service.data_dir, database_url=service.database_url))
-    demo.Simulation(runtime).run()
+    demo.Simulation(runtime.watch).run()
     ok(service.api.get("/faces/demo-waiting"), 404)
     assert (
         len(ok(service.api.get("/faces/demo-ready/trend?points=24"))["factors"]["gas_pressure"]["points"])
@@ -36,6 +39,6 @@ def test_a_face_waits_for_its_model_begins_with_a_calm_day_and_stays_deleted(
     )
     assert ok(service.api.get("/alerts?face=demo-ready"))["items"] == []
     ok(service.api.delete("/faces/demo-ready"), 204)
-    demo.Simulation(runtime).run()
+    demo.Simulation(runtime.watch).run()
     runtime.database.close()
     ok(service.api.get("/faces/demo-ready"), 404)

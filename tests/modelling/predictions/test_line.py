@@ -4,8 +4,10 @@ import sqlite3
 
 import pytest
 
+from app.access.scope import WHOLE_GROUP
 from app.doors.runtime import Runtime
 from app.modelling.predictions import line
+from app.modelling.predictions.questions import Question
 from app.platform.database import sibling
 from app.platform.settings import Settings
 from app.terms.errors import Problem
@@ -20,20 +22,24 @@ def runtime(service):
 
 
 def test_a_full_line_refuses_and_recovers(runtime, trained_model):
-    choice = runtime.registry.read(trained_model.rpartition("/")[2]).choose()
+    choice = runtime.registry.read(WHOLE_GROUP, trained_model.rpartition("/")[2]).choose()
 
     async def call():
         runtime.line.start()
-        accepted = [runtime.line.submit(choice, "test", [ROW]) for _ in range(line.MAX_WAITING)]
+        accepted = [
+            runtime.line.ask_soon(Question(choice, [ROW], "test", "default")) for _ in range(line.MAX_WAITING)
+        ]
         with pytest.raises(Problem, match="Too much work"):
-            runtime.line.submit(choice, "test", [ROW])
+            runtime.line.ask_soon(Question(choice, [ROW], "test", "default"))
         await asyncio.gather(*accepted)
         async with runtime.line.turn(line.MAX_LARGE_BYTES):
             with pytest.raises(Problem, match="Too much work"):
                 await runtime.line.turn(line.LARGE_BYTES).__aenter__()
-            await runtime.line.submit(choice, "test", [ROW])  # large requests never crowd out a small one
+            await runtime.line.ask_soon(
+                Question(choice, [ROW], "test", "default")
+            )  # large requests never crowd out a small one
         async with runtime.line.turn(line.LARGE_BYTES):
-            return await runtime.line.predict(choice, "test", [ROW] * 1300)
+            return await runtime.line.ask_in_slices(Question(choice, [ROW] * 1300, "test", "default"))
 
     assert sum(len(json.loads(part)) for part in asyncio.run(call())) == 1300
 
@@ -41,16 +47,16 @@ def test_a_full_line_refuses_and_recovers(runtime, trained_model):
 @pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
 def test_a_database_that_hangs_gives_a_refusal_and_never_an_answer(runtime, trained_model, monkeypatch):
     monkeypatch.setattr(line, "PATIENCE_SECONDS", 0.1)
-    choice = runtime.registry.read(trained_model.rpartition("/")[2]).choose()
+    choice = runtime.registry.read(WHOLE_GROUP, trained_model.rpartition("/")[2]).choose()
 
     async def call():
         runtime.line.start()
         blocker = sqlite3.connect(sibling(runtime.database.url, "predictions.db"))
         blocker.execute("BEGIN IMMEDIATE")
         with pytest.raises(Problem, match="cannot be reached"):
-            await runtime.line.submit(choice, "test", [ROW])
+            await runtime.line.ask_soon(Question(choice, [ROW], "test", "default"))
         blocker.close()
         monkeypatch.undo()
-        return await runtime.line.submit(choice, "test", [ROW])
+        return await runtime.line.ask_soon(Question(choice, [ROW], "test", "default"))
 
     assert json.loads(asyncio.run(call()))[0]["version"] == 1

@@ -12,6 +12,10 @@ def far(step):
     return {"features": features, "outcome": "yes"}
 
 
+def has_scikit_learn(process):
+    return any("sklearn" in region.path for region in process.memory_maps())
+
+
 def versions(service, model):
     return ok(service.api.get(f"{model}/versions"))["items"]
 
@@ -81,8 +85,7 @@ def test_a_sample_that_arrives_during_a_fit_is_in_the_next(own_service):
     model = service.define()
     service.add(model, cases(60))
     # A process that has only just started is slow enough to be caught before it has a result.
-    fitter = wait_for(lambda: fitters(service.process))[0]
-    wait_for(lambda: any("sklearn" in region.path for region in fitter.memory_maps()))
+    fitter = wait_for(lambda: next(filter(has_scikit_learn, fitters(service.process)), None))
     fitter.suspend()
     late = service.add(model, [far(1)])["results"][0]["id"]
     fitter.resume()
@@ -104,9 +107,8 @@ def test_kill_9_in_the_middle_of_a_rebuild_loses_nothing(own_service):
     answer = service.predict(model)
     ok(service.api.patch(model, json={"methods": SLOW}))
     sample = service.add(model, [far(1)])["results"][0]["id"]
-    fitter = fitters(service.process)[0]
-    idle = fitter.cpu_times().user
-    wait_for(lambda: fitter.cpu_times().user > idle + 0.03)
+    idle = {fitter: fitter.cpu_times().user for fitter in fitters(service.process)}
+    wait_for(lambda: any(fitter.cpu_times().user > before + 0.03 for fitter, before in idle.items()))
     service.kill()
     state = service.start().settled(model)
     assert (state["status"], state["active_version"], len(versions(service, model))) == ("ready", 2, 2)

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import openpyxl
 import pytest
 
+from app.access.scope import WHOLE_GROUP
 from app.monitoring.alerts import raising
-from app.monitoring.alerts.service import events
+from app.monitoring.alerts.service import list_steps
 from app.platform.database import Database
 from app.platform.paging import Paging
 from app.platform.settings import Settings
@@ -108,7 +109,7 @@ def test_a_poller_misses_no_step_of_a_transaction_that_commits_late(service, fac
     database = Database(Settings(data_dir=service.data_dir, database_url=service.database_url))
 
     def poll():
-        seen.extend(events(database, seen[-1]["id"], None, None, Paging()).items)
+        seen.extend(list_steps(database, WHOLE_GROUP, seen[-1]["id"], None, None, Paging()).items)
 
     with ThreadPoolExecutor(1) as sender:
         with database.write() as connection:

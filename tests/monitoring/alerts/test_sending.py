@@ -2,6 +2,8 @@ import asyncio
 import socket
 import time
 
+from app.access.callers import DEMO_CALLER
+from app.access.scope import WHOLE_GROUP
 from app.doors.runtime import Runtime
 from app.doors.startup import prepare
 from app.monitoring.alerts import sending, webhooks
@@ -22,15 +24,15 @@ def test_a_silent_receiver_times_out_and_rests_but_new_messages_are_tried_at_onc
         monkeypatch.setattr(time, "time", lambda: now + seconds)
         for due in sending.due_webhooks(database):
             asyncio.run(sending.send_due(database, due))
-        return webhooks.list_deliveries(database, webhook, None, Paging()).items[::-1]
+        return webhooks.list_deliveries(database, WHOLE_GROUP, webhook, None, Paging()).items[::-1]
 
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/"
-        webhook = webhooks.create(database, "admin", NewWebhook(url=url))["id"]
+        webhook = webhooks.create(database, DEMO_CALLER, NewWebhook(url=url))["id"]
         for name in "abc":
-            faces.put(runtime, "engineer", name, Setup())
+            faces.put(runtime.watch, DEMO_CALLER, name, Setup())
         assert [one["log"][0]["error"] for one in attempts_after(0)] == ["No answer within 0.05 s."] * 3
-        faces.put(runtime, "engineer", "d", Setup())
+        faces.put(runtime.watch, DEMO_CALLER, "d", Setup())
         counts = [[one["attempts"] for one in attempts_after(seconds)] for seconds in (2, 9, 11, 12, 28)]
     database.close()
     assert counts == [[1, 1, 1, 1], [1, 1, 1, 1], [2, 1, 1, 1], [2, 1, 1, 1], [2, 2, 1, 1]]

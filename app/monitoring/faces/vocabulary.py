@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from app.doors.runtime import Runtime
+from app.access.scope import Scope
 from app.modelling.catalog import rows
 from app.modelling.catalog.built_ins import built_in_factors
 from app.modelling.catalog.tables import models
-from app.modelling.training.registry import ServedModel
+from app.modelling.training.registry import Registry, ServedModel
 from app.rules.factors import CHECK_FACTORS
 from app.terms.definition import Feature
 from app.terms.units import ratio
@@ -19,6 +19,7 @@ _LIVE_MODELS = models.select().where(rows.LIVE, models.c.id.in_(sa.bindparam("id
 
 @dataclass(frozen=True)
 class Vocabulary:
+    mine: str
     models: dict[str, ServedModel | None]
     """None for one that does not exist."""
     features: dict[str, Feature]
@@ -27,15 +28,15 @@ class Vocabulary:
     """Names that mean different things to two of the models."""
 
 
-def look_up(runtime: Runtime, model_ids: Sequence[str]) -> Vocabulary:
-    """Call it outside a transaction: it may load a version."""
-    with runtime.database.read() as connection:
+def look_up(registry: Registry, mine: str, model_ids: Sequence[str]) -> Vocabulary:
+    """For a face of this mine. Call it outside a transaction: it may load a version."""
+    with registry.database.read() as connection:
         found = connection.execute(_LIVE_MODELS, {"ids": model_ids}).all()
-    live = {model.id: runtime.registry.follow(model) for model in found}
-    return _vocabulary({name: live.get(name) for name in model_ids})
+    live = {model.id: registry.follow(model) for model in found if Scope(mine).may_use(model.mine)}
+    return _vocabulary(mine, {name: live.get(name) for name in model_ids})
 
 
-def _vocabulary(served: dict[str, ServedModel | None]) -> Vocabulary:
+def _vocabulary(mine: str, served: dict[str, ServedModel | None]) -> Vocabulary:
     own: dict[str, Feature] = {}
     required, disputed = dict[str, None](), dict[str, None]()
     for feature in (feature for model in served.values() if model for feature in model.definition.features):
@@ -50,7 +51,7 @@ def _vocabulary(served: dict[str, ServedModel | None]) -> Vocabulary:
     others = {
         name: feature for name, feature in (built_in_factors() | CHECK_FACTORS).items() if name not in own
     }
-    return Vocabulary(served, own | others, tuple(required), tuple(disputed))
+    return Vocabulary(mine, served, own | others, tuple(required), tuple(disputed))
 
 
 def _alike(one: Feature, other: Feature) -> bool:
@@ -73,10 +74,6 @@ def _narrowed(one: Feature, other: Feature) -> Feature:
     )
 
 
-def titles(feature: Feature) -> tuple[str, str]:
-    return feature.title or feature.name, feature.title_zh or feature.title or feature.name
-
-
 def described(feature: Feature) -> dict[str, str | None]:
-    title, title_zh = titles(feature)
+    title, title_zh = feature.titles
     return {"title": title, "title_zh": title_zh, "unit": feature.unit, "danger": feature.danger}

@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from app.access import mines
+from app.access.schemas import MineChanges
+from app.doors.web.dependencies import Admin, Paged, Service, Viewer
+from app.doors.web.problems import documented
+from app.monitoring import overview
+from app.monitoring.overview import Mine
+from app.platform.paging import Page
+from app.terms.definition import Identifier
+
+router = APIRouter(tags=["Mines"], prefix="/mines")
+MineId = Annotated[Identifier, Path(description="The mine's id.", examples=["default"])]
+
+
+@router.get("")
+def list_mines(runtime: Service, caller: Viewer, paging: Paged) -> Page[Mine]:
+    """Each with its worst warning. A mine's key sees that mine alone."""
+    return overview.list_mines(runtime.watch, caller.scope, paging)
+
+
+@router.get("/{id}")
+def get_mine(runtime: Service, caller: Viewer, id: MineId) -> Mine:
+    return overview.get_mine(runtime.watch, caller.scope, id)
+
+
+@router.put("/{id}", responses=documented("code_taken"))
+def put_mine(runtime: Service, caller: Admin, id: MineId, changes: MineChanges | None = None) -> Mine:
+    """Create the mine, which needs a key of the whole group, or change it."""
+    mines.put(runtime.database, caller, id, changes or MineChanges())
+    return overview.get_mine(runtime.watch, caller.scope, id)
+
+
+@router.delete("/{id}", status_code=204, responses=documented("mine_in_use"))
+def delete_mine(runtime: Service, caller: Admin, id: MineId) -> None:
+    """Only one in which nothing has ever been stored."""
+    mines.delete(runtime.database, caller, id)
+    runtime.keyring.refresh()

@@ -1,0 +1,93 @@
+"""The one prediction function. Only `line` calls it, so no prediction goes unrecorded."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import repeat
+
+from app.learning.encoding import encode_features
+from app.learning.predictor import Estimates
+from app.modelling.predictions.schemas import Flag, Prediction
+from app.modelling.training.registry import Choice
+from app.rules.checks import run_checks, with_checks
+from app.rules.colours import model_colour
+from app.terms.definition import Factors, Target
+
+
+@cache
+def _flags(few_samples: bool, demo: bool) -> dict[tuple[bool, bool], tuple[Flag, ...]]:
+    """By whether a row is outside the training range, and whether it had a gap."""
+    table = {}
+    for outside in (False, True):
+        for imputed in (False, True):
+            raised: dict[Flag, bool] = {
+                "outside_training_range": outside,
+                "imputed": imputed,
+                "few_samples": few_samples,
+                "demo_data": demo,
+            }
+            table[outside, imputed] = tuple(flag for flag in raised if raised[flag])
+    return table
+
+
+def predict(choice: Choice, rows: Sequence[Factors], limits: Mapping[str, float] | None) -> list[Prediction]:
+    """For validated rows. Each gets its `id` when it is entered in the record."""
+    version, target = choice.version, choice.version.definition.target
+    estimates = version.predictor.predict(encode_features(version.definition, rows), choice.method)
+    # Copying a finished dict is quicker than building one.
+    blank: Prediction = {
+        "id": "",
+        "model": choice.model,
+        "version": version.number,
+        "method": choice.method,
+        "alarm": True,
+        "warning": "unassessed",
+        "model_warning": "unassessed",
+        "checks": [],
+        "flags": (),
+    }
+    predictions = _of_levels(blank, target, estimates) if target.levels else _of_a_number(blank, estimates)
+    flags = _flags(bool(version.predictor.few_samples), choice.demo)
+    emission = target.name == "gas_emission" and target.type == "number"
+    oddities = zip(estimates.outside.tolist(), estimates.imputed.tolist(), strict=True)
+    for one, row, oddity in zip(predictions, rows, oddities, strict=True):
+        one["checks"] = checks = run_checks(row, limits, one["interval"][1] if emission else None)
+        one["warning"] = warning = with_checks(one["model_warning"], checks)
+        one["alarm"] = warning != "none"
+        one["flags"] = flags[oddity]
+    return predictions
+
+
+def _of_levels(blank: Prediction, target: Target, estimates: Estimates) -> list[Prediction]:
+    assert estimates.probabilities is not None and estimates.label is not None
+    levels, graded = target.levels, target.safe is not None and len(target.levels) > 2
+    blank = blank | {"label": "", "probabilities": {}, "hazard": None, "threshold": estimates.threshold}
+    predictions = []
+    for shares, label, hazard, passed, strange in zip(
+        estimates.probabilities.tolist(),
+        estimates.label.tolist(),
+        repeat(None) if estimates.hazard is None else estimates.hazard.tolist(),
+        repeat(False) if estimates.passed is None else estimates.passed.tolist(),
+        estimates.strange.tolist(),
+        strict=False,
+    ):
+        one = blank.copy()
+        one["label"], one["hazard"] = levels[label], hazard
+        one["probabilities"] = dict(zip(levels, shares))  # noqa: B905 (the keyword doubles its cost)
+        worst_most_likely = graded and shares[-1] >= shares[label] and shares[-1] >= shares[0]
+        one["model_warning"] = model_colour(hazard, passed, strange, worst_most_likely)
+        predictions.append(one)
+    return predictions
+
+
+def _of_a_number(blank: Prediction, estimates: Estimates) -> list[Prediction]:
+    assert estimates.value is not None and estimates.interval is not None
+    blank = blank | {"value": 0.0, "interval": (0.0, 0.0)}
+    predictions = []
+    for value, interval, strange in zip(
+        estimates.value.tolist(), estimates.interval.tolist(), estimates.strange.tolist(), strict=True
+    ):
+        one = blank.copy()
+        one["value"], one["interval"] = value, tuple(interval)
+        one["model_warning"] = model_colour(None, False, strange, False)
+        predictions.append(one)
+    return predictions

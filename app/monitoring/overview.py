@@ -1,0 +1,54 @@
+"""How each mine stands: its worst warning, and what waits for people."""
+
+from collections import defaultdict
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from app.access import mines
+from app.access.schemas import Grade
+from app.access.scope import Scope
+from app.monitoring.alerts.tables import alerts
+from app.monitoring.faces.watch import LIVE, Watch
+from app.monitoring.tables import faces
+from app.platform.paging import Page, Paging
+from app.rules.colours import Colour, highest
+
+
+class Mine(BaseModel):
+    id: str
+    name: str
+    code: str | None
+    grade: Grade | None
+    warning: Colour = Field(description="The worst of its faces. With no face, `unassessed`.")
+    faces: dict[Colour, int] = Field(description="How many it has of each colour.")
+    open_alerts: int = Field(description="Those that nobody has acknowledged.")
+
+
+def list_mines(watch: Watch, scope: Scope, paging: Paging) -> Page[Mine]:
+    watch.catch_up(scope)
+    own = scope.own_rows(faces.c.mine)
+    by_colour = sa.select(faces.c.mine, faces.c.warning, sa.func.count()).where(LIVE, own)
+    waiting = sa.select(faces.c.mine, sa.func.count()).join(alerts).where(alerts.c.state == "open", own)
+    colours: defaultdict[str, dict[Colour, int]] = defaultdict(dict)
+    with watch.database.read() as connection:
+        for mine, colour, count in connection.execute(by_colour.group_by(faces.c.mine, faces.c.warning)):
+            colours[mine][colour] = count
+        open_alerts = dict(connection.execute(waiting.group_by(faces.c.mine)).all())
+    listed = mines.list_mines(watch.database, scope, paging)
+    items = [
+        Mine(
+            **mine | {"name": mine["name"] or mine["id"]},
+            warning=highest(colours[mine["id"]] or ["unassessed"]),
+            faces=colours[mine["id"]],
+            open_alerts=open_alerts.get(mine["id"], 0),
+        )
+        for mine in listed.items
+    ]
+    return Page(items=items, total=listed.total, next=listed.next)
+
+
+def get_mine(watch: Watch, scope: Scope, mine_id: str) -> Mine:
+    with watch.database.read() as connection:
+        mines.find(connection, scope, mine_id)
+    return list_mines(watch, Scope(mine_id), Paging()).items[0]
