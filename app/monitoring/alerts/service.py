@@ -75,7 +75,9 @@ def with_peoples_steps(database: Database, wanted: AlertFilter) -> Iterator[tupl
     with database.read() as connection:
         by_alert: dict[int, list[Row]] = {}
         for step in connection.execute(
-            taken.join(alerts).join(faces).where(*wanted.conditions()).order_by(alert_steps.c.id)
+            taken.select_from(alert_steps.join(alerts).join(faces))
+            .where(*wanted.conditions())
+            .order_by(alert_steps.c.id)
         ):
             by_alert.setdefault(step.alert, []).append(step)
         for alert in connection.execute(ALERTS.where(*wanted.conditions()).order_by(alerts.c.id.desc())):

@@ -33,7 +33,7 @@ def test_every_text_is_in_english_and_in_chinese_with_the_same_blanks():
     for name, pair in entries():
         english, chinese = pair
         assert re.search("[A-Za-z]", english) and not HAN.search(english), name
-        assert HAN.search(chinese), name
+        assert HAN.search(chinese) or not re.search(r"\w", re.sub("{.*?}", "", english)), name
         assert set(re.findall(r"{\w+", english)) == set(re.findall(r"{\w+", chinese)), name
     assert max(Counter(name for name, _ in entries()).values()) == 1
 

@@ -9,6 +9,7 @@ import pytest
 from app.access.scope import WHOLE_GROUP
 from app.monitoring.alerts import raising
 from app.monitoring.alerts.service import list_steps
+from app.monitoring.faces.watch import lock
 from app.platform.database import Database
 from app.platform.paging import Paging
 from app.platform.settings import Settings
@@ -113,7 +114,7 @@ def test_a_poller_misses_no_step_of_a_transaction_that_commits_late(service, fac
 
     with ThreadPoolExecutor(1) as sender:
         with database.write() as connection:
-            raising.follow(connection, slow.id, [], {}, time.time())
+            raising.follow(connection, lock(connection, WHOLE_GROUP, slow.id), [], {}, time.time())
             overtaking = sender.submit(face.post, reading(0.9))
             wait([overtaking], timeout=0.5)
             poll()

@@ -27,7 +27,10 @@ class Receiver(BaseHTTPRequestHandler):
 
 def watch_a_face(service, receiver):
     api, now = service.api, datetime.now(UTC).isoformat()
-    hook = ok(api.post("/webhooks", json={"url": f"http://127.0.0.1:{receiver.server_port}/"}), 201)
+    hook = ok(
+        api.post("/webhooks", json={"url": f"http://127.0.0.1:{receiver.server_port}/", "mine": "default"}),
+        201,
+    )
     ok(api.put("/faces/3201", json={"name": "3201 工作面", "models": ["roof-fall"], "factors": ROW}))
     reading = {"sensor": "P1", "factor": "gas_pressure", "value": 0.9, "time": now, "status": "ok"}
     ok(api.post("/faces/3201/readings", json={"readings": [reading]}))
@@ -41,7 +44,7 @@ def watch_a_face(service, receiver):
 
 def fill(service, receiver):
     """Something in every table, by the API. Returns what must still be shown, however much later."""
-    api, model = service.api, service.define(id="roof-fall", title_zh="冒顶")
+    api, model = service.api, service.define(id="roof-fall", mine="default", title_zh="冒顶")
     rows = [",".join(map(str, [*case["features"].values(), case["outcome"]])) for case in cases(16)]
     ledger = "\n".join(["埋深,span,fault,fall", *rows]).encode()
     ok(api.post(f"{model}/samples/import", files={"file": ("generated.csv", ledger)}))
@@ -53,6 +56,7 @@ def fill(service, receiver):
     ok(api.post(f"/predictions/{single['id']}/outcome", json={"outcome": "yes"}))
     ok(api.delete(f"{model}/samples/1"))
     service.settled(model)
+    ok(api.put("/mines/east", json={"name": "东矿", "code": "140000000001", "grade": "high"}))
     key, revoked = (ok(api.post("/keys", json={"name": name, "role": "monitor"}), 201) for name in "ab")
     ok(api.delete(f"/keys/{revoked['id']}"))
     ok(
@@ -61,7 +65,13 @@ def fill(service, receiver):
     )
     # Long enough to be stored compressed.
     batch = ok(api.post(f"{model}/predict/batch", json={"rows": [ROW] * 40}))["predictions"]
-    paths = [f"{model}/samples?limit=2", f"{model}/versions", "/keys", *watch_a_face(service, receiver)]
+    paths = [
+        f"{model}/samples?limit=2",
+        f"{model}/versions",
+        "/keys",
+        "/mines/east",
+        *watch_a_face(service, receiver),
+    ]
     paths += [f"/predictions/{one['id']}" for one in (single, batch[-1])]
     return {
         "model": model,
