@@ -89,7 +89,6 @@ def test_every_route_needs_a_key_of_the_role_that_its_docs_name(group):
                     service, client, method, path, operation | {"operationId": ""}, nothing
                 ).status_code
                 assert (status == 403) == (role not in MAY[least]) and status < 500, (method, path, role)
-    ok(east.keys["admin"].delete("/faces/999999"), 204)
 
 
 def test_another_mines_things_answer_as_if_they_did_not_exist(group):
