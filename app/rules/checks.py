@@ -5,14 +5,18 @@ that. Otherwise it is skipped. A negative pressure, content or emission is no me
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from functools import lru_cache
+from operator import itemgetter
+from typing import Annotated, Any, NotRequired
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.rules import limits as law
 from app.rules.colours import RANK, Colour
-from app.rules.limits import RULES
+from app.rules.limits import EMISSIONS, NO_FACE, RULES, STRICTEST, WATER_BEARING, Limits
 from app.terms.definition import LARGEST_NUMBER
+from app.terms.messages import say
 
 
 class Check(TypedDict):
@@ -25,6 +29,10 @@ class Check(TypedDict):
     exceeded: bool
     warning: Colour
     source: str
+    source_zh: NotRequired[str]
+    local: NotRequired[
+        Annotated[bool, Field(description="The limit is the face's own; `source` says whose.")]
+    ]
 
 
 class SkippedCheck(TypedDict):
@@ -32,13 +40,12 @@ class SkippedCheck(TypedDict):
     needs: list[str]
 
 
-_LIMITS = {name: rule.limit for name, rule in RULES.items() if rule.limit is not None}
-LIMIT_RULES = tuple(_LIMITS)
+LIMIT_RULES = tuple(STRICTEST)
 
 # Figures this close are equal: in floating point, 1.8 / 30 is above 0.06.
 _UNDER, _OVER = 1 - 1e-12, 1 + 1e-12
 _UNKNOWN = -1.0
-_NO_LIMITS: Mapping[str, float] = {}
+_RULE = itemgetter("rule")
 # Copying a finished dict is quicker than building one. Indexed by rule, then by whether it is exceeded.
 _BLANKS: dict[str, list[Check]] = {
     name: [
@@ -100,7 +107,7 @@ def _inrush_coefficient(factors: Mapping[str, Any], thickness: float, limit: flo
         limit = law.INRUSH_COEFFICIENT_ON_INTACT_FLOOR
         for name in law.FLOOR_BREAKS:
             if factors.get(name, True):
-                limit = _LIMITS["inrush_coefficient"]
+                limit = STRICTEST["inrush_coefficient"]
                 break
     # With no aquiclude the coefficient is unbounded, and JSON has no infinity.
     if thickness <= 0 or (value := pressure / thickness) > LARGEST_NUMBER:
@@ -110,38 +117,40 @@ def _inrush_coefficient(factors: Mapping[str, Any], thickness: float, limit: flo
     return _check("inrush_coefficient", value, limit, value > limit)
 
 
+def _water_structure(factors: Mapping[str, Any]) -> Check | None:
+    # A model from before this rule may have a category of such a name, which proves nothing.
+    if any(not isinstance(wet := factors.get(name, 0), str) and wet > 0 for name in WATER_BEARING):
+        return _check("water_structure", True, None, True)
+    dry = all(0 in (factors.get(name), factors.get(structure)) for name, structure in WATER_BEARING.items())
+    return _check("water_structure", False, None, False) if dry else None
+
+
 def _required_air(factors: Mapping[str, Any], emission: float, supply: float) -> Check | None:
     # The coefficient is a peak over a mean, so it is at least 1.
     unevenness = factors.get("emission_unevenness", _UNKNOWN)
-    required = law.AIR_PER_GAS * emission * (unevenness if unevenness > 1 else 1.0)
+    required = law.AIR_PER_GAS * max(emission, 0.0) * max(unevenness, 1.0)
     if supply * _UNDER <= required <= supply * _OVER:
         required = supply
-    exceeded = required > supply or supply <= 0
-    return _check("required_air", required, supply, exceeded) if exceeded or unevenness >= 1 else None
-
-
-def _emission(factors: Mapping[str, Any]) -> float:
-    emission: float = factors.get("gas_emission", _UNKNOWN)
-    return emission if emission >= 0 else factors.get("absolute_emission", _UNKNOWN)
+    if required > supply or supply <= 0:
+        return _check("required_air", required, supply, True)
+    return _check("required_air", required, supply, False) if emission >= 0 and unevenness >= 1 else None
 
 
 def run_checks(
-    factors: Mapping[str, Any], limits: Mapping[str, float] | None = None, emission_top: float | None = None
+    factors: Mapping[str, Any], limits: Limits = NO_FACE, emission_top: float = _UNKNOWN
 ) -> list[Check]:
     """Every rule that these factors decide. A gap is an absent key.
 
-    `limits` are a face's approved limits, by rule. `emission_top` is the top of a predicted emission's
-    interval; the higher of it and a measured emission counts.
+    `emission_top` is the top of a predicted emission's interval. The highest of it and those measured counts.
     """
-    checks = []
-    limits = limits or _NO_LIMITS
+    checks, own = [], limits.own
     if (pressure := factors.get("gas_pressure", _UNKNOWN)) >= 0:
-        limit = limits.get("gas_pressure", _LIMITS["gas_pressure"])
+        limit = own.get("gas_pressure", STRICTEST["gas_pressure"])
         checks.append(_check("gas_pressure", pressure, limit, pressure >= limit * _UNDER))
     if (content := factors.get("gas_content", _UNKNOWN)) >= 0:
         disturbed = factors.get("structural_zone", True)
-        limit = _LIMITS["gas_content"] if disturbed else law.GAS_CONTENT_OUTSIDE_STRUCTURAL_ZONE
-        limit = limits.get("gas_content", limit)
+        limit = STRICTEST["gas_content"] if disturbed else law.GAS_CONTENT_OUTSIDE_STRUCTURAL_ZONE
+        limit = own.get("gas_content", limit)
         checks.append(_check("gas_content", content, limit, content >= limit * _UNDER))
     if pressure >= 0 and (check := _outburst_seam(factors, pressure)):
         checks.append(check)
@@ -149,42 +158,58 @@ def run_checks(
         seen = bool(factors["outburst_signs"])
         checks.append(_check("outburst_signs", seen, None, seen))
     if "aquiclude_thickness" in factors and (
-        check := _inrush_coefficient(
-            factors, factors["aquiclude_thickness"], limits.get("inrush_coefficient")
-        )
+        check := _inrush_coefficient(factors, factors["aquiclude_thickness"], own.get("inrush_coefficient"))
     ):
         checks.append(check)
     if "inrush_signs" in factors:
         seen = bool(factors["inrush_signs"])
         checks.append(_check("inrush_signs", seen, None, seen))
-    emission = _emission(factors)
-    if emission_top is not None and emission_top > emission:
-        emission = emission_top
+    if ("fault_water" in factors or "collapse_column_water" in factors) and (
+        check := _water_structure(factors)
+    ):
+        checks.append(check)
+    emission = emission_top
+    for name in EMISSIONS:
+        if name in factors and factors[name] > emission:
+            emission = factors[name]
     if emission >= 0:
-        limit = limits.get("face_emission", _LIMITS["face_emission"])
+        limit = own.get("face_emission") or limits.statutory("face_emission")
         checks.append(_check("face_emission", emission, limit, emission > limit * _OVER))
-        if "air_supply" in factors and (check := _required_air(factors, emission, factors["air_supply"])):
-            checks.append(check)
+    if "air_supply" in factors and (check := _required_air(factors, emission, factors["air_supply"])):
+        checks.append(check)
+    if limits is not NO_FACE:
+        _mark_for_face(checks, limits)
     return checks
 
 
-def skipped_checks(factors: Mapping[str, Any]) -> list[SkippedCheck]:
-    """The rules that these factors cannot decide, each with the factors that it lacks."""
-    decided = {check["rule"] for check in run_checks(factors)}
-    known = {name for name, value in factors.items() if isinstance(value, str) or value >= 0}
-    if _emission(factors) >= 0:
-        known.add("gas_emission")
-    if factors.get("emission_unevenness", _UNKNOWN) < 1:
-        known.discard("emission_unevenness")
-    return [
-        {
-            "rule": name,
-            "needs": [factor for factor in rule.needs if factor not in known]
-            or [factor for factor in rule.refined_by if factor not in known],
-        }
+def _mark_for_face(checks: list[Check], limits: Limits) -> None:
+    for check in checks:
+        if check["rule"] in limits.own:
+            approval = limits.approval
+            whose = say("local.approved", **approval.model_dump()) if approval else say("local.own")
+            check["source"], check["source_zh"], check["local"] = whose.en, whose.zh, True
+        elif check["rule"] == "face_emission" and limits.graded_gassy:
+            check["warning"] = "none"
+
+
+def skipped_checks(factors: Iterable[str], checks: Iterable[Check]) -> tuple[SkippedCheck, ...]:
+    """The rules that gave none of these checks, each with the factors that it lacks. Do not change them."""
+    return _skipped(tuple(factors), tuple(map(_RULE, checks)))
+
+
+@lru_cache(maxsize=1024)
+def _skipped(factors: tuple[str, ...], decided: tuple[str, ...]) -> tuple[SkippedCheck, ...]:
+    known = {*factors, *(EMISSIONS if "face_emission" in decided else ())}
+
+    def lacking(names: tuple[str, ...]) -> list[str]:
+        return [name for name in names if name not in known]
+
+    # With none lacking, one of those that it needs has an impossible value.
+    return tuple(
+        {"rule": name, "needs": lacking(rule.needs) or lacking(rule.refined_by) or list(rule.needs)}
         for name, rule in RULES.items()
         if name not in decided
-    ]
+    )
 
 
 def rule_factors(rule: str) -> tuple[str, ...]:

@@ -1,12 +1,20 @@
 """Every statutory figure, with its source and colour. docs/checks.md explains them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import Field
 
 from app.rules.colours import Colour
+from app.terms.definition import Hazard, Name, Strict
+
+FaceKind = Literal["coal_face", "heading", "rock_heading", "place"]
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    hazard: Hazard
     unit: str | None
     colour: Colour
     source: str
@@ -14,31 +22,55 @@ class Rule:
     refined_by: tuple[str, ...] = ()
     """Factors that it also reads, when they are known."""
     limit: float | None = None
-    """The figure that a face's approved limit replaces, for the rules that have a single one."""
+    """For a rule that a face can have its own limit for: the statute's, or the stricter of its two."""
 
 
 _OUTBURST = "防治煤与瓦斯突出细则 (2019)"
 _WATER = "煤矿防治水细则 (2018)"
-_SAFETY = "煤矿安全规程"
+_SAFETY = "煤矿安全规程 (2025)"
 FLOOR_BREAKS = ("fault", "collapse_column", "fracture_zone")
+WATER_BEARING = {"fault_water": "fault", "collapse_column_water": "collapse_column"}
 
 RULES = {
-    "gas_pressure": Rule("MPa", "orange", _OUTBURST, ("gas_pressure",), limit=0.74),
-    "gas_content": Rule("m³/t", "orange", _OUTBURST, ("gas_content",), ("structural_zone",), limit=6.0),
+    "gas_pressure": Rule(
+        "outburst", "MPa", "orange", f"{_OUTBURST} 第13、70条", ("gas_pressure",), limit=0.74
+    ),
+    "gas_content": Rule(
+        "outburst",
+        "m³/t",
+        "orange",
+        f"{_OUTBURST} 第58、70条",
+        ("gas_content",),
+        ("structural_zone",),
+        limit=6.0,
+    ),
     "outburst_seam": Rule(
+        "outburst",
         "MPa",
         "orange",
         f"{_OUTBURST} 第11条",
         ("gas_pressure", "firmness"),
         ("destruction_type", "diffusion_velocity"),
     ),
-    "outburst_signs": Rule(None, "red", _OUTBURST, ("outburst_signs",)),
+    "outburst_signs": Rule("outburst", None, "red", f"{_OUTBURST} 第39、50条", ("outburst_signs",)),
     "inrush_coefficient": Rule(
-        "MPa/m", "orange", _WATER, ("aquifer_pressure", "aquiclude_thickness"), FLOOR_BREAKS, limit=0.06
+        "water",
+        "MPa/m",
+        "orange",
+        f"{_WATER} 第73条、附录五",
+        ("aquifer_pressure", "aquiclude_thickness"),
+        FLOOR_BREAKS,
+        limit=0.06,
     ),
-    "inrush_signs": Rule(None, "red", _SAFETY, ("inrush_signs",)),
-    "face_emission": Rule("m³/min", "blue", _SAFETY, ("gas_emission",), ("absolute_emission",), limit=5.0),
+    "inrush_signs": Rule("water", None, "red", f"{_SAFETY} 第292条", ("inrush_signs",)),
+    "water_structure": Rule(
+        "water", None, "orange", f"{_SAFETY} 第321条", tuple(WATER_BEARING), tuple(WATER_BEARING.values())
+    ),
+    "face_emission": Rule(
+        "gas", "m³/min", "blue", f"{_SAFETY} 第188条", ("gas_emission",), ("absolute_emission",), limit=3.0
+    ),
     "required_air": Rule(
+        "gas",
         "m³/min",
         "orange",
         "ventilation practice, 1% methane",
@@ -46,7 +78,43 @@ RULES = {
         ("absolute_emission",),
     ),
 }
+STRICTEST = {name: rule.limit for name, rule in RULES.items() if rule.limit is not None}
+EMISSIONS = ("gas_emission", "absolute_emission")
+"""Two names for one quantity."""
 
+
+class Approval(Strict):
+    by: Name = Field(description="Who approved the face's own limits.", examples=["Chief engineer"])
+    document: Name = Field(description="The paper that says so.", examples=["2026 no. 12"])
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the limits depend on, besides the factors."""
+
+    kind: FaceKind | None
+    own: Mapping[str, float] = field(default_factory=dict)
+    """A face's own limits, by rule."""
+    approval: Approval | None = None
+    graded_gassy: bool = False
+    """Whether the mine's grade already says what `face_emission` would find."""
+
+    def statutory(self, rule: str) -> float:
+        return (
+            EMISSION_AT_A_COAL_FACE
+            if rule == "face_emission" and self.kind == "coal_face"
+            else STRICTEST[rule]
+        )
+
+    def unapproved(self) -> list[str]:
+        """The rules whose own limit is looser than the statute's, with no approval."""
+        return [] if self.approval else [rule for rule, own in self.own.items() if own > self.statutory(rule)]
+
+
+NO_FACE = Limits("coal_face")
+"""For a row that is asked about by itself."""
+
+EMISSION_AT_A_COAL_FACE = 5.0
 # The wider limits, which hold only where the ground is known to be undisturbed.
 GAS_CONTENT_OUTSIDE_STRUCTURAL_ZONE = 8.0
 INRUSH_COEFFICIENT_ON_INTACT_FLOOR = 0.1

@@ -142,6 +142,7 @@ class Method(Strict):
 MissRate = Annotated[float, Field(strict=True, gt=0, le=0.5)]
 SimilarityThreshold = Annotated[float, Field(strict=True, gt=0, le=1)]
 MinSamples = Annotated[int, Field(strict=True, ge=4, le=1_000_000)]
+Hazard = Literal["outburst", "gas", "water"]
 Methods = Annotated[list[Method], Field(min_length=1, max_length=20)]
 
 
@@ -150,6 +151,7 @@ class Definition(Strict):
     title: Name | None = None
     title_zh: Name | None = None
     description: Text | None = None
+    hazard: Hazard | None = Field(None, description="The one of a face's hazards that it speaks for.")
     features: list[Feature] = Field(min_length=1, max_length=MAX_FEATURES)
     target: Target
     methods: Methods | None = Field(None, description="Without it, those that suit the target are tried.")

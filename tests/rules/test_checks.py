@@ -6,7 +6,7 @@ import pytest
 
 from app.rules.checks import LIMIT_RULES, rule_factors, run_checks, skipped_checks
 from app.rules.factors import CHECK_FACTORS
-from app.rules.limits import RULES
+from app.rules.limits import RULES, Limits
 
 INTACT = {"fault": False, "collapse_column": False, "fracture_zone": False}
 SOUND = {"destruction_type": 1}
@@ -113,8 +113,9 @@ def test_a_faces_own_limit_is_used_and_shown(rule):
     factors = dict.fromkeys(["gas_pressure", "gas_content", "gas_emission", "aquifer_pressure"], 10)
     factors["aquiclude_thickness"] = 1
     for limit, exceeded in ((9, True), (11, False)):
-        found = check(rule, factors, limits={rule: limit})
+        found = check(rule, factors, limits=Limits(None, {rule: limit}))
         assert (found["limit"], found["exceeded"]) == (limit, exceeded)
+        assert found["local"] and found["source"].startswith("local limit")
 
 
 def test_a_prediction_raises_a_verdict_and_never_lowers_it():
@@ -137,7 +138,7 @@ def test_an_impossible_reading_clears_nothing():
 
 def test_a_skipped_rule_names_what_it_lacks():
     factors = {"gas_pressure": 0.8, "firmness": 0.4, "diffusion_velocity": 12, "absolute_emission": 2}
-    needs = {skip["rule"]: skip["needs"] for skip in skipped_checks(factors)}
+    needs = {skip["rule"]: skip["needs"] for skip in skipped_checks(factors, run_checks(factors))}
     assert needs["outburst_seam"] == ["destruction_type"]
     assert needs["required_air"] == ["emission_unevenness", "air_supply"]
 
@@ -148,9 +149,45 @@ def test_any_factors_give_each_rule_a_verdict_or_a_need():
     for _ in range(2000):
         names = random.sample(list(CHECK_FACTORS), random.randrange(len(CHECK_FACTORS) + 1))
         factors = {name: random.choice([-1e18, -1, 0, 1e-300, 0.4, 0.8, 3, 12, 1e18]) for name in names}
-        checks, skipped = run_checks(factors), skipped_checks(factors)
+        checks = run_checks(factors)
+        skipped = list(skipped_checks(factors, checks))
         json.dumps(checks, allow_nan=False)
         assert sorted(entry["rule"] for entry in checks + skipped) == sorted(RULES)
         assert all(skip["needs"] for skip in skipped)
         for found in checks:
             assert found in run_checks({n: v for n, v in factors.items() if n in rule_factors(found["rule"])})
+
+
+@pytest.mark.parametrize(
+    ("kind", "limit"), [("coal_face", 5), ("heading", 3), ("rock_heading", 3), (None, 3)]
+)
+def test_the_emission_limit_is_that_of_the_kind_of_face(kind, limit):
+    values = (limit, limit + 0.01)
+    assert [verdict("face_emission", {"gas_emission": q}, limits=Limits(kind)) for q in values] == [
+        False,
+        True,
+    ]
+
+
+def test_the_higher_of_two_emissions_counts_and_no_air_is_never_enough():
+    assert check("required_air", AIR | {"absolute_emission": 30})["value"] == 4500
+    assert verdict("required_air", {"air_supply": 0})
+    assert verdict("required_air", {"air_supply": 10, "emission_unevenness": 1.5}) is None
+
+
+@pytest.mark.parametrize(
+    ("factors", "expected"),
+    [
+        ({"fault_water": True}, True),
+        ({"collapse_column_water": 1.0, "fault_water": False}, True),
+        ({"fault_water": False, "collapse_column_water": False}, False),
+        ({"fault_water": False, "collapse_column": False}, False),
+        ({"fault_water": False, "collapse_column": True}, None),
+        ({"fault": True}, None),
+        ({"fault_water": "dry"}, None),
+    ],
+)
+def test_a_water_bearing_structure_stops_work_whatever_the_coefficient(factors, expected):
+    assert (
+        verdict("water_structure", factors | {"aquifer_pressure": 0.1, "aquiclude_thickness": 90}) is expected
+    )

@@ -8,7 +8,8 @@ from app.doors.web.dependencies import Engineer, ModelId, Paged, Service, Upload
 from app.doors.web.problems import documented
 from app.modelling import copying, status
 from app.modelling.catalog import service
-from app.modelling.catalog.schemas import Model, ModelChanges, ModelCopy, ModelDetail, NewModel
+from app.modelling.catalog.schemas import ModelChanges, ModelCopy, NewModel
+from app.modelling.schemas import Model, ModelDetail
 from app.platform.paging import Page
 from app.rules.factors import CHECK_FACTORS
 from app.sheets.files import LedgerFile

@@ -32,6 +32,7 @@ from app.modelling.predictions.schemas import (
 )
 from app.platform.paging import Page
 from app.rules.checks import run_checks, skipped_checks, with_checks
+from app.rules.limits import NO_FACE, Limits
 from app.sheets.files import Presentation
 from app.sheets.writer import FileFormat
 from app.terms.definition import Identifier, Name
@@ -66,11 +67,17 @@ WantedPredictions = Annotated[history.PredictionFilter, Depends(_filter)]
 @router.post("/checks", response_model=Checks)
 async def check_statutory_limits(_: Monitor, request: Request) -> Response:
     """Apply every rule that these factors allow, with no model. If none applies, it is `unassessed`."""
-    factors = validated(checks_request(), parse_json(await request.body()))["features"]
-    checks = run_checks(factors)
+    sent = validated(checks_request(), parse_json(await request.body()))
+    factors = sent["features"]
+    checks = run_checks(factors, Limits(sent.get("kind", NO_FACE.kind)))
     warning = with_checks("none" if checks else "unassessed", checks)
     return json_response(
-        {"checks": checks, "skipped": skipped_checks(factors), "warning": warning, "alarm": warning != "none"}
+        {
+            "checks": checks,
+            "skipped": skipped_checks(factors, checks),
+            "warning": warning,
+            "alarm": warning != "none",
+        }
     )
 
 

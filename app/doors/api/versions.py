@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from app.doors.web.dependencies import Engineer, ModelId, Paged, RowId, Service, Viewer
 from app.doors.web.problems import documented
-from app.modelling.catalog.schemas import ModelDetail
+from app.modelling.schemas import ModelDetail
 from app.modelling.status import describe
 from app.modelling.training import service
 from app.modelling.training.schemas import VersionDetail, VersionSummary

@@ -43,6 +43,7 @@ _VERDICT = (
     Output("checks", "BYTES", convert=to_json),
     Output("flags", "BYTES", convert=",".join),
     Output("id", "BYTES"),
+    Output("skipped", "BYTES", convert=to_json),
 )
 
 

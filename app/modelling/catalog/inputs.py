@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from app.modelling.catalog.built_ins import built_in_factors
 from app.rules.factors import CHECK_FACTORS
+from app.rules.limits import FaceKind
 from app.terms.definition import Definition, Factors, Feature, Name, Target, Value
 from app.terms.times import Moment
 
@@ -60,7 +61,10 @@ def checks_request() -> TypeAdapter[Any]:
     """The built-ins' other factors are let in too, so that a prediction's body can be sent as it is."""
     others = {name: NotRequired[value_type(factor)] for name, factor in built_in_factors().items()}
     return TypeAdapter(
-        closed_dict("Checks request", {"features": closed_dict("Factors", others | CHECK_FIELDS)})
+        closed_dict(
+            "Checks request",
+            {"features": closed_dict("Factors", others | CHECK_FIELDS), "kind": NotRequired[FaceKind]},
+        )
     )
 
 

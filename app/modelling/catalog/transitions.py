@@ -18,7 +18,7 @@ from app.platform.database import Row
 from app.terms.definition import Definition
 from app.terms.messages import Message, say
 
-_CHANGES_THE_FIT = ("methods", "miss_rate", "update_rule", "min_samples")
+_CHANGES_THE_FIT = ("features", "target", "methods", "miss_rate", "update_rule", "min_samples")
 _SERVING_CHANGED = {"serving_revision": models.c.serving_revision + 1}
 
 
@@ -35,6 +35,10 @@ def _rebuild_owed() -> dict[str, Any]:
     }
 
 
+def _fits_differently(before: Definition, after: Definition) -> bool:
+    return any(getattr(before, name) != getattr(after, name) for name in _CHANGES_THE_FIT)
+
+
 def _said(column: str, message: Message | None) -> dict[str, Any]:
     return {column: message and message.en, f"{column}_zh": message and message.zh}
 
@@ -48,13 +52,16 @@ def create(
 
 
 def upgrade_built_in(connection: sa.Connection, model: Row, definition: Definition) -> None:
+    before, after = definition_of(model), Definition.model_validate(definition.model_dump() | model.changes)
     values = {"definition": definition.model_dump()} | _SERVING_CHANGED
-    _update(connection, model, values | (_rebuild_owed() if model.active_version else {}))
+    if model.active_version and _fits_differently(before, after):
+        values |= _rebuild_owed()
+    _update(connection, model, values)
 
 
 def change(connection: sa.Connection, model: Row, changes: dict[str, Any], after: Definition) -> None:
     before, values = definition_of(model), {"changes": model.changes | changes} | _SERVING_CHANGED
-    refit = any(getattr(before, name) != getattr(after, name) for name in _CHANGES_THE_FIT)
+    refit = _fits_differently(before, after)
     resumed = (before.promotion, after.promotion) == ("manual", "auto") and model.held
     if (refit or resumed) and model.accepted >= after.min_samples:
         values |= _rebuild_owed()

@@ -21,6 +21,7 @@ from app.modelling.predictions.schemas import Prediction
 from app.modelling.training.registry import Choice
 from app.platform.database import Database, in_parts
 from app.platform.metrics import count_warnings
+from app.rules.limits import NO_FACE
 from app.terms.errors import overloaded, storage_unavailable
 
 MAX_WAITING = 1000
@@ -116,7 +117,7 @@ class Line:
 
     def ask_soon(self, question: Question) -> Recorded:
         """At most `SLICE_ROWS` rows, which are answered with the others of this turn of the event loop."""
-        assert question.limits is None
+        assert question.limits is NO_FACE
         future = self._expect()
         if not self._waiting:
             self._loop.call_soon(self._answer_waiting)

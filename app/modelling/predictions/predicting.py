@@ -1,6 +1,6 @@
 """The one prediction function. Only `line` calls it, so no prediction goes unrecorded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import repeat
 
@@ -8,8 +8,9 @@ from app.learning.encoding import encode_features
 from app.learning.predictor import Estimates
 from app.modelling.predictions.schemas import Flag, Prediction
 from app.modelling.training.registry import Choice
-from app.rules.checks import run_checks, with_checks
+from app.rules.checks import run_checks, skipped_checks, with_checks
 from app.rules.colours import model_colour
+from app.rules.limits import EMISSIONS, Limits
 from app.terms.definition import Factors, Target
 
 
@@ -29,7 +30,7 @@ def _flags(few_samples: bool, demo: bool) -> dict[tuple[bool, bool], tuple[Flag,
     return table
 
 
-def predict(choice: Choice, rows: Sequence[Factors], limits: Mapping[str, float] | None) -> list[Prediction]:
+def predict(choice: Choice, rows: Sequence[Factors], limits: Limits) -> list[Prediction]:
     """For validated rows. Each gets its `id` when it is entered in the record."""
     version, target = choice.version, choice.version.definition.target
     estimates = version.predictor.predict(encode_features(version.definition, rows), choice.method)
@@ -43,14 +44,16 @@ def predict(choice: Choice, rows: Sequence[Factors], limits: Mapping[str, float]
         "warning": "unassessed",
         "model_warning": "unassessed",
         "checks": [],
+        "skipped": (),
         "flags": (),
     }
     predictions = _of_levels(blank, target, estimates) if target.levels else _of_a_number(blank, estimates)
     flags = _flags(bool(version.predictor.few_samples), choice.demo)
-    emission = target.name == "gas_emission" and target.type == "number"
+    emission = target.name in EMISSIONS and target.type == "number"
     oddities = zip(estimates.outside.tolist(), estimates.imputed.tolist(), strict=True)
     for one, row, oddity in zip(predictions, rows, oddities, strict=True):
-        one["checks"] = checks = run_checks(row, limits, one["interval"][1] if emission else None)
+        one["checks"] = checks = run_checks(row, limits, one["interval"][1] if emission else -1.0)
+        one["skipped"] = skipped_checks(row, checks)
         one["warning"] = warning = with_checks(one["model_warning"], checks)
         one["alarm"] = warning != "none"
         one["flags"] = flags[oddity]

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from app.access.callers import Caller
 from app.modelling.training.registry import Choice, ServedModel
-from app.rules.checks import run_checks, with_checks
+from app.rules.checks import run_checks, skipped_checks, with_checks
 from app.rules.colours import highest
+from app.rules.limits import NO_FACE, Limits
 from app.terms.definition import Factors
 from app.terms.errors import Problem
 from app.terms.messages import say
@@ -19,7 +20,7 @@ class Question(NamedTuple):
     caller: str
     mine: str
     face: str | None = None
-    limits: Mapping[str, float] | None = None
+    limits: Limits = NO_FACE
 
 
 def question(
@@ -47,4 +48,5 @@ def _not_trained(served: ServedModel, rows: Sequence[Factors], numbers: Sequence
     if numbers is not None:
         checks = [{**check, "row": row} for row, each in zip(numbers, checked, strict=True) for check in each]
     warning = highest(with_checks("unassessed", each) for each in checked)
-    return not_trained(served, {"checks": checks, "warning": warning, "alarm": True})
+    skipped = {"skipped": skipped_checks(rows[0], checked[0])} if numbers is None else {}
+    return not_trained(served, {"checks": checks, **skipped, "warning": warning, "alarm": True})

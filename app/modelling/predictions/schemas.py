@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -20,7 +21,7 @@ class Selection(BaseModel):
 
 class Checks(TypedDict):
     checks: list[Check]
-    skipped: list[SkippedCheck]
+    skipped: Sequence[SkippedCheck]
     warning: Colour
     alarm: bool
 
@@ -53,6 +54,7 @@ class Prediction(TypedDict):
     warning: Annotated[Colour, _about("The stricter of model and statutory checks. Act on this.")]
     model_warning: Annotated[Colour, _about("What the model alone says.")]
     checks: list[Check]
+    skipped: NotRequired[Annotated[Sequence[SkippedCheck], _about("The rules that could not be applied.")]]
     flags: tuple[Flag, ...]
 
 

@@ -15,6 +15,7 @@ from app.platform.logs import log
 from app.rules import reasons
 from app.rules.checks import Check, rule_factors, run_checks, skipped_checks
 from app.rules.colours import RANK, Colour, highest
+from app.rules.limits import Limits
 from app.rules.reasons import ReasonCode, TracedReason, cause_of
 from app.terms.definition import Factors
 
@@ -95,7 +96,7 @@ class Assessment:
 
     def _check(self) -> list[TracedReason]:
         found: dict[str, TracedReason] = {}
-        measured = run_checks(self.values, self.setup["limits"])
+        measured = run_checks(self.values, Limits("coal_face", self.setup["limits"]))
         predicted = [(check, name) for name, (*_, one) in self.asked.items() for check in one["checks"]]
         for check, model in [*((check, None) for check in measured), *predicted]:
             rule, known = check["rule"], self.checks.get(check["rule"])
@@ -105,7 +106,7 @@ class Assessment:
                     read = [*rule_factors(rule), *(self._features_of(model) if model else ())]
                     found[rule] = reasons.exceeded(check, model=model, sensors=self._suppliers(read))
         # A value that is no longer fresh can prove a rule exceeded, though never passed.
-        for check in run_checks(self.last_known, self.setup["limits"]):
+        for check in run_checks(self.last_known, Limits("coal_face", self.setup["limits"])):
             if check["exceeded"] and (rule := check["rule"]) not in found:
                 self.checks[rule] = check
                 found[rule] = reasons.held(
@@ -177,7 +178,7 @@ class Assessment:
         for factor, values in peaks.items():
             feature = self.vocabulary.features[factor]
             peak = typed(feature, min(values) if feature.danger == "low" else max(values))
-            checks = run_checks(self.last_known | {factor: peak}, self.setup["limits"])
+            checks = run_checks(self.last_known | {factor: peak}, Limits("coal_face", self.setup["limits"]))
             found += [reasons.exceeded(check) for check in checks if check["exceeded"]]
         standing = set(map(cause_of, self.reasons))
         by_cause = {cause: one for one in found if (cause := cause_of(one)) not in standing}
@@ -185,7 +186,10 @@ class Assessment:
 
     def factor_limits(self) -> dict[str, float]:
         """The value at which each factor's own check is exceeded, the others being as they are."""
-        checks = {check["rule"]: check for check in run_checks(self.last_known, self.setup["limits"])}
+        checks = {
+            check["rule"]: check
+            for check in run_checks(self.last_known, Limits("coal_face", self.setup["limits"]))
+        }
         checks |= self.checks
         limits = {
             factor: checks[rule]["limit"] or 0.0 for factor, rule in _OWN_RULES.items() if rule in checks
@@ -217,5 +221,5 @@ class Assessment:
             },
             "assessments": {name: one for name, (*_, one) in self.asked.items()},
             "checks": list(self.checks.values()),
-            "skipped": [one for one in skipped_checks(self.values) if one["rule"] not in self.checks],
+            "skipped": [one for one in skipped_checks(self.values, []) if one["rule"] not in self.checks],
         }

@@ -21,6 +21,7 @@ from app.monitoring.faces.sensors import Sensors, fresh_until
 from app.monitoring.faces.vocabulary import Vocabulary, look_up
 from app.monitoring.tables import assessments, face_models, faces
 from app.platform.database import UNAVAILABLE, Row
+from app.rules.limits import Limits
 from app.terms.definition import Factors
 from app.terms.errors import Problem, not_found
 
@@ -102,7 +103,7 @@ class Watch:
         """Assesses a locked face on its `sensors`, stores that with `columns`, and returns the warning."""
 
         def ask(rows: dict[Choice, Factors]) -> list[Prediction]:
-            asker = caller, face.mine, face.id, face.setup["limits"]
+            asker = caller, face.mine, face.id, Limits("coal_face", face.setup["limits"])
             return list(self._line.ask(*(Question(choice, [row], *asker) for choice, row in rows.items())))
 
         now, stale_after = time.time(), face.setup["stale_after_s"]

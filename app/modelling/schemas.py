@@ -1,0 +1,50 @@
+"""A model with how it stands, as the API shows it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from app.access.schemas import Owner
+from app.terms.definition import Definition
+
+
+class SampleCounts(BaseModel):
+    accepted: int
+    redundant: int
+
+
+class Model(Definition):
+    mine: Owner
+    built_in: bool
+    created_at: datetime
+    status: Literal["untrained", "ready", "failed"] = Field(
+        description="`failed`: the last rebuild failed. The active version, if there is one, still serves."
+    )
+    status_reason: str | None = Field(
+        description="Why it is untrained, why a rebuild failed, or why the newest version is not served."
+    )
+    status_reason_zh: str | None
+    rebuild_pending: bool
+    active_version: int | None
+    samples: SampleCounts = Field(description="For a mine's key, that mine's own.")
+    flags: list[Literal["demo_data"]]
+
+
+class TrackRecord(BaseModel):
+    """How predictions turned out, where their outcomes were reported. It judges the model, not the checks."""
+
+    outcomes: int
+    hazards: int = Field(description="Outcomes other than the safe level.")
+    missed: int
+    false_alarms: int
+    miss_rate: float | None
+    false_alarm_rate: float | None
+    accuracy: float | None = Field(description="For a model with no safe level.")
+    mae: float | None
+    coverage: float | None = Field(description="The share of outcomes inside their interval.")
+
+
+class ModelDetail(Model):
+    track_record: TrackRecord
+    drift: dict[str, Any] | None = Field(description="Recent inputs against the active version's samples.")
