@@ -1,5 +1,6 @@
-"""A page's frame: its language, its visitor and what its scripts must know. It holds no data of the mine."""
+"""A page's frame: its language, its visitor and what its scripts must know. Of mines, it holds only names."""
 
+import asyncio
 import time
 from importlib.metadata import version
 
@@ -8,12 +9,16 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.access import sessions
+from app.access.callers import Caller
+from app.access.scope import DEFAULT_MINE
+from app.doors.console.viewpoint import Viewpoint, mine_names
 from app.doors.runtime import Runtime
 from app.doors.web.authentication import identify
 from app.rules.checks import LIMIT_RULES
 from app.rules.colours import COLOURS
 from app.rules.factors import CHECK_FACTORS
 from app.rules.limits import RULES
+from app.terms.errors import Problem
 from app.terms.messages import LANGUAGES, Language, catalogue
 
 PLOTLY_PATH = f"/console/plotly-{version('plotly')}.js"
@@ -22,13 +27,14 @@ COOKIE_SECONDS = 400 * 86_400
 _LANGUAGE_COOKIE = "seamwatch_language"
 # The hash of no text at all: plotly.js adds an empty <style>, and fills it by script.
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; "
     "connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
+_FOR_ENGINEERS = ("face_form", "new_model", "samples")
 _STATUTORY = {
     "colours": COLOURS,
     "factors": [
@@ -37,10 +43,8 @@ _STATUTORY = {
     ],
     "limit_units": {name: RULES[name].unit for name in LIMIT_RULES},
 }
-_TEMPLATES = Environment(
-    loader=PackageLoader("app.doors.console"), autoescape=True, undefined=StrictUndefined
-)
-_TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+TEMPLATES = Environment(loader=PackageLoader("app.doors.console"), autoescape=True, undefined=StrictUndefined)
+TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 
 
 def _language(request: Request) -> Language:
@@ -49,11 +53,28 @@ def _language(request: Request) -> Language:
     return next((language for wish in wishes for language in LANGUAGES if language == wish), "en")
 
 
+def _page_for(caller: Caller, name: str) -> str:
+    """Nobody is shown a form that the API would refuse them."""
+    if name in _FOR_ENGINEERS:
+        caller.require("engineer")
+    return "accuracy" if name == "predict" and not caller.may_act_as("monitor") else name
+
+
 async def render(runtime: Runtime, request: Request, name: str) -> Response:
     """A stranger gets the sign-in form at the same address, so there is no redirect to abuse."""
     token, language = request.cookies.get(sessions.COOKIE, ""), _language(request)
     caller = await identify(runtime.keyring, dict(request.scope["headers"]), csrf=False)
-    name = name if caller else "sign_in"
+    view, refusal = Viewpoint(), None
+    if caller is None:
+        name = "sign_in"
+    else:
+        names = await asyncio.to_thread(mine_names, runtime.database, caller.scope)
+        view = Viewpoint(names, caller.scope.mine)
+        try:
+            view = view.choosing(request.query_params.get("mine"))
+            name = _page_for(caller, name)
+        except Problem as problem:
+            name, refusal = "refused", problem
     words = {key: message.to(language) for key, message in catalogue().items()}
     engineer = caller is not None and caller.may_act_as("engineer")
     context = {
@@ -64,20 +85,29 @@ async def render(runtime: Runtime, request: Request, name: str) -> Response:
         "now": time.time(),
         "csrf": sessions.csrf_token(token),
         "engineer": engineer,
+        "dispatcher": caller is not None and caller.may_act_as("dispatcher"),
+        "mines": list(view.names.items()),
+        "mine": view.mine,
+        "chosen": view.chosen,
+        "key_mine": view.key_mine,
+        "default_mine": DEFAULT_MINE,
         "plotly": PLOTLY_PATH,
         **_STATUTORY,
     }
-    page = _TEMPLATES.get_template(f"{name}.html").render(
+    page = TEMPLATES.get_template(f"{name}.html").render(
         page=name,
         query=dict(request.query_params),
         context=context,
         t=words.__getitem__,
         caller=caller,
+        view=view,
+        link=view.link,
+        refusal=refusal,
         engineer=engineer,
         keyless=runtime.keyring.keyless,
         demo=runtime.settings.is_demo,
     )
-    response = HTMLResponse(page, headers=_HEADERS)
+    response = HTMLResponse(page, refusal.status if refusal else 200, headers=HEADERS)
     if "lang" in request.query_params:
         response.set_cookie(_LANGUAGE_COOKIE, language, COOKIE_SECONDS, httponly=True)
     return response

@@ -8,6 +8,8 @@ from tests.service import ok
 
 ON_SQLITE = pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
 MARKUP = '<img src="//example.invalid/x" onerror="alert(1)"><b>3201</b> & 工作面'
+# Other tests add mines to the shared service, and a group key is then asked which one it means.
+IN_DEFAULT = "?mine=default"
 PHONE = {"width": 360, "height": 740}
 
 

@@ -4,7 +4,15 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
-from tests.doors.console.pages import MARKUP, ON_SQLITE, PHONE, fits_the_screen, press, send_reading
+from tests.doors.console.pages import (
+    IN_DEFAULT,
+    MARKUP,
+    ON_SQLITE,
+    PHONE,
+    fits_the_screen,
+    press,
+    send_reading,
+)
 from tests.service import ok
 
 pytestmark = ON_SQLITE
@@ -52,7 +60,7 @@ def test_a_face_shows_its_limit_line_and_history_and_a_monitor_only_watches(serv
 def test_saving_the_settings_unchanged_changes_nothing_and_a_new_face_replaces_none(service, visit):
     factors = {"depth": 432.1234567, "fault": False, "roof_lithology": "mudstone", "air_supply": 1500}
     face = new_face(service, factors=factors, limits={"gas_content": 7}, stale_after_s=90)
-    page = visit(service, "/new-face")
+    page = visit(service, f"/new-face{IN_DEFAULT}")
     page.get_by_label("Id (").fill(face)
     press(page, "Save")
     expect(page.locator("#problem")).to_have_text("Another face has this id.")

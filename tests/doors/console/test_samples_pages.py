@@ -4,6 +4,7 @@ import openpyxl
 from playwright.sync_api import expect
 
 from tests.doors.console.pages import (
+    IN_DEFAULT,
     ON_SQLITE,
     PHONE,
     choose_file,
@@ -42,7 +43,7 @@ def stored(service, model):
 
 def test_a_refused_workbook_is_mended_by_choosing_its_sheet_and_column(service, visit):
     model = service.define(min_samples=1000)
-    page = visit(service, f"{model}/samples", refusals=["422"], locale="zh-CN", viewport=PHONE)
+    page = visit(service, f"{model}/samples{IN_DEFAULT}", refusals=["422"], locale="zh-CN", viewport=PHONE)
     header = ["序号", "埋深", "跨距", "fault", "fall"]
     expect(page.locator("#imports")).to_contain_text("暂无记录")
     choose_file(page, "ledger.xlsx", workbook(一月=[header, *rows(6)], 二月=[header, *rows(3)]))
@@ -63,7 +64,7 @@ def test_a_growing_ledger_shows_changed_and_redundant_rows_and_can_be_undone(ser
     before = [one["features"] for one in stored(service, model)]
     table.append([21, table[1][1] + 0.1, *table[1][2:]])
     was, table[2][2] = table[2][2], 8.88
-    page = visit(service, f"{model}/samples")
+    page = visit(service, f"{model}/samples{IN_DEFAULT}")
     expect(page.locator("#imports")).to_contain_text("week1.csv")
 
     choose_file(page, "week2.csv", csv(table))
@@ -86,7 +87,7 @@ def test_a_growing_ledger_shows_changed_and_redundant_rows_and_can_be_undone(ser
 
 def test_a_spreadsheet_becomes_a_model_only_once_its_safe_level_is_named(service, visit):
     table = [[*row[:-1], {"no": "stood", "yes": "fell"}[row[-1]]] for row in rows(12)]
-    page = visit(service, "/new-model")
+    page = visit(service, f"/new-model{IN_DEFAULT}")
     choose_file(page, "Roof ledger.csv", csv([["No.", "Cover (m)", "Span", "Faulted", "Roof"], *table]))
     page.get_by_role("row", name="Span").get_by_label("Use").uncheck()
     page.get_by_role("row", name="Cover").get_by_label("More dangerous when").select_option("high")

@@ -57,7 +57,11 @@ def test_the_cookie_counts_only_with_its_own_token_and_its_keys_role(visitor, ke
         assert visitor.get("/api/v1/models", headers=headers).status_code == 401
     own = csrf(visitor)
     ok(visitor.post(predict, json=body, headers=own))
-    assert ok(visitor.get("/api/v1/me", headers=own)) == {"name": key["name"], "role": "monitor"}
+    assert ok(visitor.get("/api/v1/me", headers=own)) == {
+        "name": key["name"],
+        "role": "monitor",
+        "mine": None,
+    }
     assert visitor.post(f"/api/v1{trained_model}/rebuild", headers=own).status_code == 403
 
 

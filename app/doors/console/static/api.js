@@ -1,5 +1,6 @@
 // The same /api/v1 as any client calls, with the session's cookie and CSRF token in place of a key.
 import { context, spoken, t } from "./context.js";
+import { link } from "./mines.js";
 
 export class Problem extends Error {
   constructor(details) {
@@ -26,10 +27,8 @@ export async function send(method, url, body, signal) {
 /** As a template tag, it escapes each value as one segment of a path. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
-function address(where, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
-  return `/api/v1${where}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
-}
+/** Every call is for the chosen mine, unless its query has a `mine` of its own: null is the key's whole scope. */
+const address = (where, query) => link(`/api/v1${where}`, query);
 
 export async function call(method, where, { query, body, signal } = {}) {
   const response = await send(method, address(where, query), body, signal);
@@ -53,10 +52,10 @@ export async function all(where, query, signal) {
 export async function download(where, query, body) {
   const url = address(where, { ...query, language: context.language });
   const response = await send(body ? "POST" : "GET", url, body);
-  const link = document.createElement("a");
-  link.download = /filename="(.+)"/.exec(response.headers.get("Content-Disposition"))[1];
-  link.href = URL.createObjectURL(await response.blob());
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  return link.download;
+  const anchor = document.createElement("a");
+  anchor.download = /filename="(.+)"/.exec(response.headers.get("Content-Disposition"))[1];
+  anchor.href = URL.createObjectURL(await response.blob());
+  anchor.click();
+  setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
+  return anchor.download;
 }

@@ -1,5 +1,5 @@
 // Builds elements. A string is always text and never markup, whoever wrote it.
-import { chinese, t } from "./context.js";
+import { chinese, spoken, t } from "./context.js";
 
 export const byId = (id) => document.getElementById(id);
 
@@ -23,9 +23,11 @@ export const tag = (text, tone = "plain") => h(`span.tag.${tone}`, text);
 export const notice = (tone, ...children) => h(`div.notice.${tone}`, children);
 export const field = (label, control) => h("label.field", h("span", label), control);
 
-/** Text that the service has only in English. A Chinese page puts it beneath a Chinese heading. */
-export const original = (text) => text && h("small", { lang: "en" }, text);
-export const headed = (heading, text) => (chinese ? [h("span", heading), original(text)] : text);
+const untranslated = (item, name) => chinese && !item[`${name}_zh`];
+/** An explanation from the service, in small type. Some, such as those of old versions, are only in English. */
+export const aside = (item, name) => item[name] && h("small", untranslated(item, name) ? { lang: "en" } : {}, spoken(item, name));
+/** The same in full size. A Chinese page puts one that is only in English beneath a Chinese heading. */
+export const headed = (heading, item, name) => (untranslated(item, name) ? [h("span", heading), aside(item, name)] : spoken(item, name));
 
 /** `options` are [value, text] pairs. */
 export function select(options, value = "", properties = {}) {

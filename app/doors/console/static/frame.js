@@ -1,13 +1,29 @@
-// The clock and the sign-out button of every page.
+// The clock, the switch of mine and the sign-out button of every page.
 import { action } from "./actions.js";
 import { send } from "./api.js";
-import { now } from "./context.js";
+import { context, now } from "./context.js";
 import { byId } from "./dom.js";
 import { siteTime } from "./format.js";
+import { link } from "./mines.js";
 
 const tick = () => (byId("clock").textContent = siteTime(now()));
 tick();
 setInterval(tick, 1000);
+
+/** A face, or a mine's own model, does not exist for another mine. */
+function pageInAnyMine() {
+  if (!context.id || document.body.classList.contains("group-model")) return location.pathname;
+  return location.pathname.startsWith("/models") ? "/models" : "/";
+}
+
+const mineSwitch = byId("mine");
+const shown = mineSwitch?.value;
+mineSwitch?.addEventListener("change", () => {
+  const mine = mineSwitch.value;
+  // This page stays the old mine's: while the next loads, and when Back returns to it.
+  mineSwitch.value = shown;
+  location.assign(link(pageInAnyMine(), { mine }));
+});
 
 byId("sign-out")?.addEventListener("click", action(async () => {
   await send("DELETE", "/console/session");

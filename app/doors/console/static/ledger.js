@@ -1,6 +1,6 @@
 // Choosing a spreadsheet, its sheet, and which column holds what.
 import { Problem } from "./api.js";
-import { t } from "./context.js";
+import { spoken, t } from "./context.js";
 import { field, fill, h, select, tag } from "./dom.js";
 import { label } from "./format.js";
 
@@ -81,18 +81,18 @@ export class LedgerPicker {
         [h("h3", t("ledger.columns")), h("div.columns", columns.map((column) => this.#choice(column)))]);
   }
 
-  #choice({ letter, header, read_as: name, unit, conversion }) {
+  #choice(column) {
+    const { letter, header, read_as: name, conversion } = column;
     const options = [
       [BY_HEADER, t("ledger.by_header")],
       ["", t("ledger.ignore")],
       ...this.#fields.map((one) => [one.name, label(one)]),
       ...DETAILS.map((detail) => [detail, t(`detail.${detail}`)]),
     ];
-    const assumed = unit === null && this.#fields.find((one) => one.name === name)?.unit;
     return h("label.field",
       h("span", tag(letter), " ", header),
       select(options, name ?? "", { onchange: (event) => this.#map(letter, event.target.value) }),
-      h("small", conversion ? t("ledger.converted", { conversion }) : assumed ? t("ledger.no_unit", { unit: assumed }) : ""));
+      h("small", conversion ? t("ledger.converted", { conversion }) : spoken(column, "note")));
   }
 
   /** A field is read from one column, so mapping it here unmaps it elsewhere. */

@@ -4,6 +4,7 @@ import { Problem, unreachable } from "./api.js";
 import { now, t } from "./context.js";
 import { byId, fill, h } from "./dom.js";
 import { siteTime } from "./format.js";
+import { link } from "./mines.js";
 
 const EVERY_MS = 2000;
 const PATIENCE_MS = 10_000;
@@ -37,7 +38,7 @@ export function keepCurrent(load) {
     update(byId("contact"), h("div.contact",
       h("strong", t(heading)),
       h("span", heard && t("contact.since", { time: siteTime(heard) }), " ",
-        signedOut ? h("a", { href: location.pathname }, t("page.sign_in")) : [message, " ", t("contact.retrying")])));
+        signedOut ? h("a", { href: link(location.pathname) }, t("page.sign_in")) : [message, " ", t("contact.retrying")])));
   }
 
   async function poll() {

@@ -1,25 +1,30 @@
 // What the pages of one model share: its heading, which follows a rebuild, and the version on show.
 import { showFailure } from "./actions.js";
 import { get, path } from "./api.js";
-import { chinese, context, t } from "./context.js";
-import { byId, empty, fill, h, headed, notice, original, quiet, tag } from "./dom.js";
+import { chinese, context, spoken, t } from "./context.js";
+import { aside, byId, empty, fill, h, headed, notice, quiet, tag } from "./dom.js";
 import { title } from "./format.js";
+import { link, mineName, ownerTag } from "./mines.js";
 
 export const here = path`/models/${context.id}`;
 
 export function statusTags(model) {
   const tone = { ready: "good", failed: "bad" }[model.status];
-  return [tag(t(`status.${model.status}`), tone), model.rebuild_pending && tag(t("model.rebuilding"))];
+  return [tag(t(`status.${model.status}`), tone), model.rebuild_pending && tag(t("model.rebuilding")), ownerTag(model)];
 }
+
+/** Seen from one mine, a group's model counts that mine's samples alone. */
+const seenInPart = (model) => Boolean(context.mine) && !model.mine;
 
 function statusNotice(model) {
   const { status, status_reason: reason, samples, min_samples: least } = model;
-  if (status === "failed") return notice("bad", h("b", t("model.failed")), original(reason));
+  if (status === "failed") return notice("bad", h("b", t("model.failed")), aside(model, "status_reason"));
   if (status === "untrained" && samples.accepted < least) {
-    return notice("plain", h("span", t("model.lacks", { least, count: samples.accepted }), " ",
-      context.engineer && !location.pathname.endsWith("/samples") && h("a.whole", { href: `${here}/samples` }, t("upload.title"))));
+    const lacks = seenInPart(model) ? !model.rebuild_pending && spoken(model, "status_reason") : t("model.lacks", { least, count: samples.accepted });
+    return lacks && notice("plain", h("span", lacks, " ",
+      context.engineer && !location.pathname.endsWith("/samples") && h("a.whole", { href: link(`${here}/samples`) }, t("upload.title"))));
   }
-  return reason && !model.rebuild_pending && notice("plain", headed(t("model.held"), reason));
+  return reason && !model.rebuild_pending && notice("plain", headed(t("model.held"), model, "status_reason"));
 }
 
 let timer;
@@ -27,7 +32,11 @@ let timer;
 export async function followModel(settled, wasPending = false) {
   const model = await get(here);
   document.title = `${title(model)} · Seamwatch`;
-  const facts = [model.active_version && t("model.version", { version: model.active_version }), t("model.samples", model.samples)];
+  document.body.classList.toggle("group-model", !model.mine);
+  const facts = [
+    model.active_version && t("model.version", { version: model.active_version }),
+    t(seenInPart(model) ? "model.samples_of" : "model.samples", { ...model.samples, mine: mineName(context.mine) }),
+  ];
   fill(byId("model"), h("div.stack",
     h("div",
       h("div.row", h("h1", title(model)), statusTags(model)),

@@ -1,7 +1,7 @@
 // Each paper's own pictures, from a version's report.
 import { FAINT, SERIES, chart, figure, line, plain } from "./charts.js";
 import { t, term } from "./context.js";
-import { bars, h, headed, notice, table, tag } from "./dom.js";
+import { bars, empty, h, headed, notice, table, tag } from "./dom.js";
 import { columnsOf, label, number, percent, title, value, withUnit } from "./format.js";
 
 const SEVERITY = [SERIES[0], "#c9a227", SERIES[1], "#5c1f3d"];
@@ -58,7 +58,8 @@ function parallelCoordinates(model, paper, samples) {
     ];
   });
   const wrapped = (text) => (text.match(/\p{Script=Han}/u.test(text) ? /.{1,4}/gu : /\S.{0,9}(?=\s|$)|\S+/g) ?? []).map(plain).join("<br>");
-  return chart(t("picture.parallel"), t("picture.parallel_about"), traces, {
+  const withheld = names.some((name) => paper.means[name].includes(null));
+  return chart(t("picture.parallel"), [t("picture.parallel_about"), withheld && [" ", t("picture.rare_level")]], traces, {
     x: { tickvals: places, ticktext: inputs.map((input) => wrapped(input.text)), gridcolor: FAINT, tickfont: { size: 11 } },
     y: { tickvals: [0, 1], ticktext: [t("picture.lowest"), t("picture.highest")] },
   });
@@ -86,7 +87,7 @@ function factorForest(model, paper) {
     figure(t("picture.loadings"), t("picture.loadings_about"), paper.factored
       ? shadedTable(paper.group.map(text), paper.factors.map((name, at) => `${name} (${percent(paper.explained_variance[at])})`),
         (row, column) => paper.loadings[paper.group[row]][column])
-      : notice("plain", headed(t("picture.not_factored"), paper.reason))),
+      : notice("plain", headed(t("picture.not_factored"), paper, "reason"))),
     figure(t("picture.correlations"), null,
       shadedTable(features.map((name, at) => `${at + 1} ${text(name)}`), counting(features), (row, column) => spearman[row][column])),
     chart(t("picture.out_of_bag"), null, [line("", counting(paper.oob_error), paper.oob_error)],
@@ -95,6 +96,8 @@ function factorForest(model, paper) {
 }
 
 export function predictedAgainstActual({ target }, { predicted_against_actual: cases, method }) {
+  // A mine sees only its own cases of a group's model.
+  if (!cases?.length) return figure(t("picture.against"), null, empty(t("picture.no_cases")));
   const inside = (one) => one.low <= one.actual && one.actual <= one.high;
   const dots = (name, some, marker) =>
     line(name, some.map((one) => one.actual), some.map((one) => one.predicted), { mode: "markers", marker });

@@ -1,6 +1,6 @@
 import { FAINT, SERIES, chart, figure, line } from "../charts.js";
-import { t, term } from "../context.js";
-import { card, figures, h, headed, notice, original, quiet, table, tag } from "../dom.js";
+import { spoken, t, term } from "../context.js";
+import { aside, card, figures, h, headed, notice, quiet, table, tag } from "../dom.js";
 import { columnsOf, list, number, percent, title, value } from "../format.js";
 import { showVersion } from "../model.js";
 import { predictedAgainstActual } from "../pictures.js";
@@ -19,7 +19,7 @@ function heldOut({ evaluation, few_samples: few, alarm }) {
     !evaluation.skill && notice("bad", t("accuracy.no_skill")),
     few && notice("plain", t("flag.few_samples"), " ",
       alarm && t("accuracy.promise", { count: alarm.hazards, rate: percent(alarm.promised_miss_rate) })),
-    evaluation.note && notice("plain", headed(t("accuracy.not_forward"), evaluation.note)),
+    evaluation.note && notice("plain", headed(t("accuracy.not_forward"), evaluation, "note")),
     figures(measuresOf(evaluation).map((name) => {
       const { value: own, low, high, baseline } = evaluation.measures[name];
       return [t(`measure.${name}`), shown(name, own),
@@ -52,7 +52,7 @@ function leaderboard({ leaderboard: entries, evaluation }) {
     term("method", entry.method), " ",
     entry.winner && tag(t("leaderboard.serves"), "good"), " ",
     entry.paper && tag(t("leaderboard.paper")),
-    entry.failure && [tag(t("leaderboard.failed"), "bad"), original(entry.failure)],
+    entry.failure && [tag(t("leaderboard.failed"), "bad"), aside(entry, "failure")],
     entry.members && h("small", list(Object.entries(entry.members).map(([member, share]) => `${term("method", member)} ${percent(share)}`))),
   ];
   const measures = new Set([evaluation.score, ...measuresOf(evaluation)]);
@@ -75,7 +75,8 @@ function trackRecord({ track_record: record, target }) {
 function inputs(model, { features }) {
   const nameOf = (name) => title(columnsOf(model)(name));
   const verdict = model.drift?.verdict ?? "too_few";
-  const leftOut = Object.keys(features.left_out).map(nameOf);
+  const leftOut = Object.keys(features.left_out).map((name) =>
+    t("inputs.why", { name: nameOf(name), reason: spoken(features, "left_out")[name] }));
   const imputed = Object.entries(features.imputed).map(([name, count]) => `${nameOf(name)} ${count}`);
   return card(t("inputs.title"),
     notice(verdict === "drifted" ? "bad" : "plain", t(`drift.${verdict}`, { names: list(model.drift?.drifted.map(nameOf) ?? []) })),

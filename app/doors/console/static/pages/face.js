@@ -7,6 +7,7 @@ import { byId, card, figures, fill, h, quiet, table } from "../dom.js";
 import { factorState, factorValue, freshness, limitWords, reasonList, warningWords } from "../faces.js";
 import { ago, columnsOf, list, time, title, value } from "../format.js";
 import { keepCurrent, update } from "../live.js";
+import { link, mixed, ownerTag } from "../mines.js";
 import { drawTrends } from "../trends.js";
 
 const here = path`/faces/${context.id}`;
@@ -31,13 +32,14 @@ function factorsCard() {
 function answerCard(id) {
   const [model, answer] = [models.find((one) => one.id === id), face.assessments[id]];
   return h("section.card",
-    h("div.heading", h("h2", h("a", { href: path`/models/${id}` }, model ? title(model) : id)), badge(answer?.model_warning ?? "unassessed")),
+    h("div.heading", h("h2", h("a", { href: link(path`/models/${id}`) }, model ? title(model) : id)), badge(answer?.model_warning ?? "unassessed")),
     answer && model ? [figures(answerFigures(model.target, answer)), flagList(answer.flags)] : quiet(t("face.no_answer")));
 }
 
 function showState() {
   document.title = `${face.name} · Seamwatch`;
   update(byId("name"), face.name);
+  update(byId("owner"), mixed() && ownerTag(face));
   update(byId("verdict"), h("section.card.verdict", h(`header.${face.warning}`, warningWords(face.warning)),
     reasonList(face.reasons), face.notices.map((one) => quiet(spoken(one, "message"))), freshness(face)));
   const skipped = face.skipped.map(({ rule }) => term("rule", rule));

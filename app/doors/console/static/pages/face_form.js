@@ -1,9 +1,10 @@
 import { action, askingButton, showFailure } from "../actions.js";
 import { Problem, all, call, get, path } from "../api.js";
 import { context, t, term } from "../context.js";
-import { byId, fill, h } from "../dom.js";
+import { byId, fill, h, quiet } from "../dom.js";
 import { factorField, markInvalid, readFactors, typedNumber } from "../fields.js";
 import { columnsOf, title } from "../format.js";
+import { link, mineChoice, mineName, minesMatter, mixed } from "../mines.js";
 import { statusTags } from "../model.js";
 
 const form = byId("face");
@@ -25,6 +26,7 @@ async function save() {
   if (!/^\w[\w.-]*$/.test(id)) throw new Problem({ detail: t("setup.bad_id") });
   // The same request creates a face and replaces one.
   if (!context.id && (await all("/faces")).some((face) => face.id === id)) throw new Problem({ detail: t("setup.id_taken") });
+  // It names no mine, as that would move the face.
   const body = {
     name: input("name").value.trim() || null,
     models: chosenModels(),
@@ -36,12 +38,16 @@ async function save() {
     markInvalid(byId("factors"), problem.errors);
     throw problem;
   });
-  location.assign(path`/faces/${id}`);
+  location.assign(link(path`/faces/${id}`));
 }
 
 async function start() {
   const here = path`/faces/${context.id}`;
-  const [models, face] = await Promise.all([all("/models"), context.id && get(here)]);
+  if (!context.id && mixed()) return fill(byId("owner"), mineChoice(t("setup.which_mine")));
+  const face = context.id && (await get(here));
+  const mine = face?.mine ?? context.mine;
+  const models = await all("/models", { mine });
+  fill(byId("owner"), minesMatter() && quiet(t("setup.mine", { mine: mineName(mine) })));
   fill(byId("models"), models.map((model) => h("label.tick",
     h("input", { type: "checkbox", value: model.id, checked: face?.models.includes(model.id) }), title(model), statusTags(model))));
   byId("models").onchange = () => showFactors(models, readFactors(byId("factors")));
@@ -52,7 +58,7 @@ async function start() {
     input("name").value = face.name;
     input("stale_after_s").value = face.stale_after_s;
     byId("buttons").append(askingButton(t("setup.delete"), t("setup.delete_question", face),
-      () => call("DELETE", here).then(() => location.assign("/"))));
+      () => call("DELETE", here).then(() => location.assign(link("/")))));
   }
   const nameOf = (name) => (name.startsWith("limits.") ? term("rule", name.slice(7)) : term("setting", title(columnsOf(...models)(name))));
   form.onsubmit = action(save, byId("problem"), nameOf);

@@ -1,12 +1,15 @@
 import { action } from "../actions.js";
 import { call, path } from "../api.js";
-import { chinese, t } from "../context.js";
+import { chinese, context, t } from "../context.js";
 import { byId, field, fill, h, notice, quiet, select, table } from "../dom.js";
 import { list, title } from "../format.js";
 import { LedgerPicker } from "../ledger.js";
+import { link, mineName, minesMatter, mixed, names } from "../mines.js";
 
 const review = byId("review");
 const picker = new LedgerPicker(byId("ledger"), [], () => byId("draft").requestSubmit());
+/** A model can be the whole group's, but its samples are always some mine's. */
+const home = mixed() && select([["", ""], ...names]);
 let draft;
 let unused;
 
@@ -42,6 +45,10 @@ function showOutcome(safety = draft.target.safe ? "safe" : "") {
     h("div.levels", field(t("draft.alarms"), choice)));
 }
 
+fill(byId("owner"), minesMatter() && notice("plain", t(context.mine ? "draft.for_mine" : "draft.for_group", { mine: mineName(context.mine) })));
+fill(byId("home"), home && h("div.levels", field(t("draft.home"), home)));
+byId("import").onchange = () => (byId("home").hidden = !byId("import").checked);
+
 byId("draft").onsubmit = action(async () => {
   review.hidden = true;
   const send = (body) => call("POST", "/models/draft/file", { body });
@@ -58,6 +65,7 @@ byId("draft").onsubmit = action(async () => {
 review.onsubmit = action(async () => {
   const safety = byId("safety")?.value;
   if (safety === "") return fill(byId("problem"), notice("bad", t("draft.say_safety")));
+  if (home && !home.value && byId("import").checked) return fill(byId("problem"), notice("bad", t("draft.say_home")));
   const model = await call("POST", "/models", { body: {
     id: review.elements.id.value.trim(),
     [chinese ? "title_zh" : "title"]: byId("title").value.trim() || null,
@@ -65,11 +73,12 @@ review.onsubmit = action(async () => {
     target: { ...draft.target, safe: safety === "safe" ? draft.target.levels[0] : null },
   } });
   const samples = path`/models/${model.id}/samples`;
+  const query = home ? { mine: home.value } : {};
   try {
-    if (byId("import").checked) await picker.submit((body) => call("POST", `${samples}/import`, { body }), { sheet: byId("sheet").value });
+    if (byId("import").checked) await picker.submit((body) => call("POST", `${samples}/import`, { body, query }), { sheet: byId("sheet").value });
   } catch (problem) {
-    fill(review, notice("plain", h("a", { href: samples }, t("draft.not_imported"))), byId("problem"));
+    fill(review, notice("plain", h("a", { href: link(samples) }, t("draft.not_imported"))), byId("problem"));
     throw problem;
   }
-  location.assign(samples);
+  location.assign(link(samples));
 }, byId("problem"));

@@ -1,50 +1,38 @@
 import { exportButtons } from "../actions.js";
 import { alertCards } from "../alerts.js";
-import { all, path } from "../api.js";
+import { all } from "../api.js";
 import { severity } from "../checks.js";
 import { context, now, t } from "../context.js";
 import { byId, empty, fill, h } from "../dom.js";
-import { factorState, factorValue, freshness, limitWords, reasonList, warningWords } from "../faces.js";
-import { siteTime, title } from "../format.js";
+import { siteTime } from "../format.js";
 import { keepCurrent, update } from "../live.js";
+import { mineName, mixed, names } from "../mines.js";
+import { faceTile, mineTile, tally } from "../tiles.js";
 
-const SHOWN_REASONS = 3;
-const SHOWN_READINGS = 4;
 const CROWD = 9;
 
-function readings(face) {
-  const sensed = Object.values(face.current).filter((factor) => factor.sensor);
-  const shown = sensed.sort((a, b) => (b.limit != null) - (a.limit != null)).slice(0, SHOWN_READINGS);
-  return shown.length > 0 && h("dl.readings", shown.map((factor) => h("div",
-    h("dt", title(factor), factor.limit != null && h("small", limitWords(factor))),
-    h("dd", factor.state !== "ok" && [factorState(factor), " "], h(factor.state === "ok" ? "b" : "span.quiet", factorValue(factor))))));
-}
-
-function tile(face) {
-  return h("a.card.verdict.tile", { href: path`/faces/${face.id}` },
-    h(`header.${face.warning}`, h("h2", face.name), warningWords(face.warning)),
-    reasonList(face.reasons, SHOWN_REASONS),
-    face.notices.length > 0 && h("p.quiet", t("face.sensors_down")),
-    readings(face),
-    freshness(face));
-}
-
-function tally(faces) {
-  return [...context.colours].reverse().map((warning) => {
-    const count = faces.filter((face) => face.warning === warning).length;
-    return count > 0 && h(`span.badge.when-current.${warning}`, t("overview.count", { warning: t(`warning.${warning}`), count }));
-  });
+/** The group's mines, or else the faces of one. A screen that stays open must notice a new mine. */
+async function watched(signal) {
+  if (!context.mine) {
+    const mines = await all("/mines", {}, signal);
+    names.clear();
+    for (const mine of mines) names.set(mine.id, mine.name);
+    if (mixed()) return mines.sort((a, b) => b.open_alerts - a.open_alerts);
+  }
+  return all("/faces", {}, signal);
 }
 
 const refresh = keepCurrent(async (signal) => {
-  const [faces, alerts] = await Promise.all([all("/faces", {}, signal), all("/alerts", { state: "live" }, signal)]);
+  const [things, alerts] = await Promise.all([watched(signal), all("/alerts", { state: "live" }, signal)]);
   const open = alerts.filter((alert) => alert.state === "open").length;
-  document.title = `${open ? `(${open}) ` : ""}${t("page.overview")} · Seamwatch`;
-  document.body.classList.toggle("crowded", faces.length > CROWD);
-  byId("welcome").hidden = faces.length > 0;
-  byId("watch").hidden = !faces.length && !alerts.length;
-  update(byId("tally"), tally(faces), open > 0 && h("a.tag.bad", { href: "#alerts" }, t("overview.open", { open })));
-  update(byId("faces"), faces.sort((a, b) => severity(b.warning) - severity(a.warning)).map(tile));
+  document.title = `${open ? `(${open}) ` : ""}${context.mine ? mineName(context.mine) : t("page.overview")} · Seamwatch`;
+  document.body.classList.toggle("crowded", things.length > CROWD);
+  byId("welcome").hidden = things.length > 0;
+  byId("watch").hidden = !things.length && !alerts.length;
+  update(byId("watched"), t(mixed() ? "overview.mines" : "overview.faces"));
+  update(byId("tally"), tally((warning) => things.filter((one) => one.warning === warning).length),
+    open > 0 && h("a.tag.bad", { href: "#alerts" }, t("overview.open", { open })));
+  update(byId("tiles"), things.sort((a, b) => severity(b.warning) - severity(a.warning)).map(mixed() ? mineTile : faceTile));
   update(byId("alerts"), alerts.length ? alertCards(alerts, refresh, true) : h("div.card.when-current", empty(t("alerts.none"))));
   update(byId("updated"), t("overview.updated", { time: siteTime(now()).slice(11) }));
 });

@@ -1,11 +1,12 @@
 import { action, showFailure } from "../actions.js";
 import { call, download, get } from "../api.js";
 import { answerFigures, badge, checksTable, flagList } from "../checks.js";
-import { context, t, term } from "../context.js";
+import { context, spoken, t, term } from "../context.js";
 import { bars, byId, card, empty, figures, fill, h, notice, quiet, table } from "../dom.js";
 import { controls, factorField, featureField, markInvalid, readFactors } from "../fields.js";
-import { columnsOf, label, number, percent, sampleColumns, title, value, withUnit } from "../format.js";
+import { columnsOf, number, percent, sampleColumns, title, value, withUnit } from "../format.js";
 import { LedgerPicker } from "../ledger.js";
+import { homeOf, mineName, mixed } from "../mines.js";
 import { followModel, here } from "../model.js";
 
 const SHOWN_CONTRIBUTIONS = 12;
@@ -27,9 +28,8 @@ function contributions(model, answer, features) {
   });
   const rest = rows.splice(SHOWN_CONTRIBUTIONS);
   if (rest.length) rows.push([t("explain.others", { count: rest.length }), rest.reduce((sum, [, size]) => sum + size, 0)]);
-  const what = answer.interval ? label(target) : target.safe ? t("answer.hazard") : value(target, answer.label);
-  const baseline = answer.interval ? number(answer.baseline) : percent(answer.baseline);
-  return card(t("explain.title"), quiet(t("explain.about", { what, baseline })),
+  const baseline = answer.interval ? withUnit(number(answer.baseline), target.unit) : percent(answer.baseline);
+  return card(t("explain.title"), quiet(t("explain.about", { what: spoken(answer, "explains"), baseline })),
     bars(rows.map(([name, size]) => [name, size, (size > 0 ? "+" : "−") + amount(Math.abs(size)), size > 0 ? "up" : ""])));
 }
 
@@ -44,7 +44,7 @@ function explanation(model, answer, features) {
       quiet(t("answer.by", { method: term("method", answer.method), version: answer.version }))),
     card(t("checks.title"), checksTable(answer.checks)),
     contributions(model, answer, features),
-    card(t("explain.similar"), table([
+    answer.similar_cases.length > 0 && card(t("explain.similar"), table([
       [t("samples.number"), (sample) => `#${sample.id}`],
       [t("samples.similarity"), (sample) => percent(sample.similarity), "number"],
       ...sampleColumns(model, answer.similar_cases),
@@ -81,6 +81,7 @@ async function start() {
   const column = columnsOf(model);
   const nameOf = (name) => title(column(name));
   const others = context.factors.filter((factor) => column(factor.name) === factor || factor.name === model.target.name);
+  fill(byId("home"), mixed() && t("predict.mine", { mine: mineName(homeOf(model)) }));
   fill(byId("fields"), model.features.map(featureField));
   fill(byId("check-fields"), others.map((factor) => factorField(factor)));
   // An answer must never stand beside figures that it was not given for.

@@ -6,6 +6,7 @@ import { context, now, t } from "../context.js";
 import { byId, empty, figures, fill, h, quiet, table } from "../dom.js";
 import { factorValue } from "../faces.js";
 import { columnsOf, list, siteTime, title } from "../format.js";
+import { link, mineName, minesMatter } from "../mines.js";
 import { timeAtWarnings } from "../periods.js";
 import { drawTrends } from "../trends.js";
 
@@ -56,7 +57,8 @@ async function show() {
   const trends = h("div.trends");
   document.title = `${face.name} ${date} · Seamwatch`;
   fill(byId("report"),
-    h("header", h("h1", t("report.title", face)), quiet(t("report.about", { date, zone: context.zone, time: siteTime(now()) }))),
+    h("header", h("h1", t("report.title", face)), minesMatter() && h("p", mineName(face.mine)),
+      quiet(t("report.about", { date, zone: context.zone, time: siteTime(now()) }))),
     h("h2", t("report.warnings")),
     figures(timeAtWarnings(assessments, Date.parse(trend.since), until, face.stale_after_s).map(([warning, length]) => [badge(warning), duration(length)])),
     h("h2", t("history.readings")),
@@ -75,7 +77,7 @@ day.value ||= day.max;
 day.onchange = () => {
   // Typing a year passes through 0002 and 0020.
   if (!day.value.startsWith("2") || !day.validity.valid) return;
-  history.replaceState(null, "", `?day=${day.value}`);
+  history.replaceState(null, "", link(location.pathname, { day: day.value }));
   fill(byId("failure"));
   show().catch(showFailure);
 };

@@ -1,8 +1,9 @@
 import { action, askingButton, exportButtons, paged, showFailure } from "../actions.js";
 import { call, download } from "../api.js";
 import { t } from "../context.js";
-import { byId, fill, h, table, tag } from "../dom.js";
+import { byId, fill, h, notice, table, tag } from "../dom.js";
 import { sampleColumns, time } from "../format.js";
+import { homeOf, mineChoice, mineColumn, mineName, minesMatter, mixed } from "../mines.js";
 import { followModel, here } from "../model.js";
 import { startUpload, verdictOf } from "../upload.js";
 
@@ -11,6 +12,7 @@ function listSamples(model) {
     () => call("DELETE", `${here}/samples/${sample.id}`).then(refresh));
   return paged(byId("samples"), `${here}/samples`, { limit: 15, order: "newest", status: byId("status").value }, (samples) => table([
     [t("samples.number"), (sample) => `#${sample.id}`],
+    mineColumn(),
     [t("samples.status"), (sample) => verdictOf(model, sample), "whole"],
     ...sampleColumns(model, samples),
     samples.some((sample) => sample.observed_at) && [t("detail.observed_at"), (sample) => time(sample.observed_at)],
@@ -26,6 +28,7 @@ function listImports() {
   });
   return paged(byId("imports"), `${here}/imports`, { limit: 10 }, (imports) => table([
     [t("imports.file"), (entry) => [entry.file_name, h("small", entry.sheet)]],
+    mineColumn(),
     ["", (entry) => (entry.undone_at ? tag(t("imports.undone")) : undo(entry))],
     [t("sample_status.accepted"), (entry) => entry.accepted, "number"],
     [t("sample_status.redundant"), (entry) => entry.redundant, "number"],
@@ -40,8 +43,14 @@ async function refresh() {
   return model;
 }
 
-refresh().then((model) => {
+function offerImport(model) {
+  if (mixed() && !model.mine) return fill(byId("home"), mineChoice(t("upload.which_mine")));
+  fill(byId("home"), minesMatter() && notice("plain", t("upload.mine", { mine: mineName(homeOf(model)) })));
   startUpload(model, refresh);
+}
+
+refresh().then((model) => {
+  offerImport(model);
   byId("status").onchange = () => listSamples(model).catch(showFailure);
   byId("template").onclick = action(() => download(`${here}/samples/template`));
   fill(byId("export"), exportButtons(`${here}/samples/export`));

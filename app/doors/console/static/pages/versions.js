@@ -1,23 +1,41 @@
 import { askingButton, button, paged, showFailure } from "../actions.js";
-import { call } from "../api.js";
+import { call, path } from "../api.js";
 import { context, t, term } from "../context.js";
-import { byId, empty, fill, h, original, quiet, tag } from "../dom.js";
+import { aside, byId, empty, field, fill, h, notice, quiet, tag } from "../dom.js";
 import { time } from "../format.js";
+import { link, mineName } from "../mines.js";
 import { followModel, here } from "../model.js";
 
 const refresh = async () => show(await followModel(show));
 
+const mayChange = (model) => context.engineer && (Boolean(model.mine) || !context.key_mine);
+// With the key's whole scope: narrowed to a mine, it could not change a model of the group.
+const change = (method, where, body) => call(method, where, { body, query: { mine: null } }).then(refresh);
+
+function copying(model) {
+  const id = () => h("input", { name: "id", maxLength: 64, required: true, value: `${model.id}-${context.mine}`.slice(0, 64) });
+  return askingButton(t("versions.copy"), t("versions.copy_question", { mine: mineName(context.mine) }), async (body) => {
+    const copy = await call("POST", `${here}/copy`, { body });
+    location.assign(link(path`/models/${copy.id}/versions`));
+  }, () => field(t("common.id"), id()));
+}
+
+function groupNotice(model) {
+  return context.engineer && context.mine && !model.mine &&
+    notice("plain", h("div.heading", h("span", t(mayChange(model) ? "versions.every_mine" : "versions.group_only")), copying(model)));
+}
+
 function gate(version) {
   return version.gate.map((check) => h("div.gate",
     tag(t(check.passed ? "versions.passed" : "versions.failed"), check.passed ? "good" : "bad"), " ",
-    term("gate", check.name), original(check.detail)));
+    term("gate", check.name), aside(check, "detail")));
 }
 
 function activation(model, version) {
   const back = version.version < model.active_version;
   return askingButton(t(back ? "versions.roll_back" : "versions.activate"),
     t(back ? "versions.roll_back_question" : "versions.activate_question", version),
-    () => call("POST", `${here}/versions/${version.version}/activate`).then(refresh));
+    () => change("POST", `${here}/versions/${version.version}/activate`));
 }
 
 function entry(model, version) {
@@ -25,11 +43,11 @@ function entry(model, version) {
   return h("article.version",
     h("div",
       h("div.row",
-        h("h3", h("a", { href: `${here}/accuracy?version=${version.version}` }, t("model.version", version))),
+        h("h3", h("a", { href: link(`${here}/accuracy`, { version: version.version }) }, t("model.version", version))),
         version.active && tag(t("leaderboard.serves"), "good")),
       quiet(time(version.created_at)), quiet(facts.join(" · "))),
     h("div", quiet(t("versions.gate")), gate(version)),
-    h("div", context.engineer && !version.active && activation(model, version)));
+    h("div", mayChange(model) && !version.active && activation(model, version)));
 }
 
 async function show(model) {
@@ -37,10 +55,10 @@ async function show(model) {
   await paged(versions, `${here}/versions`, { order: "newest" }, (items) =>
     (items.length ? items.map((version) => entry(model, version)) : empty(t("model.no_version"))));
   const other = model.promotion === "auto" ? "manual" : "auto";
-  fill(byId("tab"), h("section.card",
-    h("div.heading", h("h2", t("page.versions")), context.engineer && h("div.row",
-      button(t(`promotion.set_${other}`), () => call("PATCH", here, { body: { promotion: other } }).then(refresh)),
-      button(t("versions.rebuild"), () => call("POST", `${here}/rebuild`).then(refresh)))),
+  fill(byId("tab"), groupNotice(model), h("section.card",
+    h("div.heading", h("h2", t("page.versions")), mayChange(model) && h("div.row",
+      button(t(`promotion.set_${other}`), () => change("PATCH", here, { promotion: other })),
+      button(t("versions.rebuild"), () => change("POST", `${here}/rebuild`)))),
     quiet(t(`promotion.${model.promotion}`)),
     versions));
 }

@@ -1,0 +1,41 @@
+// The overview's tiles: one for a face, or for a whole mine.
+import { path } from "./api.js";
+import { context, t } from "./context.js";
+import { h, quiet, tag } from "./dom.js";
+import { factorState, factorValue, freshness, limitWords, reasonList, warningWords } from "./faces.js";
+import { title } from "./format.js";
+import { link } from "./mines.js";
+
+const SHOWN_REASONS = 3;
+const SHOWN_READINGS = 4;
+
+const tile = (href, { name, warning }, ...children) =>
+  h("a.card.verdict.tile", { href }, h(`header.${warning}`, h("h2", name), warningWords(warning)), children);
+
+function readings(face) {
+  const sensed = Object.values(face.current).filter((factor) => factor.sensor);
+  const shown = sensed.sort((a, b) => (b.limit != null) - (a.limit != null)).slice(0, SHOWN_READINGS);
+  return shown.length > 0 && h("dl.readings", shown.map((factor) => h("div",
+    h("dt", title(factor), factor.limit != null && h("small", limitWords(factor))),
+    h("dd", factor.state !== "ok" && [factorState(factor), " "], h(factor.state === "ok" ? "b" : "span.quiet", factorValue(factor))))));
+}
+
+/** A badge for each colour that `countOf` finds, worst first. */
+export function tally(countOf) {
+  return [...context.colours].reverse().filter(countOf).map((warning) =>
+    h(`span.badge.when-current.${warning}`, t("overview.count", { warning: t(`warning.${warning}`), count: countOf(warning) })));
+}
+
+export const faceTile = (face) => tile(link(path`/faces/${face.id}`), face,
+  reasonList(face.reasons, SHOWN_REASONS),
+  face.notices.length > 0 && quiet(t("face.sensors_down")),
+  readings(face),
+  freshness(face));
+
+export function mineTile(mine) {
+  const count = Object.values(mine.faces).reduce((sum, some) => sum + some, 0);
+  return tile(link("/", { mine: mine.id }), mine,
+    quiet(count ? t("overview.face_count", { count }) : t("overview.no_faces")),
+    count > 0 && h("div.row", tally((warning) => mine.faces[warning])),
+    mine.open_alerts > 0 && h("div", tag(t("overview.open", { open: mine.open_alerts }), "bad")));
+}
