@@ -28,6 +28,7 @@ from app.doors.api.models import router as models
 from app.doors.api.predictions import router as predictions
 from app.doors.api.samples import router as samples
 from app.doors.api.versions import router as versions
+from app.doors.console.docs import ASSETS as DOCS_ASSETS
 from app.doors.console.routes import router as console
 from app.doors.inference_protocol.routes import router as inference_protocol
 from app.doors.runtime import Runtime
@@ -86,8 +87,9 @@ def create_app(settings: Settings) -> Gateway:
         title="Seamwatch",
         version=VERSION,
         description=DESCRIPTION,
+        docs_url=None,  # the console serves it
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        static_url=DOCS_ASSETS,
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         strict_content_type=False,  # a key, not the content type, keeps other sites' pages out

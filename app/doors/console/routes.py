@@ -11,6 +11,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from app.access import sessions
+from app.doors.console.docs import render_docs
 from app.doors.console.pages import COOKIE_SECONDS, PLOTLY_PATH, render
 from app.doors.web.dependencies import Service
 from app.terms.definition import Text
@@ -47,6 +48,11 @@ def _add_page(path: str, name: str) -> None:
 
 for _path, _name in _PAGES.items():
     _add_page(_path, _name)
+
+
+@router.get("/docs")
+def docs(request: Request) -> Response:
+    return render_docs(request)
 
 
 @router.get(PLOTLY_PATH)

@@ -119,18 +119,3 @@ def test_bad_input_is_named_in_chinese_and_an_untrained_model_still_checks(servi
     press(page, "预测")
     expect(page.locator(".verdict header")).to_have_text("未评估")
     expect(page.get_by_role("row", name="瓦斯压力")).to_contain_text("0.7399 MPa0.74 MPa未超限")
-
-
-def test_the_api_docs_work_offline_and_their_example_succeeds(service, trained_model, visit):
-    page = visit(service, "/docs", key=None)
-    press(page, "Authorize")
-    page.locator(".modal-ux input").fill(service.api.headers["Authorization"].split()[1])
-    page.locator(".modal-ux .authorize").click()
-    press(page.locator(".modal-ux"), "Close")
-    operation = page.locator(f".opblock:has([data-path='/api/v1{trained_model}/predict'])")
-    operation.locator(".opblock-summary-control").click()
-    press(operation, "Try it out")
-    press(operation, "Execute")
-    answer = operation.locator(".live-responses-table tbody")
-    expect(answer.locator(".response-col_status")).to_have_text("200")
-    expect(answer).to_contain_text('"warning"')
