@@ -18,7 +18,7 @@ faces = sa.Table(
     sa.Column("deleted_at", sa.Double),
     sa.Column("last_reading_at", sa.Double),
     sa.Column("assessment", sa.BigInteger, nullable=False, default=0),
-    # When the assessment runs out with no news: a sensor goes stale, or a model's alert has settled.
+    # When the assessment runs out with no news: a sensor goes stale, or an alert has settled.
     sa.Column("due_at", sa.Double, index=True),
     sa.Column("fresh_until", sa.Double),
     sa.Column("stale", sa.Boolean, nullable=False, default=False),
@@ -29,6 +29,11 @@ faces = sa.Table(
     # Its readings and alerts belong to this mine too.
     mine_column(),
     sa.Column("warning", sa.Text, nullable=False, server_default="unassessed"),
+    # The rest of the evidence: what each model last warned of, and the readings that were refused lately.
+    sa.Column("said", Json),
+    sa.Column("refusal", Json),
+    # Its mine's grade when it was last assessed.
+    sa.Column("graded_as", sa.Text),
     sa.Index(None, "mine", "key"),
 )
 

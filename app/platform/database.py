@@ -33,6 +33,8 @@ Item = TypeVar("Item")
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The database is down, full or busy beyond patience: a 503, not a fault of ours."""
 
+RECORD_PATIENCE_SECONDS = 4
+"""A face waits for its predictions to be recorded, and its statutory alerts wait with it."""
 _POSTGRES = {
     "application_name": "seamwatch",
     "connect_timeout": 3,
@@ -85,11 +87,13 @@ def sibling(url: sa.URL, suffix: str) -> Path:
     return path.with_name(f"{path.stem}-{suffix}")
 
 
-def _engine(url: sa.URL, autocommit: bool = False) -> sa.Engine:
+def _engine(url: sa.URL, record: bool = False) -> sa.Engine:
     sqlite = url.get_backend_name() == "sqlite"
     engine = sa.create_engine(
         url,
-        connect_args={"timeout": 30, "isolation_level": None} if sqlite else _POSTGRES,
+        connect_args={"timeout": RECORD_PATIENCE_SECONDS if record else 30, "isolation_level": None}
+        if sqlite
+        else _POSTGRES,
         json_serializer=to_json,
         json_deserializer=orjson.loads,
         pool_size=5,
@@ -97,7 +101,7 @@ def _engine(url: sa.URL, autocommit: bool = False) -> sa.Engine:
         pool_timeout=5,
         pool_pre_ping=not sqlite,
         hide_parameters=True,
-        isolation_level="AUTOCOMMIT" if autocommit and not sqlite else None,
+        isolation_level="AUTOCOMMIT" if record and not sqlite else None,
     )
     if sqlite:
 
@@ -106,6 +110,13 @@ def _engine(url: sa.URL, autocommit: bool = False) -> sa.Engine:
             connection.executescript(
                 "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864"
             )
+
+    elif record:
+
+        @sa.event.listens_for(engine, "connect")
+        def be_impatient(connection: Any, _: object) -> None:
+            connection.execute(f"SET lock_timeout = '{RECORD_PATIENCE_SECONDS}s'")
+            connection.commit()
 
     return engine
 
@@ -121,7 +132,7 @@ class Database:
         self.engine = _engine(self.url)
         # SQLite has one writer a file. In a file of their own, predictions never wait for an import.
         record_url = url.set(database=str(sibling(url, "predictions.db"))) if self.is_sqlite else self.url
-        self.record_engine = _engine(record_url, autocommit=True)
+        self.record_engine = _engine(record_url, record=True)
         """For the predictions table. Each statement commits itself."""
         # SQLite's own waiting is a sleeping poll; threads of one process queue here instead.
         self._turn = threading.Lock() if self.is_sqlite else nullcontext()

@@ -78,6 +78,13 @@ RULES = {
         ("absolute_emission",),
     ),
 }
+HIGHEST_LIMITS = {
+    "gas_pressure": 20.0,
+    "gas_content": 100.0,
+    "inrush_coefficient": 1.0,
+    "face_emission": 2000.0,
+}
+"""A face's own limit above these could never be reached."""
 STRICTEST = {name: rule.limit for name, rule in RULES.items() if rule.limit is not None}
 EMISSIONS = ("gas_emission", "absolute_emission")
 """Two names for one quantity."""

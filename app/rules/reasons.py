@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from app.rules.checks import Check
 from app.rules.colours import Colour
-from app.terms.definition import Definition, Feature
+from app.terms.definition import Definition, Feature, Hazard
 from app.terms.messages import Message, catalogue, say, sentences
 
 ReasonCode = Literal[
@@ -21,8 +21,15 @@ ReasonCode = Literal[
     "model_untrained",
     "model_missing",
     "model_failed",
+    "model_unrecorded",
+    "model_no_skill",
+    "check_skipped",
     "nothing_to_assess",
+    "unwatched",
     "sensor_down",
+    "mine_graded",
+    "limit_unapproved",
+    "readings_refused",
 ]
 SensorId = tuple[str, str]
 """Its factor and its name."""
@@ -30,7 +37,7 @@ SensorId = tuple[str, str]
 
 class Reason(TypedDict):
     code: ReasonCode
-    subject: Annotated[str | None, Field(description="The rule, model or factor that it is about.")]
+    subject: Annotated[str | None, Field(description="The rule, model, factor or hazard that it is about.")]
     warning: Colour
     message: str
     message_zh: str
@@ -56,6 +63,15 @@ def cause_of(reason: Reason) -> str:
     return f"{_CAUSES[reason['code']]}:{reason['subject']}" if reason["code"] in _CAUSES else "unassessed"
 
 
+def is_statutory(cause: str) -> bool:
+    return cause.startswith(("check:", "over_range:"))
+
+
+def badness(reason: Reason) -> float:
+    """Orders the reasons of one cause."""
+    return float(reason["value"] or 0)
+
+
 def _reason(code: ReasonCode, subject: str | None, warning: Colour, message: Message) -> TracedReason:
     return {
         "code": code,
@@ -79,10 +95,14 @@ def gap(code: ReasonCode, about: Feature | str | None = None) -> TracedReason:
 def exceeded(check: Check, sensors: Sequence[SensorId] = (), model: str | None = None) -> TracedReason:
     rule, value, limit = check["rule"], check["value"], check["limit"]
     measure = catalogue().get(f"measured.{rule}") or say(f"rule.{rule}")
-    if limit is None:
-        message = say("reason.reported", measure=measure)
+    if rule == "required_air" and limit == 0:
+        message = say("reason.no_air")
+    elif limit is None:
+        message = say(f"reported.{rule}")
     else:
         message = say("reason.exceeded", measure=measure, value=value, unit=check["unit"], limit=limit)
+    if check.get("local"):
+        message = sentences(message, say("reason.local", source=Message(check["source"], check["source_zh"])))
     reason = _reason("check_exceeded", rule, check["warning"], message)
     return reason | {"value": value, "limit": limit, "model": model, "sensors": list(sensors)}
 
@@ -110,8 +130,18 @@ def over_range(feature: Feature, names: Sequence[str]) -> TracedReason:
 
 
 def sensor_down(feature: Feature, names: Sequence[str]) -> TracedReason:
-    message = say("reason.sensor_down", factor=feature.titles, sensors=_listed(names))
-    return _reason("sensor_down", feature.name, "none", message)
+    return notice("sensor_down", feature.name, factor=feature.titles, sensors=_listed(names))
+
+
+def notice(code: ReasonCode, subject: str | None, **blanks: object) -> TracedReason:
+    """Something that people should know, which leaves the colour alone."""
+    return _reason(code, subject, "none", say(f"reason.{code}", **blanks))
+
+
+def check_skipped(hazard: Hazard, needs: Sequence[Feature]) -> TracedReason:
+    listed = Message(", ".join(one.titles.en for one in needs), "、".join(one.titles.zh for one in needs))
+    message = say("reason.check_skipped", hazard=say(f"hazard.{hazard}"), needs=listed)
+    return _reason("check_skipped", hazard, "unassessed", message)
 
 
 def _with_remark(reason: TracedReason, remark: Message) -> TracedReason:
@@ -121,10 +151,6 @@ def _with_remark(reason: TracedReason, remark: Message) -> TracedReason:
 
 def held(reason: TracedReason) -> TracedReason:
     return reason if reason["held"] else _with_remark(reason, say("reason.held")) | {"held": True}
-
-
-def passed(reason: TracedReason) -> TracedReason:
-    return _with_remark(reason, say("reason.passed"))
 
 
 def message_of(reasons: Iterable[Reason]) -> Message:

@@ -46,5 +46,11 @@ def seconds(moment: datetime, zone: ZoneInfo) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
 
 
+def latest_meaning(moment: datetime, zone: ZoneInfo, by: float) -> float:
+    """A time without a zone comes twice when the clocks go back. It is the second, once that can be."""
+    first, second = seconds(moment, zone), seconds(moment.replace(fold=1), zone)
+    return second if first < second <= by else first
+
+
 def local_time(stamp: float, zone: ZoneInfo) -> str:
     return datetime.fromtimestamp(stamp, zone).isoformat(" ", "seconds")

@@ -24,7 +24,7 @@ LEAST_ROLES = [
     (r"get .*/(samples|samples/export|samples/\{sample\}|imports)", "engineer"),
     (r"get .*", "viewer"),
     (r"post .*/(predict|predict/batch|predict/file|explain|checks|readings|infer)", "monitor"),
-    (r"post /api/v1/alerts/.*", "dispatcher"),
+    (r"post /api/v1/alerts/.*/(acknowledge|actions|close)", "dispatcher"),
     (r".*", "engineer"),
 ]
 # Routes that take no id and show nothing stored. The tests below these cover those that create.
@@ -42,6 +42,7 @@ BODIES = {
     "report_outcome": {"json": {"outcome": "no"}},
     "post_readings": {"json": {"readings": [reading(0.1)]}},
     "retire_sensor": {"params": {"sensor": "west-P"}},
+    "shelve_alert": {"json": {"until": "2100-01-01T00:00:00", "note": "x"}},
     "record_action": {"json": {"action": "x"}},
 }
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from app.doors.web.dependencies import (
     Admin,
     Dispatcher,
+    Engineer,
     Paged,
     Range,
     RowId,
@@ -14,7 +15,7 @@ from app.doors.web.dependencies import (
 )
 from app.doors.web.problems import documented
 from app.doors.web.responses import TABLE, table_response
-from app.monitoring.alerts import files, service, webhooks
+from app.monitoring.alerts import files, service, shelving, webhooks
 from app.monitoring.alerts.schemas import (
     Action,
     Alert,
@@ -23,6 +24,7 @@ from app.monitoring.alerts.schemas import (
     DeliveryState,
     NewWebhook,
     Remark,
+    Shelving,
     StepWithAlert,
     Webhook,
 )
@@ -31,6 +33,7 @@ from app.sheets.files import Presentation
 from app.sheets.writer import FileFormat
 from app.terms.definition import Identifier
 from app.terms.messages import Language
+from app.terms.times import seconds
 
 router = APIRouter(tags=["Alerts"])
 
@@ -39,7 +42,7 @@ async def _filter(
     caller: Viewer,
     span: Range,
     state: Annotated[
-        Literal["open", "acknowledged", "closed", "live"] | None,
+        Literal["open", "acknowledged", "shelved", "closed", "live"] | None,
         Query(description="`live` is all but closed."),
     ] = None,
     face: Identifier | None = None,
@@ -107,6 +110,24 @@ def close_alert(runtime: Service, caller: Dispatcher, id: RowId, remark: Remark 
     """Only once its cause has cleared."""
     runtime.watch.catch_up(caller.scope, service.get(runtime.database, caller.scope, id)["face"])
     return service.act(runtime.database, caller, id, "closed", remark or Remark())
+
+
+@router.post(
+    "/alerts/{id}/shelve",
+    response_model=Alert,
+    responses=documented("alert_not_found", "statutory_alert", "cause_cleared", "alert_closed"),
+)
+def shelve_alert(runtime: Service, caller: Engineer, id: RowId, shelf: Shelving) -> Any:
+    """Set an advisory alert aside. It is announced again at `until`, or at once if it rises."""
+    shelving.shelve(runtime.database, caller, id, seconds(shelf.until, runtime.zone), shelf.note)
+    return service.get(runtime.database, caller.scope, id)
+
+
+@router.delete("/alerts/{id}/shelve", response_model=Alert, responses=documented("alert_not_found"))
+def unshelve_alert(runtime: Service, caller: Engineer, id: RowId) -> Any:
+    """Bring a shelved alert back now."""
+    shelving.unshelve(runtime.database, caller, id)
+    return service.get(runtime.database, caller.scope, id)
 
 
 @router.get("/webhooks")

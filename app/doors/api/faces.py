@@ -1,6 +1,8 @@
+import re
+import time
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Header, Path, Query, Request, Response
 
 from app.doors.runtime import Runtime
 from app.doors.web.bodies import READINGS, batch_of_readings
@@ -8,7 +10,7 @@ from app.doors.web.dependencies import Engineer, Monitor, Paged, Range, Service,
 from app.doors.web.documenting import inlined, request_body
 from app.doors.web.problems import documented
 from app.doors.web.responses import json_response
-from app.monitoring.faces import history, readings, service
+from app.monitoring.faces import history, readings, service, views
 from app.monitoring.faces.schemas import (
     Change,
     Face,
@@ -35,31 +37,51 @@ _READING = {
 _BATCH = request_body(inlined(READINGS), {"readings": [_READING]})
 
 
+OrUnwatched = Annotated[bool, Query(description="Also a face that is no longer watched.")]
+
+
+def _tagged(face: dict[str, Any], response: Response) -> dict[str, Any]:
+    # The tag is of the setup alone, so no cache may take it for that of the warning.
+    response.headers.update({"ETag": f'"{face["revision"]}"', "Cache-Control": "no-store"})
+    return face
+
+
 @router.get("/faces")
-def list_faces(runtime: Service, caller: Viewer, paging: Paged) -> Page[Face]:
-    return service.list_faces(runtime.watch, caller.scope, paging)
+def list_faces(runtime: Service, caller: Viewer, paging: Paged, unwatched: OrUnwatched = False) -> Page[Face]:
+    return views.list_faces(runtime.watch, caller.scope, paging, unwatched)
 
 
 @router.put(
-    "/faces/{id}",
-    response_model=Face,
-    responses=documented("face_exists", "too_many_faces"),
+    "/faces/{id}", response_model=Face, responses=documented("face_exists", "too_many_faces", "face_changed")
 )
-def put_face(runtime: Service, caller: Engineer, id: FaceId, setup: Setup) -> Any:
+def put_face(
+    runtime: Service,
+    caller: Engineer,
+    id: FaceId,
+    setup: Setup,
+    response: Response,
+    if_match: Annotated[str | None, Header(description="The `ETag` of the face that you changed.")] = None,
+    if_none_match: Annotated[str | None, Header(description="`*`: only if it is new.")] = None,
+) -> Any:
     """Create the face, or replace its setup. It is assessed at once."""
-    service.put(runtime.watch, caller, id, setup)
-    return service.get(runtime.watch, caller.scope, id)
+    revisions = None if if_match is None else re.findall(r"\*|\d+", if_match)
+    service.put(
+        runtime.watch, caller, id, setup, service.Precondition(revisions, absent=if_none_match == "*")
+    )
+    return _tagged(views.get(runtime.watch, caller.scope, id), response)
 
 
 @router.get("/faces/{id}", response_model=Face, responses=UNKNOWN)
-def get_face(runtime: Service, caller: Viewer, id: FaceId) -> Any:
-    """Its warning, the reasons, and each factor and answer behind it."""
-    return service.get(runtime.watch, caller.scope, id)
+def get_face(
+    runtime: Service, caller: Viewer, id: FaceId, response: Response, unwatched: OrUnwatched = False
+) -> Any:
+    """Its warning, the reasons, and each factor and prediction behind it."""
+    return _tagged(views.get(runtime.watch, caller.scope, id, unwatched), response)
 
 
 @router.delete("/faces/{id}", status_code=204, responses=UNKNOWN)
 def delete_face(runtime: Service, caller: Engineer, id: FaceId) -> None:
-    """Stop watching it. Its history is kept, and its alerts wait to be closed."""
+    """Stop watching it. Its history stays readable, and its alerts wait to be closed."""
     service.delete(runtime.watch, caller, id)
 
 
@@ -71,7 +93,7 @@ async def post_readings(runtime: Service, caller: Monitor, id: FaceId, request: 
     body = await request.body()
 
     def receive(here: Runtime) -> dict[str, Any]:
-        return readings.receive(here.watch, caller, id, batch_of_readings(body, here.zone))
+        return readings.receive(here.watch, caller, id, batch_of_readings(body, here.zone, time.time()))
 
     # Any real batch, up to 2 MB, stays in this process: an alert must not queue behind someone's import.
     return json_response(await runtime.run(len(body) // 64, receive))
@@ -120,7 +142,7 @@ def list_face_changes(runtime: Service, caller: Viewer, id: FaceId, paging: Page
 
 @router.get("/faces/{id}/sensors", responses=UNKNOWN)
 def list_sensors(runtime: Service, caller: Viewer, id: FaceId, paging: Paged) -> Page[Sensor]:
-    return service.list_sensors(runtime.watch, caller.scope, id, paging)
+    return views.list_sensors(runtime.watch, caller.scope, id, paging)
 
 
 @router.delete(

@@ -82,7 +82,7 @@ def _faces(connection: sa.Connection, scope: Scope, now: float) -> Iterator[Metr
     yield GaugeMetricFamily("seamwatch_stale_faces", "Faces with a stale or faulty factor.", counts[1])
     live = GaugeMetricFamily("seamwatch_live_alerts", "Alerts that are not closed.", labels=["state"])
     alerted = sa.select(sa.func.count()).select_from(alerts.join(faces)).where(own)
-    for state in ("open", "acknowledged"):
+    for state in ("open", "acknowledged", "shelved"):
         live.add_metric([state], connection.execute(alerted.where(alerts.c.state == state)).scalar_one())
     yield live
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from importlib.metadata import version
+from typing import get_args
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
@@ -17,7 +18,7 @@ from app.doors.web.authentication import identify
 from app.rules.checks import LIMIT_RULES
 from app.rules.colours import COLOURS
 from app.rules.factors import CHECK_FACTORS
-from app.rules.limits import RULES
+from app.rules.limits import RULES, FaceKind
 from app.terms.errors import Problem
 from app.terms.messages import LANGUAGES, Language, catalogue
 
@@ -37,6 +38,7 @@ HEADERS = {
 _FOR_ENGINEERS = ("face_form", "new_model", "samples")
 _STATUTORY = {
     "colours": COLOURS,
+    "kinds": get_args(FaceKind),
     "factors": [
         factor.model_dump(exclude={"aliases", "value_aliases"}, exclude_none=True)
         for factor in CHECK_FACTORS.values()

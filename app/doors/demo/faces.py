@@ -12,9 +12,10 @@ from app.modelling.catalog import rows
 from app.modelling.catalog.tables import models
 from app.monitoring.faces import readings, service
 from app.monitoring.faces.batches import Batch, SentReading
-from app.monitoring.faces.schemas import Setup, Status
+from app.monitoring.faces.schemas import Setup
 from app.monitoring.faces.watch import Watch
 from app.monitoring.tables import faces
+from app.rules.evidence import Status
 
 POLL_SECONDS = 5
 CYCLE_SECONDS = 300
@@ -55,6 +56,7 @@ FACES = {
     "2105": (
         Setup(
             name="2105 综采面 (demo)",
+            kind="coal_face",
             models=["gas-emission"],
             factors={"depth": 430, "seam_thickness": 2.3, "daily_advance": 4.2, "daily_output": 2000}
             | {"seam_spacing": 18, "emission_unevenness": 1.4, "gas_content": 2, "air_supply": 1400},

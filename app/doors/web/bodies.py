@@ -10,12 +10,12 @@ from pydantic_core import from_json
 
 from app.modelling.catalog.inputs import Inputs, batch_of, closed_dict, without_gaps
 from app.modelling.samples.admission import NewSample
-from app.monitoring.faces.batches import Batch, SentReading
-from app.monitoring.faces.schemas import Status
+from app.monitoring.faces.batches import MAX_AHEAD_SECONDS, Batch, SentReading
+from app.rules.evidence import Status
 from app.terms.definition import Factors, Name
 from app.terms.errors import MAX_LISTED_ERRORS, FieldError, invalid, invalid_field
 from app.terms.messages import say
-from app.terms.times import Moment, seconds
+from app.terms.times import Moment, latest_meaning, seconds
 from app.terms.validation import errors_of, validated
 
 MB = 2**20
@@ -98,13 +98,15 @@ _READING = TypeAdapter(closed_dict("Reading", _FIELDS | {"value": Any, "time": S
 _TIME: TypeAdapter[Any] = TypeAdapter(closed_dict("Time", {"time": Moment}))
 
 
-def batch_of_readings(body: bytes, zone: ZoneInfo) -> Batch:
+def batch_of_readings(body: bytes, zone: ZoneInfo, now: float) -> Batch:
     batch, times = Batch({}, []), dict[str, float]()
     for row, sent in enumerate(listed_under("readings", body)):
         try:
             sent = _READING.validate_python(sent)
             if (text := sent["time"]) not in times:
-                times[text] = seconds(_TIME.validate_python({"time": text})["time"], zone)
+                times[text] = latest_meaning(
+                    _TIME.validate_python({"time": text})["time"], zone, now + MAX_AHEAD_SECONDS
+                )
         except ValidationError as error:
             batch.refused.append(errors_of(error)[0] | {"row": row})
         else:

@@ -9,10 +9,11 @@ from app.sheets.writer import write_table
 from app.terms.messages import say
 from app.terms.times import local_time
 
-_TIMES = ("raised_at", "acknowledged_at", "cleared_at", "closed_at")
+_TIMES = ("raised_at", "acknowledged_at", "cleared_at", "closed_at", "began_at", "ended_at")
 _COLUMNS = (
     *("alert_id", "face_id", "face_name", "cause", "message", "warning", "peak", "state", "raised_at"),
     *("acknowledged_at", "acknowledged_by", "actions", "cleared_at", "closed_at", "closed_by", "mine"),
+    *("began_at", "ended_at", "first_value", "worst_value"),
 )
 
 
@@ -27,6 +28,8 @@ def _cells(alert: dict[str, Any], taken: list[Row], output: Presentation) -> lis
     cells = alert | {"alert_id": alert["id"], "face_id": alert["face"]}
     for step in reversed(taken):  # the first acknowledgement is the one that counts
         cells |= {f"{step.event}_at": step.time, f"{step.event}_by": step.caller}
+    if alert["unwatched"]:
+        cells["cleared_at"] = None
     cells["actions"] = "\n".join(
         f"{local_time(step.time, output.zone)} {step.caller}: {said}"
         for step in taken

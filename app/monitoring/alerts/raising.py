@@ -1,91 +1,119 @@
 """Makes a face's alerts follow its reasons: one live alert for each cause."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import fields, replace
+from math import inf
 
 import sqlalchemy as sa
 
-from app.monitoring.alerts import steps
+from app.monitoring.alerts import life, steps
+from app.monitoring.alerts.life import Instant, LiveAlert
 from app.monitoring.alerts.schemas import StepKind
 from app.monitoring.alerts.tables import alerts
 from app.platform.database import Row
-from app.rules.colours import RANK, Colour, highest
-from app.rules.reasons import Reason, cause_of
+from app.rules.colours import Colour
+from app.rules.reasons import TracedReason, cause_of, is_statutory
+from app.rules.replay import Episode
 
 SERVICE = "seamwatch"
 """Who takes the steps that no person takes."""
-SETTLE_SECONDS = 120.0
-"""How long a model that is near its threshold, or has just bounced, must stay lower for its alert to fall."""
 
-_LIVE = alerts.select().where(alerts.c.face == sa.bindparam("face"), alerts.c.closed_at.is_(None))
+_CHANGING = [one.name for one in fields(LiveAlert)]
+_OWN = alerts.c.face == sa.bindparam("face")
+_LIVE = sa.select(alerts.c.cause, *alerts.c[*_CHANGING]).where(_OWN, alerts.c.closed_at.is_(None))
 _UPDATE = alerts.update().where(alerts.c.id == sa.bindparam("alert"))
 
 
-def follow(
-    connection: sa.Connection,
-    face: Row,
-    reasons: Iterable[Reason],
-    near: Mapping[str, Colour],
-    now: float,
-    caller: str = SERVICE,
-) -> float | None:
-    """`near` has the causes that may linger. The face is locked. Returns when the next alert settles."""
-    causes: dict[str, list[Reason]] = {}
+class FaceAlerts:
+    """The live alerts of a locked face. Steps are stored as they are taken, and the rest by `save`."""
+
+    def __init__(self, connection: sa.Connection, face: Row, now: float) -> None:
+        self._connection, self._face, self._now = connection, face, now
+        stored = connection.execute(_LIVE, {"face": face.id})
+        self.live = {row.cause: LiveAlert(*row[1:]) for row in stored}
+        self._saved = {cause: replace(alert) for cause, alert in self.live.items()}
+
+    def follow(self, reasons: Iterable[TracedReason], instant: Instant, near: Mapping[str, Colour]) -> None:
+        by_cause = _by_cause(reasons)
+        for cause in self.live | by_cause:
+            self._follow(cause, by_cause.get(cause, []), instant, near.get(cause))
+
+    def follow_statute(self, reasons: Iterable[TracedReason], instant: Instant) -> None:
+        """For an instant in a batch, at which the models are not asked."""
+        by_cause = _by_cause(reasons)
+        for cause in self.live | by_cause:
+            if is_statutory(cause):
+                self._follow(cause, by_cause.get(cause, []), instant)
+
+    def _follow(
+        self, cause: str, reasons: list[TracedReason], instant: Instant, near: Colour | None = None
+    ) -> None:
+        if alert := self.live.get(cause):
+            self.take(alert, life.follow(alert, reasons, instant, near), SERVICE, instant.at)
+            return
+        alert = self.live[cause] = life.raised(reasons, instant.at)
+        row = vars(alert) | {"face": self._face.id, "cause": cause, "raised_at": self._now}
+        del row["id"]
+        alert.id = self._connection.execute(alerts.insert().returning(alerts.c.id), row).scalar_one()
+        self._saved[cause] = replace(alert)
+        self.take(alert, ["raised"], SERVICE, instant.at)
+
+    def recall(self, episode: Episode, stands_now: bool) -> None:
+        """An episode that late readings have shown. It is announced unless an alert covers it already."""
+        cause = cause_of(episode.first)
+        alert = self.live.get(cause)
+        news = (alert is None or alert.cleared_at is not None) and not self._covered(cause, episode)
+        if news:
+            self._follow(cause, [episode.worst], Instant(episode.began, self._now, {}))
+        if (alert := self.live.get(cause)) is None or (alert.cleared_at and alert.began_at > episode.ended):
+            return
+        if episode.began <= alert.began_at:
+            alert.began_at = inf  # so that it takes the first value too
+        life.stretch(alert, [episode.first], episode.began, episode.ended)
+        life.stretch(alert, [episode.worst], episode.began, episode.ended)
+        if news and not stands_now:
+            self._follow(cause, [], Instant(episode.ended, self._now, {}))
+
+    def _covered(self, cause: str, episode: Episode) -> bool:
+        self.save()
+        column, worst = alerts.c, episode.worst["value"]
+        spans = column.began_at <= episode.began, column.ended_at >= episode.ended
+        as_bad = sa.true() if worst is None else column.worst_value >= float(worst)
+        query = sa.select(sa.exists().where(_OWN, column.cause == cause, *spans, as_bad))
+        return bool(self._connection.scalar(query, {"face": self._face.id}))
+
+    def unwatch(self, caller: str) -> None:
+        for alert in self.live.values():
+            self.take(alert, life.unwatch(alert, self._now), caller)
+
+    def take(
+        self,
+        alert: LiveAlert,
+        kinds: Iterable[StepKind],
+        caller: str,
+        at: float | None = None,
+        note: str | None = None,
+    ) -> None:
+        for kind in kinds:
+            steps.take(
+                self._connection, self._face.mine, vars(alert), kind, caller, self._now, note=note, at=at
+            )
+
+    def save(self) -> float | None:
+        """Returns when an alert next changes by itself."""
+        for cause, alert in self.live.items():
+            before = vars(self._saved[cause])
+            if changes := {name: value for name, value in vars(alert).items() if value != before[name]}:
+                self._connection.execute(_UPDATE, {"alert": alert.id, **changes})
+                self._saved[cause] = replace(alert)
+        due = (
+            time for alert in self.live.values() for time in (alert.settles_at, alert.shelved_until) if time
+        )
+        return min(due, default=None)
+
+
+def _by_cause(reasons: Iterable[TracedReason]) -> dict[str, list[TracedReason]]:
+    causes: dict[str, list[TracedReason]] = {}
     for reason in reasons:
         causes.setdefault(cause_of(reason), []).append(reason)
-    settling = []
-    for row in connection.execute(_LIVE, {"face": face.id}).all():
-        alert = row._asdict()
-        event, changes = next_step(alert, causes.pop(row.cause, []), near.get(row.cause), now)
-        if changes := {name: value for name, value in changes.items() if value != alert[name]}:
-            connection.execute(_UPDATE, {"alert": row.id, **changes})
-        alert |= changes
-        if event:
-            steps.take(connection, face.mine, alert, event, caller, now)
-        settling.append(alert["settles_at"])
-    for cause, own in causes.items():
-        colour = own[0]["warning"]
-        new = {"face": face.id, "cause": cause, "state": "open", "warning": colour, "peak": colour}
-        created = connection.execute(
-            alerts.insert().returning(alerts), new | {"raised_at": now, "reasons": own}
-        )
-        steps.take(connection, face.mine, created.one()._asdict(), "raised", caller, now)
-    return min(filter(None, settling), default=None)
-
-
-def next_step(
-    alert: Mapping[str, Any], reasons: list[Reason], near: Colour | None, now: float
-) -> tuple[StepKind | None, dict[str, Any]]:
-    """What these reasons do to a live alert, and the columns that change."""
-    was = "none" if alert["cleared_at"] else alert["warning"]
-    colour = highest(reason["warning"] for reason in reasons)
-    if RANK[colour] > RANK[was]:
-        bounced = alert["fell_at"] is not None and now - alert["fell_at"] < SETTLE_SECONDS
-        risen = {"warning": colour, "peak": highest([colour, alert["peak"]]), "reasons": reasons}
-        return "returned" if was == "none" else "escalated", risen | {
-            "state": "open",
-            "cleared_at": None,
-            "settles_at": None,
-            "unsteady": bounced,
-        }
-    if colour == was:
-        if not reasons:
-            return None, {}
-        same = {"reasons": reasons, "settles_at": None}
-        # An acknowledged "untrained" must not swallow the death of a sensor.
-        if _subjects(reasons) - _subjects(alert["reasons"]):
-            return "widened", same | {"state": "open"}
-        return None, same
-    if near is not None and (alert["unsteady"] or RANK[near] >= RANK[was]):
-        settles_at = alert["settles_at"] or now + SETTLE_SECONDS
-        if now < settles_at:
-            return None, {"settles_at": settles_at}
-    fallen = {"fell_at": now, "settles_at": None, "unsteady": False}
-    if reasons:
-        return "eased", fallen | {"warning": colour, "reasons": reasons}
-    return "cleared", fallen | {"cleared_at": now}
-
-
-def _subjects(reasons: Iterable[Reason]) -> set[tuple[str, str | None]]:
-    """A factor that goes from faulty to stale is the same trouble."""
-    return {(reason["code"].partition("_")[0], reason["subject"]) for reason in reasons}
+    return causes

@@ -9,11 +9,23 @@ from app.rules.reasons import Reason
 from app.terms.definition import Strict, Switch, Text
 from app.terms.errors import Invalid
 from app.terms.messages import say
+from app.terms.times import Moment
 
-AlertState = Literal["open", "acknowledged", "closed"]
+AlertState = Literal["open", "acknowledged", "shelved", "closed"]
 DeliveryState = Literal["waiting", "delivered", "cancelled"]
 StepKind = Literal[
-    "raised", "escalated", "widened", "returned", "eased", "cleared", "acknowledged", "action", "closed"
+    "raised",
+    "escalated",
+    "widened",
+    "returned",
+    "eased",
+    "cleared",
+    "unwatched",
+    "acknowledged",
+    "action",
+    "shelved",
+    "unshelved",
+    "closed",
 ]
 
 
@@ -21,6 +33,9 @@ class Step(BaseModel):
     id: int
     event: StepKind
     time: datetime
+    happened_at: datetime | None = Field(
+        description="In the readings' own time; `time` is when it was learnt."
+    )
     caller: str = Field(description="The key's name, or `seamwatch` for what follows from an assessment.")
     state: AlertState
     warning: Colour
@@ -36,6 +51,10 @@ class _About(BaseModel):
     message: str
     message_zh: str
     reasons: list[Reason]
+    began_at: datetime | None = Field(description="When its cause first stood, in the readings' own time.")
+    ended_at: datetime | None = Field(description="When it last ended. Null while it stands.")
+    first_value: float | None
+    worst_value: float | None
 
 
 class Alert(_About):
@@ -45,7 +64,10 @@ class Alert(_About):
     peak: Colour
     raised_at: datetime
     cleared_at: datetime | None = Field(description="Null while its cause lasts. Once set, it can be closed.")
-    settles_at: datetime | None = Field(description="When a model's alert falls, if the model stays lower.")
+    settles_at: datetime | None = Field(description="When it falls, if its cause stays lower.")
+    shelvable: bool
+    shelved_until: datetime | None
+    unwatched: bool = Field(description="It was not seen to clear: its face is no longer watched.")
     closed_at: datetime | None
     steps: list[Step] = Field(description="Oldest first; the last 100. `/alerts/events?alert=` has them all.")
 
@@ -63,6 +85,14 @@ class Remark(Strict):
 
 class Action(Remark):
     action: Annotated[Text, Field(min_length=1, description="What was done.")]
+
+
+class Shelving(Strict):
+    until: Moment
+    note: Annotated[
+        Text,
+        Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$", description="Why.", examples=["Drainage has begun."]),
+    ]
 
 
 def _without_password(url: HttpUrl) -> HttpUrl:

@@ -1,7 +1,7 @@
 """Listing alerts, and the steps that people take on them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,11 +15,18 @@ from app.monitoring.alerts.tables import alert_steps, alerts
 from app.monitoring.tables import faces
 from app.platform.database import Database, Row
 from app.platform.paging import Page, Paging, Span, page
-from app.rules.reasons import message_of
+from app.rules.colours import RANK
+from app.rules.reasons import is_statutory, message_of
 from app.terms.errors import conflict, invalid_field, not_found
 from app.terms.messages import say
 
 SHOWN_STEPS = 100
+_CHANGES_OF_STATE = {
+    ("open", "acknowledged"),
+    ("open", "closed"),
+    ("acknowledged", "closed"),
+    ("shelved", "closed"),
+}
 ALERTS = sa.select(alerts, faces.c.mine, faces.c.name.label("face_name")).select_from(alerts.join(faces))
 
 
@@ -33,14 +40,26 @@ class AlertFilter:
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         """On alerts joined to their faces."""
         column = alerts.c
-        conditions = [self.scope.own_rows(faces.c.mine), *Span(None, self.span.until).holds(column.raised_at)]
+        earliest = sa.case((column.began_at < column.raised_at, column.began_at), else_=column.raised_at)
+        conditions = [self.scope.own_rows(faces.c.mine), *Span(None, self.span.until).holds(earliest)]
         if self.span.since is not None:
             conditions.append(column.closed_at.is_(None) | (column.closed_at >= self.span.since))
         if self.state is not None:
             conditions.append(
-                column.state.in_(("open", "acknowledged") if self.state == "live" else [self.state])
+                column.state.in_(
+                    ("open", "acknowledged", "shelved") if self.state == "live" else [self.state]
+                )
             )
         return conditions if self.face is None else [*conditions, column.face == self.face]
+
+
+def is_binding(alert: Mapping[str, Any]) -> bool:
+    return is_statutory(alert["cause"]) and RANK[alert["warning"]] >= RANK["orange"]
+
+
+def _view(row: Row) -> dict[str, Any]:
+    alert = steps.with_messages(row)
+    return alert | {"shelvable": row.cleared_at is None and not is_binding(alert)}
 
 
 def _add_steps(connection: sa.Connection, listed: list[dict[str, Any]]) -> None:
@@ -57,7 +76,7 @@ def _add_steps(connection: sa.Connection, listed: list[dict[str, Any]]) -> None:
 def list_alerts(database: Database, wanted: AlertFilter, paging: Paging) -> Page[Any]:
     with database.read() as connection:
         query = ALERTS.where(*wanted.conditions())
-        found = page(connection, query, alerts.c.id, paging, steps.with_messages, newest_first=True)
+        found = page(connection, query, alerts.c.id, paging, _view, newest_first=True)
         _add_steps(connection, found.items)
     return found
 
@@ -71,7 +90,9 @@ def total(database: Database, wanted: AlertFilter) -> int:
 
 def with_peoples_steps(database: Database, wanted: AlertFilter) -> Iterator[tuple[dict[str, Any], list[Row]]]:
     """Every alert, newest first, with all the steps that people took on it."""
-    taken = alert_steps.select().where(alert_steps.c.event.in_(("acknowledged", "action", "closed")))
+    taken = alert_steps.select().where(
+        alert_steps.c.event.in_(("acknowledged", "action", "shelved", "closed"))
+    )
     with database.read() as connection:
         by_alert: dict[int, list[Row]] = {}
         for step in connection.execute(
@@ -88,7 +109,7 @@ def _find(connection: sa.Connection, scope: Scope, alert_id: int) -> dict[str, A
     query = ALERTS.where(alerts.c.id == alert_id, scope.own_rows(faces.c.mine))
     if (row := connection.execute(query).first()) is None:
         raise not_found("alert", alert_id)
-    return steps.with_messages(row)
+    return _view(row)
 
 
 def get(database: Database, scope: Scope, alert_id: int) -> dict[str, Any]:
@@ -114,6 +135,14 @@ def list_steps(
         return page(connection, query, alert_steps.c.id, paging, steps.with_messages)
 
 
+def lock(connection: sa.Connection, scope: Scope, alert_id: int) -> tuple[Row, dict[str, Any]]:
+    """Its face, which is what is locked, and the alert."""
+    face = sa.select(*faces.c["key", "id", "mine", "due_at"]).where(
+        faces.c.id == _find(connection, scope, alert_id)["face"]
+    )
+    return connection.execute(face.with_for_update(key_share=True)).one(), _find(connection, scope, alert_id)
+
+
 def act(
     database: Database,
     caller: Caller,
@@ -123,16 +152,14 @@ def act(
 ) -> dict[str, Any]:
     """Acknowledging or closing again adds a step only if it has something to say."""
     with database.write() as connection:
-        face = sa.select(faces.c.key).where(faces.c.id == _find(connection, caller.scope, alert_id)["face"])
-        connection.execute(face.with_for_update(key_share=True))
-        alert, now = _find(connection, caller.scope, alert_id), time.time()
+        (_, alert), now = lock(connection, caller.scope, alert_id), time.time()
         if event == "acknowledged" and alert["state"] == "closed":
             raise conflict("alert_closed")
         if event == "closed" and alert["cleared_at"] is None:
             raise conflict("cause_not_cleared", cause=message_of(alert["reasons"]))
         said = remark.action or None, remark.note or None
-        if event not in ("action", alert["state"]):
-            changes = {"state": event, "closed_at": now if event == "closed" else None}
+        if (alert["state"], event) in _CHANGES_OF_STATE:
+            changes = {"state": event, "closed_at": now if event == "closed" else None, "shelved_until": None}
             connection.execute(alerts.update().where(alerts.c.id == alert_id).values(changes))
             steps.take(connection, alert["mine"], alert | changes, event, caller.name, now, *said)
         elif any(said):

@@ -13,7 +13,8 @@ from app.platform.database import Row
 from app.rules.colours import RANK
 from app.rules.reasons import message_of
 
-ANNOUNCING = ("raised", "escalated", "widened", "returned")
+ANNOUNCING = ("raised", "escalated", "widened", "returned", "unshelved")
+_KEPT = ("state", "warning", "reasons", "began_at", "ended_at", "first_value", "worst_value")
 WITH_ALERT = sa.select(
     alert_steps, alerts.c.face, alerts.c.cause, faces.c.mine, faces.c.name.label("face_name")
 ).select_from(alert_steps.join(alerts).join(faces))
@@ -46,15 +47,17 @@ def take(
     now: float,
     action: str | None = None,
     note: str | None = None,
+    at: float | None = None,
 ) -> None:
-    """`alert` is the row as the step leaves it."""
+    """`alert` is the row as the step leaves it, and `at` the time of the reading that led to it."""
     take_turn(connection)
     step = connection.scalar(
         alert_steps.insert().returning(alert_steps.c.id),
         {"alert": alert["id"], "event": event, "time": now, "caller": caller, "action": action, "note": note}
-        | {name: alert[name] for name in ("state", "warning", "reasons")},
+        | {name: alert[name] for name in _KEPT}
+        | {"happened_at": now if at is None else at},
     )
-    announces = event in ANNOUNCING
+    announces = event in ANNOUNCING and alert["state"] != "shelved"
     # Whoever heard of an alert at its height also hears how it ends.
     colour = alert["warning" if announces else "peak"]
     if messages_owed := [

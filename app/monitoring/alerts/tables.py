@@ -1,7 +1,15 @@
+from typing import Any
+
 import sqlalchemy as sa
 
 from app.access.tables import mine_or_group_column
 from app.platform.database import Json, Serial, metadata, partial_index
+
+
+def _span() -> list[sa.Column[Any]]:
+    """Of the cause, in the readings' own time."""
+    return [sa.Column(name, sa.Double) for name in ("began_at", "ended_at", "first_value", "worst_value")]
+
 
 alerts = sa.Table(
     "alerts",
@@ -15,11 +23,18 @@ alerts = sa.Table(
     sa.Column("raised_at", sa.Double, nullable=False),
     sa.Column("cleared_at", sa.Double),
     sa.Column("closed_at", sa.Double),
-    # What keeps a model's alert from flickering.
+    # What keeps an alert from flickering.
     sa.Column("fell_at", sa.Double),
     sa.Column("unsteady", sa.Boolean, nullable=False, default=False),
     sa.Column("settles_at", sa.Double),
     sa.Column("reasons", Json, nullable=False),
+    *_span(),
+    # In the readings' time too: the last that is known of its cause, and since when that has been lower.
+    sa.Column("lasted_to", sa.Double),
+    sa.Column("lower_since", sa.Double),
+    sa.Column("shelved_until", sa.Double),
+    sa.Column("shelved_warning", sa.Text),
+    sa.Column("unwatched", sa.Boolean, nullable=False, server_default=sa.false()),
     partial_index("uq_alerts_live", "face", "cause", where="closed_at IS NULL", unique=True),
     sa.Index(None, "face", "id"),
     sa.Index(None, "state", "id"),
@@ -39,6 +54,8 @@ alert_steps = sa.Table(
     sa.Column("action", sa.Text),
     sa.Column("note", sa.Text),
     sa.Column("reasons", Json, nullable=False),
+    *_span(),
+    sa.Column("happened_at", sa.Double),
 )
 
 webhooks = sa.Table(

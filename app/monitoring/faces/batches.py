@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from app.monitoring.faces.schemas import Status
+from app.rules.evidence import Reading, Status, possible
 from app.terms.definition import Feature
 from app.terms.errors import FieldError, field_error
 from app.terms.messages import Message, say
@@ -28,10 +28,6 @@ class Batch(NamedTuple):
     """The rows that could not be read."""
 
 
-Reading = tuple[float, str, str, float | None, str]
-"""Time, factor, sensor, value and status, as the table has them."""
-
-
 def accept(
     batch: Batch, features: Mapping[str, Feature], now: float
 ) -> tuple[dict[int, Reading], list[FieldError]]:
@@ -45,7 +41,7 @@ def accept(
         if time > now + MAX_AHEAD_SECONDS:
             refused.append(field_error("time", say("invalid_reading.ahead", seconds=time - now), row))
         elif span and type(value) is float and span[0] <= value <= span[1]:
-            good[row] = time, factor, sensor, value, status
+            good[row] = Reading(time, factor, sensor, value, status)
         elif fault := _fault(features.get(factor), sent):
             refused.append(field_error(*fault, row))
         else:
@@ -68,13 +64,8 @@ def _fault(feature: Feature | None, sent: SentReading) -> tuple[str, Message] | 
 def _unusual(feature: Feature, sent: SentReading) -> Reading:
     time, factor, sensor, value, status = sent
     if not isinstance(value, float | int):
-        return time, factor, sensor, None, status
+        return Reading(time, factor, sensor, None, status)
     if status == "ok" and not possible(feature, value):
         status = "fault"
     # NaN, infinity and an integer too large for a float cannot be stored.
-    return time, factor, sensor, float(value) if abs(value) < 1e308 else None, status
-
-
-def possible(feature: Feature, value: float) -> bool:
-    low, high = feature.bounds
-    return value in (0, 1) if feature.type == "flag" else low <= value <= high
+    return Reading(time, factor, sensor, float(value) if abs(value) < 1e308 else None, status)

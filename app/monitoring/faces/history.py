@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.access.scope import Scope
-from app.monitoring.faces.batches import possible
 from app.monitoring.faces.vocabulary import described
 from app.monitoring.faces.watch import Watch, find
 from app.monitoring.tables import assessments, face_changes, readings
 from app.platform.paging import Page, Paging, Span, bad_cursor, page
+from app.rules.evidence import possible
 from app.terms.errors import invalid_field
 from app.terms.messages import say
 

@@ -4,13 +4,26 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from app.modelling.predictions.schemas import Prediction
+from app.monitoring.faces.sitting import Trigger
 from app.rules.checks import Check, SkippedCheck
 from app.rules.colours import Colour
+from app.rules.evidence import Status
+from app.rules.limits import Approval, FaceKind
 from app.rules.reasons import Reason
-from app.terms.definition import LARGEST_NUMBER, Factors, Identifier, Name, Number, Strict, Switch, Value
+from app.rules.values import FactorState
+from app.terms.definition import (
+    LARGEST_NUMBER,
+    Factors,
+    Hazard,
+    Identifier,
+    Name,
+    Number,
+    Strict,
+    Switch,
+    Value,
+)
 from app.terms.errors import FieldError
 
-Status = Literal["ok", "calibrating", "fault", "over_range"]
 Danger = Literal["high", "low"] | None
 Limit = Annotated[float, Field(strict=True, ge=1e-6, le=LARGEST_NUMBER)]
 
@@ -23,6 +36,9 @@ class Setup(Strict):
         examples=["default"],
     )
     name: Name | None = Field(None, description="By default, the id.", examples=["3201 working face"])
+    kind: FaceKind | None = Field(
+        None, description="Without it, the stricter limits apply.", examples=["coal_face"]
+    )
     models: list[Identifier] = Field([], max_length=20, examples=[["outburst-risk"]])
     factors: dict[Name, Any] = Field(
         {},
@@ -32,7 +48,10 @@ class Setup(Strict):
         json_schema_extra={"additionalProperties": {"type": ["number", "boolean", "string"]}},
     )
     limits: dict[Name, Limit] = Field(
-        {}, max_length=20, description="The face's approved limits, by rule.", examples=[{}]
+        {}, max_length=20, description="The face's own limits, by rule.", examples=[{}]
+    )
+    approval: Approval | None = Field(
+        None, description="Needed for a limit that is looser than the statute's."
     )
     stale_after_s: Annotated[float, Field(strict=True, gt=0, le=31 * 86400)] = Field(
         300, description="A reading older than this is not used."
@@ -44,7 +63,7 @@ class CurrentFactor(BaseModel):
     title_zh: str
     unit: str | None
     danger: Danger
-    state: Literal["ok", "surveyed", "over_range", "stale", "faulty", "missing"]
+    state: FactorState
     value: Value | None = Field(description="While stale or faulty, the last one known.")
     sensor: str | None = Field(description="Whose value it is; null for the surveyed one.")
     time: datetime | None
@@ -55,18 +74,22 @@ class Face(BaseModel):
     id: str
     mine: str
     name: str
+    kind: FaceKind | None = None
+    watched: bool
     models: list[str]
     factors: Factors = Field(description="The surveyed factors.")
     limits: dict[str, float]
+    approval: Approval | None = None
     stale_after_s: float
     revision: int
     changed_at: datetime
     changed_by: str
     warning: Colour = Field(description="The highest among `reasons`. Act on this.")
+    hazards: dict[Hazard, Colour] = Field(description="A colour for each hazard that it is watched for.")
     alarm: bool
     reason: str | None = Field(description="The messages of `reasons`, as one text.")
     reasons: list[Reason] = Field(description="Highest colour first.")
-    notices: list[Reason] = Field(description="Sensors that are down while another covers their factor.")
+    notices: list[Reason] = Field(description="What people should know, though it leaves the colour alone.")
     assessed_at: datetime
     last_reading_at: datetime | None
     fresh_until: datetime | None = Field(description="When the next sensor goes stale, if none reports.")
@@ -135,7 +158,7 @@ class BriefPrediction(BaseModel):
 
 class PastAssessment(BaseModel):
     time: datetime
-    trigger: Literal["readings", "change", "silence", "model"]
+    trigger: Trigger
     warning: Colour
     reasons: list[Reason]
     factors: Factors = Field(description="The values that it used.")

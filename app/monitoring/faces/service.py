@@ -1,9 +1,9 @@
-"""Setting up, showing and deleting faces."""
+"""Setting up and deleting faces."""
 
-import re
 import time
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter, ValidationError
@@ -12,64 +12,58 @@ from app.access import audit, mines
 from app.access.callers import Caller
 from app.access.scope import DEFAULT_MINE, Scope
 from app.modelling.catalog.inputs import closed_dict, value_type
-from app.monitoring.alerts import raising
+from app.monitoring.alerts.raising import FaceAlerts
 from app.monitoring.faces.schemas import Setup
-from app.monitoring.faces.sensors import state_of, typed
+from app.monitoring.faces.sitting import Sitting, limits_of, setup_of
 from app.monitoring.faces.vocabulary import Vocabulary, look_up
-from app.monitoring.faces.watch import LIVE, Watch, find, lock
+from app.monitoring.faces.watch import LIVE, Watch, lock
 from app.monitoring.tables import face_changes, face_models, faces
 from app.platform.database import Row
-from app.platform.paging import Page, Paging, bad_cursor, page
 from app.rules.checks import LIMIT_RULES
-from app.rules.reasons import message_of
-from app.terms.errors import conflict, field_error, invalid, not_found
+from app.rules.exceedances import keep_holds
+from app.rules.limits import HIGHEST_LIMITS, RULES
+from app.terms.errors import Problem, conflict, field_error, invalid, not_found
 from app.terms.messages import say
 from app.terms.validation import errors_of
 
 MAX_FACES = 5000
-_SHOWN = sa.select(*(column for column in faces.c if column.name != "sensors")).where(LIVE)
 
 
-def _view(face: Row) -> dict[str, Any]:
-    state: dict[str, Any] = face.setup | face.state
-    return (
-        face._asdict()
-        | state
-        | {
-            "alarm": state["warning"] != "none",
-            "reason": message_of(state["reasons"]).en or None,
-            "assessed_at": face.assessment / 1e6,
-        }
-    )
+class Precondition(NamedTuple):
+    """What the caller takes the face to be, so that one person's change never erases another's."""
+
+    revisions: Collection[str] | None = None
+    """`*` stands for any."""
+    absent: bool = False
+
+    def require(self, face: Row) -> None:
+        exists = face.deleted_at is None
+        unchanged = self.revisions is None or (
+            exists and not {"*", str(face.revision)}.isdisjoint(self.revisions)
+        )
+        if not unchanged:
+            raise Problem(412, "face_changed", say("error.face_changed"))
+        if self.absent and exists:
+            raise Problem(412, "face_changed", say("error.face_exists", face=face.id))
 
 
-def get(watch: Watch, scope: Scope, face_id: str) -> dict[str, Any]:
-    watch.catch_up(scope, face_id)
-    with watch.database.read() as connection:
-        query = _SHOWN.where(faces.c.id == face_id, scope.own_rows(faces.c.mine))
-        if (face := connection.execute(query).first()) is None:
-            raise not_found("face", face_id)
-    return _view(face)
-
-
-def list_faces(watch: Watch, scope: Scope, paging: Paging) -> Page[Any]:
-    watch.catch_up(scope)
-    with watch.database.read() as connection:
-        return page(connection, _SHOWN.where(scope.own_rows(faces.c.mine)), faces.c.key, paging, _view)
-
-
-def _checked(face_id: str, setup: Setup, vocabulary: Vocabulary) -> dict[str, Any]:
+def _checked(
+    face_id: str, setup: Setup, vocabulary: Vocabulary, stored_limits: dict[str, float]
+) -> dict[str, Any]:
     errors = [
         field_error(f"models.{at}", not_found("model", name).message)
         for at, name in enumerate(setup.models)
         if vocabulary.models[name] is None
     ]
     errors += [field_error("models", say("invalid_face.disputed", name=name)) for name in vocabulary.disputed]
-    errors += [
-        field_error(f"limits.{rule}", say("invalid_face.limit_rule", rules=", ".join(LIMIT_RULES)))
-        for rule in setup.limits
-        if rule not in LIMIT_RULES
-    ]
+    for rule, limit in setup.limits.items():
+        if rule not in LIMIT_RULES:
+            errors.append(
+                field_error(f"limits.{rule}", say("invalid_face.limit_rule", rules=", ".join(LIMIT_RULES)))
+            )
+        elif limit > HIGHEST_LIMITS[rule] and limit != stored_limits.get(rule):
+            message = say("invalid_face.limit_bounds", highest=HIGHEST_LIMITS[rule], unit=RULES[rule].unit)
+            errors.append(field_error(f"limits.{rule}", message))
     features = vocabulary.features
     fields = {name: value_type(features[name]) for name in setup.factors if name in features}
     try:
@@ -80,6 +74,21 @@ def _checked(face_id: str, setup: Setup, vocabulary: Vocabulary) -> dict[str, An
         raise invalid(errors)
     own = {"name": setup.name or face_id, "models": list(vocabulary.models), "factors": factors}
     return setup.model_dump(exclude={"mine"}) | own
+
+
+def _require_approval(setup: dict[str, Any], before: dict[str, Any]) -> None:
+    """A loose limit that was stored with no approval may stay as it is."""
+    limits = limits_of(setup, None)
+    kept = {} if before.get("approval") else before.get("limits", {})
+    if errors := [
+        field_error(
+            f"limits.{rule}",
+            say("invalid_face.limit_unapproved", own=limits.own[rule], statutory=limits.statutory(rule)),
+        )
+        for rule in limits.unapproved()
+        if limits.own[rule] != kept.get(rule)
+    ]:
+        raise invalid(errors)
 
 
 def _flat(setup: dict[str, Any]) -> dict[str, Any]:
@@ -131,67 +140,71 @@ def _claim(connection: sa.Connection, scope: Scope, face_id: str, mine: str) -> 
     return face
 
 
-def put(watch: Watch, caller: Caller, face_id: str, sent: Setup) -> None:
+def put(
+    watch: Watch, caller: Caller, face_id: str, sent: Setup, precondition: Precondition | None = None
+) -> None:
     with watch.database.read() as connection:
         present = connection.scalar(sa.select(faces.c.mine).where(faces.c.id == face_id))
         mine = mines.owner(connection, caller.scope, sent.mine) or present or DEFAULT_MINE
     vocabulary = look_up(watch.registry, mine, sent.models)
-    setup = _checked(face_id, sent, vocabulary)
     with watch.database.write() as connection:
         mines.find(connection, caller.scope, mine)
         face = _claim(connection, caller.scope, face_id, mine)
-        changed = _differences({} if face.deleted_at else face.setup, setup)
-        if mine != face.mine:
-            changed["mine"] = face.mine, mine
-        if changed:
-            # The sensors of a factor that went with its model go too.
-            sensors = {name: own for name, own in face.sensors.items() if name in vocabulary.features}
-            columns = {"name": setup["name"], "mine": mine, "setup": setup, "sensors": sensors}
-            action = "created" if face.deleted_at else "changed"
-            face = _change(connection, face, caller.name, action, changed, **columns, deleted_at=None)
-            watch.assess(connection, face, vocabulary, "change", caller.name)
+        if precondition:
+            precondition.require(face)
+        before = {} if face.deleted_at else face.setup
+        setup = _checked(face_id, sent, vocabulary, before.get("limits", {}))
+        _require_approval(setup, before)
+        changed = _differences(before, setup) | ({} if mine == face.mine else {"mine": (face.mine, mine)})
+        if not changed:
+            return
+        if before:
+            keep_holds(face.sensors, setup_of(before, vocabulary), time.time())
+        # The sensors of a factor that went with its model go too.
+        sensors = {name: own for name, own in face.sensors.items() if name in vocabulary.features}
+        columns = {
+            "name": setup["name"],
+            "mine": mine,
+            "setup": setup,
+            "sensors": sensors,
+            "deleted_at": None,
+        }
+        face = _change(connection, face, caller.name, "changed" if before else "created", changed, **columns)
+        Sitting(connection, face, vocabulary, watch.counsel, caller.name).assess("change")
 
 
 def delete(watch: Watch, caller: Caller, face_id: str) -> None:
-    """Its history stays in the database, and its alerts stay live until someone closes them."""
+    """Its history stays readable, and its alerts stay live until someone closes them."""
     with watch.database.write() as connection:
         face, now = lock(connection, caller.scope, face_id), time.time()
-        _change(
-            connection, face, caller.name, "deleted", {}, deleted_at=now, due_at=None, state={}, sensors={}
-        )
+        forgotten: dict[str, Any] = {
+            "due_at": None,
+            "state": {},
+            "sensors": {},
+            "said": None,
+            "refusal": None,
+        }
+        _change(connection, face, caller.name, "deleted", {}, deleted_at=now, **forgotten)
         connection.execute(face_models.delete().where(face_models.c.face_key == face.key))
-        raising.follow(connection, face, [], {}, now, caller.name)
-
-
-def list_sensors(watch: Watch, scope: Scope, face_id: str, paging: Paging) -> Page[Any]:
-    features = watch.vocabulary_of(scope, face_id).features
-    with watch.database.read() as connection:
-        key = find(connection, scope, face_id).key
-        face = connection.execute(sa.select(faces.c.setup, faces.c.sensors).where(faces.c.key == key)).one()
-    fresh_from, listed = time.time() - face.setup["stale_after_s"], []
-    for factor in sorted(face.sensors.keys() & features.keys()):
-        for name, last in sorted(face.sensors[factor].items()):
-            calibrating = last["calibrated"] > max(last["time"], fresh_from)
-            listed.append(
-                {
-                    "sensor": name,
-                    "factor": factor,
-                    "state": "calibrating" if calibrating else state_of(last, fresh_from),
-                    "value": None if last["value"] is None else typed(features[factor], last["value"]),
-                    "time": last["time"] or None,
-                }
-            )
-    if not re.fullmatch(r"[0-9]{1,9}", cursor := paging.cursor or "0"):
-        raise bad_cursor()
-    start, end = int(cursor), int(cursor) + paging.limit
-    return Page(items=listed[start:end], total=len(listed), next=str(end) if end < len(listed) else None)
+        alerts = FaceAlerts(connection, face, now)
+        alerts.unwatch(caller.name)
+        alerts.save()
 
 
 def retire_sensor(watch: Watch, caller: Caller, face_id: str, sensor: str) -> None:
-    with watch.locked(caller.scope, face_id) as (connection, face, vocabulary):
-        if not (factors := [factor for factor, own in face.sensors.items() if own.pop(sensor, None)]):
+    with watch.sitting(caller.scope, face_id, caller.name) as sitting:
+        evidence = sitting.evidence
+        keep_holds(evidence.sensors, sitting.setup, sitting.now)
+        if not (factors := [factor for factor, own in evidence.sensors.items() if own.pop(sensor, None)]):
             raise not_found("sensor", sensor)
-        sensors = {factor: own for factor, own in face.sensors.items() if own}
-        changed = {f"sensors.{sensor}": (factors, None)}
-        face = _change(connection, face, caller.name, "sensor_retired", changed, sensors=sensors)
-        watch.assess(connection, face, vocabulary, "change", caller.name)
+        evidence.sensors = {factor: own for factor, own in evidence.sensors.items() if own}
+        for warnings in evidence.said.values():
+            warnings[:] = [one for one in warnings if all(name != sensor for _, name in one["sensors"])]
+        _change(
+            sitting.connection,
+            sitting.face,
+            caller.name,
+            "sensor_retired",
+            {f"sensors.{sensor}": (factors, None)},
+        )
+        sitting.assess("change")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from app.access.scope import Scope
+from app.access.tables import mines
 from app.modelling.catalog import rows
 from app.modelling.catalog.built_ins import built_in_factors
 from app.modelling.catalog.tables import models
@@ -14,12 +15,14 @@ from app.rules.factors import CHECK_FACTORS
 from app.terms.definition import Feature
 from app.terms.units import ratio
 
+_GRADE = sa.select(mines.c.grade).where(mines.c.id == sa.bindparam("mine"))
 _LIVE_MODELS = models.select().where(rows.LIVE, models.c.id.in_(sa.bindparam("ids", expanding=True)))
 
 
 @dataclass(frozen=True)
 class Vocabulary:
     mine: str
+    grade: str | None
     models: dict[str, ServedModel | None]
     """None for one that does not exist."""
     features: dict[str, Feature]
@@ -31,12 +34,13 @@ class Vocabulary:
 def look_up(registry: Registry, mine: str, model_ids: Sequence[str]) -> Vocabulary:
     """For a face of this mine. Call it outside a transaction: it may load a version."""
     with registry.database.read() as connection:
-        found = connection.execute(_LIVE_MODELS, {"ids": model_ids}).all()
+        found = connection.execute(_LIVE_MODELS, {"ids": model_ids}).all() if model_ids else []
+        grade = connection.scalar(_GRADE, {"mine": mine})
     live = {model.id: registry.follow(model) for model in found if Scope(mine).may_use(model.mine)}
-    return _vocabulary(mine, {name: live.get(name) for name in model_ids})
+    return _vocabulary(mine, grade, {name: live.get(name) for name in model_ids})
 
 
-def _vocabulary(mine: str, served: dict[str, ServedModel | None]) -> Vocabulary:
+def _vocabulary(mine: str, grade: str | None, served: dict[str, ServedModel | None]) -> Vocabulary:
     own: dict[str, Feature] = {}
     required, disputed = dict[str, None](), dict[str, None]()
     for feature in (feature for model in served.values() if model for feature in model.definition.features):
@@ -51,7 +55,7 @@ def _vocabulary(mine: str, served: dict[str, ServedModel | None]) -> Vocabulary:
     others = {
         name: feature for name, feature in (built_in_factors() | CHECK_FACTORS).items() if name not in own
     }
-    return Vocabulary(mine, served, own | others, tuple(required), tuple(disputed))
+    return Vocabulary(mine, grade, served, own | others, tuple(required), tuple(disputed))
 
 
 def _alike(one: Feature, other: Feature) -> bool:

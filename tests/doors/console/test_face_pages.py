@@ -112,3 +112,31 @@ def test_signing_out_leaves_the_form_in_the_language_that_was_chosen(service, vi
     expect(page.get_by_label("密钥")).to_be_visible()
     assert fits_the_screen(page)
     assert [cookie["name"] for cookie in page.context.cookies()] == ["seamwatch_language"]
+
+
+def test_a_form_that_was_opened_before_anothers_change_erases_nothing(service, visit):
+    face = new_face(service, factors={"gas_pressure": 0.2})
+    page = visit(service, f"/faces/{face}/edit", refusals=["412"])
+    page.locator("[name=name]").fill("renamed")
+    ok(service.api.put(f"/faces/{face}", json={"factors": {"outburst_signs": True}}))
+    press(page, "Save")
+    expect(page.locator("#problem")).to_contain_text("Someone has changed this face")
+    assert ok(service.api.get(f"/faces/{face}"))["warning"] == "red"
+
+
+def test_an_advisory_alert_is_shelved_and_an_unwatched_face_keeps_its_page(service, visit):
+    face = new_face(service, factors={"gas_emission": 4, "gas_pressure": 0.9})
+    page = visit(service, f"/faces/{face}")
+    expect(page.locator(".verdict")).to_contain_text("Gas: Blue warning")
+    expect(page.get_by_role("button", name="Shelve")).to_have_count(1)
+    press(page, "Shelve")
+    page.locator("[name=note]").fill("Known")
+    press(page, "Confirm")
+    expect(page.locator(".alert.blue")).to_contain_text("Shelved until")
+    page.goto(f"/faces/{face}/edit")
+    press(page, "Stop watching it")
+    press(page, "Confirm")
+    page.wait_for_url(f"{service.url}/")
+    page.goto(f"/faces/{face}")
+    expect(page.locator(".alert.orange")).to_contain_text("No longer watched")
+    expect(page.locator("#history")).to_contain_text("0.9 MPa")

@@ -7,14 +7,14 @@ import openpyxl
 import pytest
 
 from app.access.scope import WHOLE_GROUP
-from app.monitoring.alerts import raising
+from app.monitoring.alerts.raising import FaceAlerts
 from app.monitoring.alerts.service import list_steps
 from app.monitoring.faces.watch import lock
 from app.platform.database import Database
 from app.platform.paging import Paging
 from app.platform.settings import Settings
 from tests.monitoring.faces.mine import Face, moment, reading
-from tests.service import ok
+from tests.service import ok, wait_for
 
 PRESSURE = "check:gas_pressure"
 
@@ -114,7 +114,7 @@ def test_a_poller_misses_no_step_of_a_transaction_that_commits_late(service, fac
 
     with ThreadPoolExecutor(1) as sender:
         with database.write() as connection:
-            raising.follow(connection, lock(connection, WHOLE_GROUP, slow.id), [], {}, time.time())
+            FaceAlerts(connection, lock(connection, WHOLE_GROUP, slow.id), time.time()).unwatch("test")
             overtaking = sender.submit(face.post, reading(0.9))
             wait([overtaking], timeout=0.5)
             poll()
@@ -137,3 +137,20 @@ def test_alerts_export_with_what_people_did_as_text(service):
     ).active
     cells = {header.value: cell for header, cell in zip(*sheet.rows, strict=True)}
     assert (cells["工作面"].value, cells["工作面"].data_type, cells["状态"].value) == ("=1+1", "s", "已确认")
+
+
+def test_an_advisory_alert_is_shelved_until_its_time_or_until_it_rises(service, trained_model):
+    face = Face(service, trained_model, factors={"depth": 850, "span": 5, "fault": True})
+    cause, shelf = f"model:{face.model}", {"until": moment(-3600), "note": "Bolted"}
+    ok(service.as_role("dispatcher").post(f"/alerts/{face.alerts(cause)[0]['id']}/shelve", json=shelf), 403)
+    for bad in ({"until": moment(1)}, {"until": moment(-40 * 86400)}, {"note": " "}):
+        act(face, cause, "shelve", 422, **shelf | bad)
+    assert act(face, cause, "shelve", **shelf)["state"] == "shelved"
+    assert act(face, cause, "acknowledge")["state"] == "shelved"
+    assert (face.get()["warning"], len(face.alerts(state="live"))) == ("yellow", 1)
+    face.post(reading(0.9))
+    assert face.alerts(cause)[0]["state"] == "open"
+    assert act(face, PRESSURE, "shelve", 409, **shelf)["code"] == "statutory_alert"
+    act(face, cause, "shelve", **shelf | {"until": moment(-2)})
+    wait_for(lambda: face.alerts(cause)[0]["state"] == "open")
+    assert face.events(cause) == ["raised", "shelved", "escalated", "shelved", "unshelved"]

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from tests.service import ok
 
+APPROVAL = {"by": "总工", "document": "2026-12"}
+
 
 def moment(ago=0.0):
     return (datetime.now(UTC) - timedelta(seconds=ago)).isoformat()

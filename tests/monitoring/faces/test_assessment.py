@@ -1,7 +1,10 @@
 import random
+from contextlib import closing
 
 import pytest
 
+from app.platform.database import Database
+from tests.doors.backup.formats.databases import settings_of
 from tests.monitoring.faces.mine import Face, reading
 from tests.service import cases, ok, wait_for
 
@@ -126,13 +129,14 @@ def test_a_model_that_took_anothers_id_and_cannot_read_the_face_leaves_it_unasse
     assert face.warning_after(0.9) == "orange"
 
 
-def test_a_predicted_emission_is_checked_and_held(service):
+@pytest.mark.parametrize("name", ["gas_emission", "absolute_emission"])
+def test_a_predicted_emission_is_checked_and_held(service, name):
     samples = [{"features": {"depth": float(n)}, "outcome": n / 50 + n % 7 / 50} for n in range(100, 900, 20)]
-    target = {"name": "gas_emission", "type": "number"}
+    target = {"name": name, "type": "number"}
     model = service.trained(
         samples, features=[{"name": "depth"}], target=target, methods=[{"name": "linear"}]
     )
-    face = Face(service, model, factors={"air_supply": 1200, "emission_unevenness": 1.5})
+    face = Face(service, model, kind="coal_face", factors={"air_supply": 1200, "emission_unevenness": 1.5})
     assert [face.post(depth(value))["warning"] for value in (150, 300, 800)] == ["none", "blue", "orange"]
     assert face.post(depth(0, status="fault"))["warning"] == "orange"
     assert face.change(models=[])["warning"] == "unassessed"
@@ -145,3 +149,53 @@ def test_silence_is_noticed_with_no_request(service):
     (alert,) = face.alerts("unassessed")
     wait_for(lambda: ok(face.api.get(f"/alerts/{alert['id']}"))["reasons"][0]["code"] == "factor_stale", 30)
     assert (face.get()["warning"], face.get()["stale"]) == ("unassessed", True)
+
+
+@pytest.mark.parametrize(
+    ("factors", "hazards"),
+    [
+        ({"air_supply": 0}, {"gas": "orange"}),
+        ({"aquifer_pressure": 6}, {"water": "unassessed"}),
+        ({"aquifer_pressure": 6, "inrush_signs": False}, {"water": "unassessed"}),
+        ({"aquifer_pressure": 1, "aquiclude_thickness": 50}, {"water": "none"}),
+        ({"aquifer_pressure": 1, "aquiclude_thickness": 50, "fault_water": True}, {"water": "orange"}),
+        ({"gas_emission": 2, "air_supply": 250}, {"gas": "unassessed"}),
+        ({"gas_emission": 4}, {"gas": "blue"}),
+        ({"firmness": 0.9, "fault": True}, {}),
+    ],
+)
+def test_a_passing_gas_pressure_speaks_for_no_other_hazard(service, factors, hazards):
+    shown = Face(service, factors=factors | {"gas_pressure": 0.3}).get()
+    assert shown["hazards"] == {"outburst": "none"} | hazards
+    assert shown["warning"] == next(iter(hazards.values()), "none")
+
+
+def test_only_a_model_with_a_safe_level_vouches_and_only_for_its_own_hazard(service):
+    factors = SURVEYED | {"depth": SAFE}
+    no_safe = service.trained(target={"name": "fall", "type": "levels", "levels": ["no", "yes"]})
+    assert Face(service, no_safe, factors=factors).codes() == [("nothing_to_assess", None)]
+    face = Face(service, model := service.trained(), factors=factors | {"aquifer_pressure": 2})
+    assert face.codes() == [("check_skipped", "water")]
+    assert "Aquiclude thickness" in face.get()["reason"]
+    ok(service.api.patch(model, json={"hazard": "water"}))
+    assert (face.get()["warning"], face.get()["hazards"]) == ("none", {"water": "none"})
+
+
+def test_a_model_is_held_by_a_dead_sensor_whatever_its_sibling_does(face):
+    face.post(depth(DEEP), depth(SAFE, "D2"))
+    face.post(depth(0, status="fault"))
+    assert [face.post(depth(value, "D2"))["warning"] for value in (DEEP + 10, SAFE)] == ["yellow"] * 2
+    assert face.get()["reasons"][0]["held"]
+    assert face.post(depth(SAFE))["warning"] == "none"
+
+
+def test_a_record_that_takes_no_write_costs_no_statutory_alert(own_service):
+    service = own_service.start()
+    face = Face(service, service.trained(), factors=SURVEYED | {"depth": SAFE})
+    with closing(Database(settings_of(service))) as database, database.record_engine.connect() as record:
+        record.exec_driver_sql("ALTER TABLE predictions RENAME TO away")
+        assert face.warning_after(0.9) == "orange"
+        assert face.codes() == [("check_exceeded", "gas_pressure"), ("model_unrecorded", face.model)]
+        assert face.events("check:gas_pressure") == ["raised"]
+        record.exec_driver_sql("ALTER TABLE away RENAME TO predictions")
+    wait_for(lambda: face.get()["assessments"])

@@ -22,7 +22,7 @@ def test_a_factor_takes_its_most_dangerous_sensor(face):
         reading(0.9, "firmness", "F1"),
         reading(0.6, "firmness", "F2"),
         reading(9.0, sensor="P3", status="fault"),
-        reading(9.0, sensor="P4", ago=400),
+        reading(0.6, sensor="P4", ago=400),
         reading(9.0, sensor="P5", status="calibrating"),
     )
     shown = face.get()
@@ -144,6 +144,8 @@ def test_bad_rows_are_named_and_cost_no_good_one(face):
         ok(face.api.post(f"{face.path}/readings", json={"readings": rows}), 422)["errors"]
         == receipt["refused"]
     )
+    (notice,) = face.get()["notices"]
+    assert (notice["code"], notice["message"].split()[0]) == ("readings_refused", str(2 * len(bad)))
     assert (
         ok(face.api.post("/faces/none/readings", json={"readings": [good]}), 404)["code"] == "face_not_found"
     )

@@ -1,12 +1,13 @@
 // Alerts: the live ones as cards to act on, and their record as a table.
-import { askingButton } from "./actions.js";
+import { askingButton, button } from "./actions.js";
 import { call, path } from "./api.js";
 import { badge, severity } from "./checks.js";
-import { context, spoken, t, term } from "./context.js";
+import { context, now, spoken, t, term } from "./context.js";
 import { field, h, table, tag } from "./dom.js";
-import { ago, time } from "./format.js";
+import { ago, numberBeside, siteTime, time } from "./format.js";
 import { link, mineName, mixed } from "./mines.js";
 
+const SHIFT_MS = 8 * 3_600_000;
 const stateTag = (alert) => tag(t(`alert_state.${alert.state}`), alert.state === "open" ? "bad" : "plain");
 const place = (alert) => (mixed() ? `${mineName(alert.mine)} · ${alert.face_name}` : alert.face_name);
 const remarks = (step) => [step.action, step.note].filter(Boolean).join(" · ");
@@ -19,15 +20,40 @@ function buttons(alert, changed) {
     () => field(t(required ? "alerts.action" : "alerts.action_optional"), h("textarea", { name: "action", rows: 3, maxLength: 2000 })));
   const first = alert.state === "open" ? step("acknowledge") : step("actions", true);
   first.classList.toggle("primary", alert.state === "open");
-  return h("div.row", first, alert.cleared_at && step("close"));
+  return h("div.row", first, alert.cleared_at && step("close"), context.engineer && alert.shelvable && shelfButton(alert, changed));
+}
+
+function shelfButton(alert, changed) {
+  const address = `/alerts/${alert.id}/shelve`;
+  if (alert.state === "shelved") return button(t("alerts.unshelve"), () => call("DELETE", address).then(changed));
+  return askingButton(t("alerts.shelve"), t("alerts.shelve_question"), (body) => call("POST", address, { body }).then(changed), () => [
+    field(t("alerts.until"), h("input", { name: "until", type: "datetime-local", required: true, value: siteTime(now() + SHIFT_MS).slice(0, 16) })),
+    field(t("alerts.why"), h("textarea", { name: "note", rows: 3, maxLength: 2000, required: true })),
+  ]);
+}
+
+function span(alert) {
+  const worst = alert.worst_value != null && alert.cause.startsWith("check:") && alert.reasons[0].limit != null;
+  return [
+    t(alert.ended_at ? "alerts.lasted" : "alerts.began", { began: siteTime(alert.began_at), ended: alert.ended_at && siteTime(alert.ended_at) }),
+    worst && ` · ${t("alerts.worst", { value: numberBeside(alert.worst_value, alert.reasons[0].limit) })}`,
+  ];
+}
+
+function standing(alert) {
+  if (alert.unwatched) return tag(t("event.unwatched"));
+  if (alert.cleared_at) return tag(t("event.cleared"), "good");
+  return alert.settles_at && tag(t("alerts.settles", { time: siteTime(alert.settles_at).slice(11, 16) }));
 }
 
 function alertCard(alert, changed, named) {
-  const last = alert.steps.findLast((step) => step.event === "acknowledged" || step.event === "action");
+  const last = alert.steps.findLast((step) => ["acknowledged", "action", "shelved"].includes(step.event));
   return h(`article.card.alert.${alert.warning}.${alert.cleared_at ? "cleared" : "lasting"}`, { id: `alert-${alert.id}` },
-    h("div.row", badge(alert.warning), stateTag(alert), alert.cleared_at && tag(t("event.cleared"), "good")),
+    h("div.row", badge(alert.warning), stateTag(alert), standing(alert)),
     named && h("a", { href: link(path`/faces/${alert.face}`) }, place(alert)),
     h("p.message", spoken(alert, "message")),
+    h("small", span(alert)),
+    alert.shelved_until && h("small", t("alerts.shelved_until", { time: siteTime(alert.shelved_until) })),
     last && h("small", `${last.caller}: ${remarks(last) || t(`event.${last.event}`)}`),
     h("div.heading", h("small", t("alerts.raised", { ago: ago(alert.raised_at) })), context.dispatcher && buttons(alert, changed)));
 }
@@ -46,6 +72,6 @@ function stepLine(step) {
 
 export const alertsTable = (alerts) => table([
   [t("alerts.peak"), (alert) => h("div.labels", badge(alert.peak), stateTag(alert))],
-  [t("alerts.cause"), (alert) => spoken(alert, "message"), "prose"],
+  [t("alerts.cause"), (alert) => [spoken(alert, "message"), h("small", span(alert))], "prose"],
   [t("alerts.steps"), (alert) => alert.steps.map(stepLine), "prose steps-taken"],
 ], alerts);

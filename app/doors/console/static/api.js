@@ -11,8 +11,8 @@ export class Problem extends Error {
 
 export const unreachable = () => new Problem({ code: "unreachable", detail: t("contact.unreachable") });
 
-export async function send(method, url, body, signal) {
-  const headers = { "X-CSRF-Token": context.csrf };
+export async function send(method, url, body, signal, more = {}) {
+  const headers = { "X-CSRF-Token": context.csrf, ...more };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
@@ -30,9 +30,9 @@ export const path = (parts, ...values) => String.raw(parts, ...values.map(encode
 /** Every call is for the chosen mine, unless its query has a `mine` of its own: null is the key's whole scope. */
 const address = (where, query) => link(`/api/v1${where}`, query);
 
-export async function call(method, where, { query, body, signal } = {}) {
-  const response = await send(method, address(where, query), body, signal);
-  return response.json().catch(() => Promise.reject(unreachable()));
+export async function call(method, where, { query, body, signal, headers } = {}) {
+  const response = await send(method, address(where, query), body, signal, headers);
+  return response.status === 204 ? null : response.json().catch(() => Promise.reject(unreachable()));
 }
 
 export const get = (where, query, signal) => call("GET", where, { query, signal });

@@ -1,7 +1,7 @@
 // Warnings and statutory checks. A colour never appears without its words.
-import { context, t, term } from "./context.js";
+import { context, spoken, t, term } from "./context.js";
 import { h, table, tag } from "./dom.js";
-import { number, numberBeside, percent, title, value, withUnit } from "./format.js";
+import { list, number, numberBeside, percent, title, value, withUnit } from "./format.js";
 
 export const severity = (warning) => context.colours.indexOf(warning);
 export const badge = (warning) => h(`span.badge.${warning}`, t(`warning.${warning}`));
@@ -14,14 +14,18 @@ function checkValue(check) {
 
 const checkLimit = (check) => (check.limit == null ? null : withUnit(numberBeside(check.limit, check.value), check.unit));
 
-export function checksTable(checks) {
-  if (!checks.length) return h("p.quiet", t("checks.none"));
+export function checksTable(checks, skipped) {
+  const rules = list(skipped.map(({ rule }) => term("rule", rule)));
+  return [checks.length ? decided(checks) : h("p.quiet", t("checks.none")), rules.length > 0 && h("p.quiet", t("face.skipped", { rules }))];
+}
+
+function decided(checks) {
   return table([
-    [t("checks.rule"), (check) => [term("rule", check.rule), h("small", term("source", check.source))], "wraps"],
+    [t("checks.rule"), (check) => [term("rule", check.rule), h("small", check.local ? spoken(check, "source") : term("source", check.source))], "wraps"],
     [t("checks.value"), checkValue, "number"],
     [t("checks.limit"), checkLimit, "number"],
     [t("checks.result"), (check) =>
-      check.exceeded ? h(`span.badge.${check.warning}`, t("checks.exceeded")) : tag(t("checks.within"))],
+      check.exceeded ? h(check.warning === "none" ? "span.tag.plain" : `span.badge.${check.warning}`, t("checks.exceeded")) : tag(t("checks.within"))],
   ], checks);
 }
 

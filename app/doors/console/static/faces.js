@@ -17,6 +17,12 @@ export function reasonList(reasons, most = Infinity) {
     reasons.length > most && h("li.quiet", t("face.more", { count: reasons.length - most })));
 }
 
+export function hazardBadges({ hazards }) {
+  const badges = Object.entries(hazards).map(([hazard, warning]) =>
+    h(`span.badge.when-current.${warning}`, t("face.hazard", { hazard: t(`hazard.${hazard}`), warning: t(`warning.${warning}`) })));
+  return badges.length > 0 && h("div.row", badges);
+}
+
 export function freshness(face) {
   return h("p.quiet.freshness",
     face.stale && tag(t("face.stale"), "bad"),

@@ -28,7 +28,7 @@ export function tally(countOf) {
 
 export const faceTile = (face) => tile(link(path`/faces/${face.id}`), face,
   reasonList(face.reasons, SHOWN_REASONS),
-  face.notices.length > 0 && quiet(t("face.sensors_down")),
+  [...new Set(face.notices.map(({ code }) => code))].map((code) => quiet(t(`notice.${code}`))),
   readings(face),
   freshness(face));
 

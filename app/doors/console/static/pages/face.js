@@ -4,7 +4,7 @@ import { all, call, get, path } from "../api.js";
 import { answerFigures, badge, checksTable, flagList } from "../checks.js";
 import { context, now, spoken, t, term } from "../context.js";
 import { byId, card, figures, fill, h, quiet, table } from "../dom.js";
-import { factorState, factorValue, freshness, limitWords, reasonList, warningWords } from "../faces.js";
+import { factorState, factorValue, freshness, hazardBadges, limitWords, reasonList, warningWords } from "../faces.js";
 import { ago, columnsOf, list, time, title, value } from "../format.js";
 import { keepCurrent, update } from "../live.js";
 import { link, mixed, ownerTag } from "../mines.js";
@@ -41,10 +41,10 @@ function showState() {
   update(byId("name"), face.name);
   update(byId("owner"), mixed() && ownerTag(face));
   update(byId("verdict"), h("section.card.verdict", h(`header.${face.warning}`, warningWords(face.warning)),
-    reasonList(face.reasons), face.notices.map((one) => quiet(spoken(one, "message"))), freshness(face)));
-  const skipped = face.skipped.map(({ rule }) => term("rule", rule));
-  const checks = card(t("checks.title"), checksTable(face.checks), skipped.length > 0 && quiet(t("face.skipped", { rules: list(skipped) })));
-  update(byId("state"), factorsCard(), h("div.stack", checks, face.models.map(answerCard)));
+    hazardBadges(face), reasonList(face.reasons), face.notices.map((one) => quiet(spoken(one, "message"))), freshness(face)));
+  const checks = card(t("checks.title"), checksTable(face.checks, face.skipped));
+  update(byId("state"), face.watched && [factorsCard(), h("div.stack", checks, face.models.map(answerCard))]);
+  if (!face.watched) byId("settings")?.remove();
 }
 
 async function showTrends() {
@@ -58,7 +58,10 @@ async function showTrends() {
 function changeLine([place, [before, after]]) {
   const [, group, name] = /^(?:(factors|limits|sensors)\.)?(.*)$/.exec(place);
   const what = { factors: title(column(name)), limits: t("history.limit_of", { rule: term("rule", name) }), sensors: name }[group];
-  const shown = (given) => (Array.isArray(given) ? list(given) : value(column(name), given));
+  const shown = (given) => {
+    if (given && typeof given === "object") return list(Object.values(given));
+    return place === "kind" && given ? term("kind", given) : value(column(name), given);
+  };
   return h("div", `${what ?? term("setting", name)}: ${before == null ? "" : `${shown(before)} → `}${shown(after)}`);
 }
 
@@ -116,7 +119,7 @@ function switches(element, group, names, choose) {
 
 let steps;
 const refresh = keepCurrent(async (signal) => {
-  const [fresh, alerts] = await Promise.all([get(here, {}, signal), all("/alerts", { state: "live", face: context.id }, signal)]);
+  const [fresh, alerts] = await Promise.all([get(here, { unwatched: true }, signal), all("/alerts", { state: "live", face: context.id }, signal)]);
   if (fresh.revision !== face?.revision) {
     models = await all("/models", {}, signal);
     column = columnsOf(...models.filter((model) => model.built_in), ...models.filter((model) => fresh.models.includes(model.id)));

@@ -21,20 +21,23 @@ function showFactors(models, values) {
   fill(byId("factors"), own.size > 0 && fields([...own]), h("details", h("summary", t("predict.more")), fields(others)));
 }
 
-async function save() {
+async function save(face) {
   const id = input("id").value.trim();
   if (!/^\w[\w.-]*$/.test(id)) throw new Problem({ detail: t("setup.bad_id") });
-  // The same request creates a face and replaces one.
-  if (!context.id && (await all("/faces")).some((face) => face.id === id)) throw new Problem({ detail: t("setup.id_taken") });
+  // The same request creates a face and replaces one, so it says which it means, and from what.
+  const headers = face ? { "If-Match": `"${face.revision}"` } : { "If-None-Match": "*" };
+  const approval = { by: input("by").value.trim(), document: input("document").value.trim() };
   // It names no mine, as that would move the face.
   const body = {
     name: input("name").value.trim() || null,
+    kind: input("kind").value || null,
+    approval: approval.by || approval.document ? approval : null,
     models: chosenModels(),
     factors: readFactors(byId("factors")),
     limits: readFactors(byId("limits")),
     stale_after_s: typedNumber(input("stale_after_s").value),
   };
-  await call("PUT", path`/faces/${id}`, { body }).catch((problem) => {
+  await call("PUT", path`/faces/${id}`, { body, headers }).catch((problem) => {
     markInvalid(byId("factors"), problem.errors);
     throw problem;
   });
@@ -56,12 +59,14 @@ async function start() {
     factorField({ name, unit, type: "number", title: term("rule", name) }, face?.limits[name])));
   if (face) {
     input("name").value = face.name;
+    input("kind").value = face.kind ?? "";
+    for (const name of ["by", "document"]) input(name).value = face.approval?.[name] ?? "";
     input("stale_after_s").value = face.stale_after_s;
     byId("buttons").append(askingButton(t("setup.delete"), t("setup.delete_question", face),
       () => call("DELETE", here).then(() => location.assign(link("/")))));
   }
   const nameOf = (name) => (name.startsWith("limits.") ? term("rule", name.slice(7)) : term("setting", title(columnsOf(...models)(name))));
-  form.onsubmit = action(save, byId("problem"), nameOf);
+  form.onsubmit = action(() => save(face), byId("problem"), nameOf);
   form.hidden = false;
 }
 

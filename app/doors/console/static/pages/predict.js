@@ -1,13 +1,13 @@
 import { action, showFailure } from "../actions.js";
-import { call, download, get } from "../api.js";
+import { call, get } from "../api.js";
 import { answerFigures, badge, checksTable, flagList } from "../checks.js";
 import { context, spoken, t, term } from "../context.js";
 import { bars, byId, card, empty, figures, fill, h, notice, quiet, table } from "../dom.js";
 import { controls, factorField, featureField, markInvalid, readFactors } from "../fields.js";
 import { columnsOf, number, percent, sampleColumns, title, value, withUnit } from "../format.js";
-import { LedgerPicker } from "../ledger.js";
 import { homeOf, mineName, mixed } from "../mines.js";
 import { followModel, here } from "../model.js";
+import { offerFilePrediction } from "../predict_file.js";
 
 const SHOWN_CONTRIBUTIONS = 12;
 const form = byId("predict");
@@ -42,7 +42,7 @@ function explanation(model, answer, features) {
       shares.length > 0 && bars(shares, 1),
       flagList(answer.flags),
       quiet(t("answer.by", { method: term("method", answer.method), version: answer.version }))),
-    card(t("checks.title"), checksTable(answer.checks)),
+    card(t("checks.title"), checksTable(answer.checks, answer.skipped)),
     contributions(model, answer, features),
     answer.similar_cases.length > 0 && card(t("explain.similar"), table([
       [t("samples.number"), (sample) => `#${sample.id}`],
@@ -62,7 +62,7 @@ async function predict(model) {
   } catch (problem) {
     markInvalid(form, problem.errors ?? []);
     if (problem.code !== "model_not_trained") throw problem;
-    shown = [verdict(problem.warning, quiet(t("answer.untrained"))), card(t("checks.title"), checksTable(problem.checks))];
+    shown = [verdict(problem.warning, quiet(t("answer.untrained"))), card(t("checks.title"), checksTable(problem.checks, problem.skipped))];
   }
   if (result.hasChildNodes()) return; // the form was edited meanwhile
   fill(result, shown);
@@ -94,12 +94,7 @@ async function start() {
     form.oninput();
   };
 
-  const outcome = byId("file-result");
-  const picker = new LedgerPicker(byId("ledger"), [...model.features, ...others], () => fill(outcome));
-  byId("predict-file").onsubmit = action(async () => {
-    const send = (body) => download(`${here}/predict/file`, { method: byId("method").value }, body);
-    fill(outcome, notice("good", t("predict.file_done", { name: await picker.submit(send) })));
-  }, outcome, nameOf);
+  offerFilePrediction([...model.features, ...others], nameOf);
   await showServing(model);
 }
 

@@ -40,7 +40,7 @@ async function show() {
   const next = new Date(Date.parse(date) + 86_400_000).toISOString().slice(0, 10);
   const span = { since: `${date}T00:00:00`, until: `${next}T00:00:00` };
   fill(byId("report"), empty(t("report.loading")));
-  const face = await get(here);
+  const face = await get(here, { unwatched: true });
   const [trend, alerts, during, before, models] = await Promise.all([
     get(`${here}/trend`, span),
     all("/alerts", { ...span, face: context.id }),
