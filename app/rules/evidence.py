@@ -35,7 +35,7 @@ class LastWord(TypedDict):
     """Whether it was over range then. A fault after that does not clear it."""
     calibrated: float
     holds: list[TracedReason]
-    """What it helped to show while it was down. They stand until it reports a valid value."""
+    """What it helped to show while it was down. They stand until it has a newer valid value."""
 
 
 Sensors = dict[str, dict[str, LastWord]]
@@ -77,13 +77,12 @@ def hear(sensors: Sensors, feature: Feature, reading: Reading, now: float) -> No
         return
     if time >= last["time"]:
         last["time"], last["heard"], last["status"] = time, min(time, now), status
-        if status != "fault":
-            last["holds"] = []
     if status != "fault" and time >= last["measured"]:
         if status == "over_range":  # its figure may be a placeholder, so it can only make things worse
             known = [one for one in (valid_value(feature, reading), last["value"]) if one is not None]
             value = worse(feature, known[0], known[-1]) if known else None
         last["value"], last["measured"], last["over_range"] = value, time, status == "over_range"
+        last["holds"] = []
 
 
 def _no_word() -> LastWord:

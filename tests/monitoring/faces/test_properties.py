@@ -57,7 +57,7 @@ class Reference:
 
     def hear(self, reading):
         time, _, name, value, status = reading
-        before = self.newest(name, "ok", "fault")
+        before = self.newest(name, "ok")
         if status == "ok" and (before is None or time > before[0]):
             self.held.discard(name)
         self.readings.setdefault(name, []).append(reading)
