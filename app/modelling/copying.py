@@ -19,9 +19,9 @@ _LEFT_BEHIND = ("model_key", "import_id", "verdict", "error")
 def copy(database: Database, caller: Caller, model_id: str, wanted: ModelCopy) -> str:
     """Returns the copy's id. Samples keep theirs, so a redundant one still names its twin."""
     with database.write() as connection:
-        mine = mines.owner(connection, caller.scope, wanted.mine)
-        scope = Scope(mine)
-        original = rows.find(connection, scope, model_id, lock=True)
+        named = mines.owner(connection, caller.scope, wanted.mine)
+        original = rows.find(connection, Scope(named), model_id, lock=True)
+        scope = Scope(mine := named or original.mine)  # a mine's own model is never published by a copy
         copy_id = wanted.id or f"{model_id}-{mine or 'copy'}"
         titles = wanted.model_dump(include={"title", "title_zh"}, exclude_none=True)
         model = catalog.insert(connection, catalog.changed(original, titles | {"id": copy_id}), mine)

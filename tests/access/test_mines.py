@@ -50,6 +50,11 @@ def test_a_face_stays_in_its_mine_until_the_group_moves_it_with_its_history(serv
     assert ok(before.get("/alerts"))["total"] == 0 < ok(after.get("/alerts"))["total"]
     assert ok(after.get(f"{face.path}/readings"))["total"] == 1
     assert face.get("/changes")["items"][0]["changed"] == {"mine": [first, second]}
+    assert face.events("check:gas_pressure") == ["raised", "moved"]
+    assert ok(service.api.get("/audit", params={"mine": first}))["items"][0]["action"] == "face.moved_away"
+    ok(service.api.delete(face.path), 204)
+    for mine in (first, None):
+        assert second in ok(service.api.put(face.path, json={"mine": mine}), 409)["detail"]
 
 
 def test_a_face_never_takes_up_another_mines_model_of_the_same_id(service, new_mine):
@@ -88,6 +93,7 @@ def test_a_copy_has_the_policy_and_the_mines_own_samples_and_goes_its_own_way(se
     assert (again["id"], again["nearest"]) == (54, 21)
     assert ok(engineer.get(f"{model}/samples"))["total"] == 33
     assert ok(engineer.post(f"{model}/copy"), 409)["code"] == "model_exists"
+    assert ok(service.api.post(f"{path}/copy"), 201)["mine"] == mine
 
 
 def test_a_version_gives_away_no_sample_of_another_mine(service, new_mine):

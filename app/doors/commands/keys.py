@@ -51,10 +51,14 @@ def list_keys(mine: MineOption = None, data_dir: DataDir = None) -> None:
 
 
 @app.command()
-def revoke(key: Annotated[str, typer.Argument(help="Its name or id.")], data_dir: DataDir = None) -> None:
+def revoke(
+    key: Annotated[str, typer.Argument(help="Its name or id.")],
+    mine: MineOption = None,
+    data_dir: DataDir = None,
+) -> None:
     """Every API process refuses it within two seconds."""
     from app.access import keys
 
     runtime = open_runtime(load_settings(data_dir))
-    revoked = keys.revoke(runtime.database, as_caller(runtime), key)
+    revoked = keys.revoke(runtime.database, as_caller(runtime, mine), key)
     typer.echo(f"Revoked key {revoked['id']}, {revoked['name']}.")

@@ -95,7 +95,7 @@ def follow(
         wider = _subjects(reasons) - _subjects(alert.reasons)
         alert.reasons, alert.settles_at, alert.lower_since = reasons or alert.reasons, None, None
         if wider:
-            _reopen(alert)
+            reopen(alert)
             yield "widened"
     elif not _must_wait(alert, instant, near):
         yield _fall(alert, reasons, instant.now)
@@ -123,11 +123,11 @@ def _rise(alert: LiveAlert, reasons: list[TracedReason], colour: Colour, now: fl
     alert.cleared_at = alert.settles_at = alert.lower_since = None
     alert.unsteady, alert.unwatched = alert.unsteady or returned or bounced, False
     if alert.shelved_warning is None or RANK[colour] > RANK[alert.shelved_warning]:
-        _reopen(alert)
+        reopen(alert)
     return "returned" if returned else "escalated"
 
 
-def _reopen(alert: LiveAlert) -> None:
+def reopen(alert: LiveAlert) -> None:
     alert.state, alert.shelved_until, alert.shelved_warning = "open", None, None
 
 
@@ -159,7 +159,7 @@ def _fall(alert: LiveAlert, reasons: list[TracedReason], now: float) -> StepKind
 
 
 def unshelve(alert: LiveAlert) -> Iterator[StepKind]:
-    _reopen(alert)
+    reopen(alert)
     if alert.cleared_at is None:
         yield "unshelved"
     else:

@@ -82,6 +82,13 @@ class FaceAlerts:
         query = sa.select(sa.exists().where(_OWN, column.cause == cause, *spans, as_bad))
         return bool(self._connection.scalar(query, {"face": self._face.id}))
 
+    def hand_over(self, caller: str) -> None:
+        """The face has moved, and nobody in its new mine has heard of its alerts."""
+        for alert in self.live.values():
+            if alert.cleared_at is None:
+                life.reopen(alert)
+                self.take(alert, ["moved"], caller)
+
     def unwatch(self, caller: str) -> None:
         for alert in self.live.values():
             self.take(alert, life.unwatch(alert, self._now), caller)

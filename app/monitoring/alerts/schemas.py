@@ -21,6 +21,7 @@ StepKind = Literal[
     "eased",
     "cleared",
     "unwatched",
+    "moved",
     "acknowledged",
     "action",
     "shelved",

@@ -13,7 +13,7 @@ from app.platform.database import Row
 from app.rules.colours import RANK
 from app.rules.reasons import message_of
 
-ANNOUNCING = ("raised", "escalated", "widened", "returned", "unshelved")
+ANNOUNCING = ("raised", "escalated", "widened", "returned", "unshelved", "moved")
 _KEPT = ("state", "warning", "reasons", "began_at", "ended_at", "first_value", "worst_value")
 WITH_ALERT = sa.select(
     alert_steps, alerts.c.face, alerts.c.cause, faces.c.mine, faces.c.name.label("face_name")

@@ -132,6 +132,8 @@ def _claim(connection: sa.Connection, scope: Scope, face_id: str, mine: str) -> 
         face = connection.execute(query).one()
     if not scope.owns(face.mine):
         raise conflict("face_exists", face=face_id)
+    if face.deleted_at and face.mine != mine:
+        raise Problem(409, "face_exists", say("error.face_history", face=face_id, mine=face.mine))
     if (
         face.deleted_at
         and connection.execute(sa.select(sa.func.count()).where(LIVE)).scalar_one() >= MAX_FACES
@@ -144,7 +146,7 @@ def put(
     watch: Watch, caller: Caller, face_id: str, sent: Setup, precondition: Precondition | None = None
 ) -> None:
     with watch.database.read() as connection:
-        present = connection.scalar(sa.select(faces.c.mine).where(faces.c.id == face_id))
+        present = connection.scalar(sa.select(faces.c.mine).where(faces.c.id == face_id, LIVE))
         mine = mines.owner(connection, caller.scope, sent.mine) or present or DEFAULT_MINE
     vocabulary = look_up(watch.registry, mine, sent.models)
     with watch.database.write() as connection:
@@ -170,7 +172,13 @@ def put(
             "deleted_at": None,
         }
         face = _change(connection, face, caller.name, "changed" if before else "created", changed, **columns)
-        Sitting(connection, face, vocabulary, watch.counsel, caller.name).assess("change")
+        sitting = Sitting(connection, face, vocabulary, watch.counsel, caller.name)
+        if "mine" in changed:
+            audit.record(
+                connection, caller.name, "face.moved_away", f"faces/{face_id}", mine=changed["mine"][0]
+            )
+            sitting.alerts.hand_over(caller.name)
+        sitting.assess("change")
 
 
 def delete(watch: Watch, caller: Caller, face_id: str) -> None:

@@ -13,6 +13,7 @@ from tests.doors.console.pages import (
     press,
     send_reading,
 )
+from tests.monitoring.faces.mine import APPROVAL
 from tests.service import ok
 
 pytestmark = ON_SQLITE
@@ -59,11 +60,18 @@ def test_a_face_shows_its_limit_line_and_history_and_a_monitor_only_watches(serv
 
 def test_saving_the_settings_unchanged_changes_nothing_and_a_new_face_replaces_none(service, visit):
     factors = {"depth": 432.1234567, "fault": False, "roof_lithology": "mudstone", "air_supply": 1500}
-    face = new_face(service, factors=factors, limits={"gas_content": 7}, stale_after_s=90)
+    face = new_face(
+        service,
+        factors=factors,
+        kind="heading",
+        limits={"gas_content": 7},
+        approval=APPROVAL,
+        stale_after_s=90,
+    )
     page = visit(service, f"/new-face{IN_DEFAULT}")
     page.get_by_label("Id (").fill(face)
     press(page, "Save")
-    expect(page.locator("#problem")).to_have_text("Another face has this id.")
+    expect(page.locator("#problem")).to_contain_text("is taken")
     page.goto(f"/faces/{face}/edit")
     press(page, "Save")
     page.wait_for_url(f"/faces/{face}")
@@ -77,7 +85,7 @@ def test_the_daily_report_follows_the_sites_day_and_calls_no_unwatched_time_safe
         send_reading(service, face, value, midnight + timedelta(seconds=seconds))
     page = visit(service, f"/faces/{face}/report?day={midnight:%Y-%m-%d}")
     expect(page.get_by_role("heading", level=1)).to_have_text(f"Daily report: {MARKUP}")
-    expect(page.get_by_role("row", name="Gas pressure")).to_contain_text("0.21 MPa0.55 MPa")
+    expect(page.get_by_role("row", name="Gas pressure").first).to_contain_text("0.21 MPa0.55 MPa")
     expect(page.locator(".figures > div")).to_have_text(["Not assessed24 h 0 min"])
     page.emulate_media(media="print")
     expect(page.locator(".top")).to_be_hidden()

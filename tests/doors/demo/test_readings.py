@@ -12,7 +12,12 @@ def test_a_cycle_raises_alerts_that_clear_and_can_be_closed(service):
     causes, start = {}, int(time.time()) - demo.CYCLE_SECONDS
     for name, (setup, sensors) in demo.FACES.items():
         ok(service.api.put("/faces/demo-setup", json=setup.model_dump()))
-        face = Face(service, factors=setup.factors, stale_after_s=1000)
+        # The emission stands in for the model's, which is not trained here.
+        face = Face(
+            service,
+            factors=setup.factors | ({"gas_emission": 2} if name == "2105" else {}),
+            stale_after_s=1000,
+        )
         for age in range(0, demo.CYCLE_SECONDS, 15):
             moment = datetime.fromtimestamp(start + age, UTC).isoformat()
             polled = demo.simulated(sensors, start + age, age)

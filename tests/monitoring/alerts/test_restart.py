@@ -42,7 +42,7 @@ def test_kill_9_loses_no_reading_alert_or_message_and_stores_none_twice(own_serv
         resent = [face.post(*batch) for batch in sent]
         assert [one["stored"] for one in resent[:-1]] == [0] * len(acknowledged)
         assert face.get("/readings")["total"] == 20 * len(sent)
-        expected = ["raised", *["cleared", "returned"] * len(sent)][: len(sent)]
+        expected = ["raised", "cleared", "returned"]
         steps = ok(service.api.get(f"/alerts/events?face={face.id}&limit=1000"))["items"]
         assert [step["event"] for step in steps] == expected
 

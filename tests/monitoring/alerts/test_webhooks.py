@@ -57,14 +57,16 @@ def test_a_message_is_retried_under_its_id_and_no_redirect_is_followed(service, 
     )
 
 
-def test_neither_a_hung_receiver_nor_a_refused_message_holds_up_another(service, face):
+def test_neither_a_hung_receiver_nor_a_refused_message_holds_up_another(service):
     with (
         Receiver(service) as hung,
         Receiver(service, lambda one: 400 if one.data["event"] == "raised" else 204) as choosy,
     ):
         hung.awake.clear()
-        for value in (0.9, 0.3) * 5:
-            face.post(reading(value))
+        for _ in range(5):
+            flickering = Face(service, factors={"gas_content": 2})
+            for value in (0.9, 0.3, 0.9):
+                flickering.post(reading(value))
         wait_for(lambda: len(choosy.log(state="delivered")) >= 4)
         assert len([one for one in hung.log(state="waiting") if not one["attempts"]]) >= 3
         metrics = service.api.get(f"{service.url}/metrics").text

@@ -1,5 +1,6 @@
 // The API's docs, as the reader: the key typed under Authorize, or else the console's session.
 const element = document.getElementById("docs");
+const DOCUMENT = `/openapi.json${location.search}`; // `?mine=` narrows it
 
 function signed(request) {
   const key = ui.authSelectors.authorized().getIn(["key", "value"]);
@@ -12,12 +13,12 @@ function signed(request) {
 // The document lists its reader's models, so a new reader needs it anew.
 const thenReload = (original) => (payload) => {
   original(payload);
-  ui.specActions.download("/openapi.json");
+  ui.specActions.download(DOCUMENT);
 };
 
 const ui = SwaggerUIBundle({
   domNode: element,
-  url: "/openapi.json",
+  url: DOCUMENT,
   plugins: [() => ({ statePlugins: { auth: { wrapActions: { authorize: thenReload, logout: thenReload } } } })],
   // Later, as the first request starts before `ui` is set.
   requestInterceptor: (request) => Promise.resolve(request).then(signed),
