@@ -51,7 +51,10 @@ def test_a_face_stays_in_its_mine_until_the_group_moves_it_with_its_history(serv
     assert ok(after.get(f"{face.path}/readings"))["total"] == 1
     assert face.get("/changes")["items"][0]["changed"] == {"mine": [first, second]}
     assert face.events("check:gas_pressure") == ["raised", "moved"]
-    assert ok(service.api.get("/audit", params={"mine": first}))["items"][0]["action"] == "face.moved_away"
+    assert (
+        ok(service.api.get("/audit", params={"mine": first, "subject": face.path[1:]}))["items"][0]["action"]
+        == "face.moved_away"
+    )
     ok(service.api.delete(face.path), 204)
     for mine in (first, None):
         assert second in ok(service.api.put(face.path, json={"mine": mine}), 409)["detail"]

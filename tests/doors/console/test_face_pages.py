@@ -68,7 +68,7 @@ def test_saving_the_settings_unchanged_changes_nothing_and_a_new_face_replaces_n
         approval=APPROVAL,
         stale_after_s=90,
     )
-    page = visit(service, f"/new-face{IN_DEFAULT}")
+    page = visit(service, f"/new-face{IN_DEFAULT}", refusals=["412"])
     page.get_by_label("Id (").fill(face)
     press(page, "Save")
     expect(page.locator("#problem")).to_contain_text("is taken")
