@@ -22,6 +22,7 @@ from app.doors.api.audit import router as audit
 from app.doors.api.faces import router as faces
 from app.doors.api.gateway import Gateway
 from app.doors.api.health import router as health
+from app.doors.api.history import router as history
 from app.doors.api.keys import router as keys
 from app.doors.api.mines import router as mines
 from app.doors.api.models import router as models
@@ -46,6 +47,7 @@ ROUTERS = (
     samples,
     versions,
     faces,
+    history,
     alerts,
     mines,
     keys,

@@ -32,9 +32,22 @@ faces = sa.Table(
     # The rest of the evidence: what each model last warned of, and the readings that were refused lately.
     sa.Column("said", Json),
     sa.Column("refusal", Json),
-    # Its mine's grade when it was last assessed.
-    sa.Column("graded_as", sa.Text),
+    sa.Column("emission", Json),
+    sa.Column("kind", sa.Text),
+    # `assessment` is the last that was stored, and this the time of the last that was made.
+    sa.Column("assessed_at", sa.Double, nullable=False, server_default="0", index=True),
     sa.Index(None, "mine", "key"),
+)
+
+# Which face has each point of the exchange files, as its setup says.
+face_points = sa.Table(
+    "face_points",
+    metadata,
+    sa.Column("mine", sa.Text, primary_key=True),
+    sa.Column("point", sa.Text, primary_key=True),
+    sa.Column("face_key", sa.ForeignKey("faces.key"), nullable=False, index=True),
+    sa.Column("sensor", sa.Text, nullable=False),
+    sa.Column("factor", sa.Text, nullable=False),
 )
 
 # What each of a face's models was when it was last assessed; zeros for one that is gone.
@@ -73,6 +86,7 @@ readings = sa.Table(
     sqlite_with_rowid=False,
 )
 
+# One for each change of a face's verdict or setup.
 assessments = sa.Table(
     "assessments",
     metadata,
@@ -85,4 +99,6 @@ assessments = sa.Table(
     sa.Column("limits", Json, nullable=False),
     sa.Column("answers", Json, nullable=False),
     sa.Column("reasons", Json, nullable=False),
+    # Set when the next is stored: up to when its evidence stayed fresh.
+    sa.Column("until", sa.Double),
 )

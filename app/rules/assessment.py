@@ -1,20 +1,21 @@
 """A face's warning, as a function of its evidence, its setup and the time."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from math import inf
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from operator import itemgetter
 
 from typing_extensions import TypedDict
 
 from app.rules import hazards, reasons
-from app.rules.checks import Check, SkippedCheck, run_checks, skipped_checks
+from app.rules.checks import Check, run_checks, skipped_checks
 from app.rules.colours import RANK, Colour
+from app.rules.emission import EmissionRecord, no_record
 from app.rules.evidence import Sensors
-from app.rules.exceedances import exceeded_checks, over_range_reasons, with_holds
-from app.rules.limits import EMISSIONS, RULES
-from app.rules.opinions import Adviser, advice, near_colour, trouble_of
-from app.rules.reasons import ReasonCode, TracedReason, badness, cause_of
+from app.rules.exceedances import statutory_reasons
+from app.rules.factors import SENSED_FACTORS
+from app.rules.limits import RULES
+from app.rules.opinions import Adviser, advice, near_colour, predicted_checks, trouble_of
+from app.rules.reasons import ReasonCode, TracedReason, badness, identity
 from app.rules.setup import FaceSetup
 from app.rules.values import Factor, fresh_values, worst_known
 from app.terms.definition import Factors, Hazard
@@ -27,9 +28,6 @@ _GAPS: dict[str, ReasonCode] = {
     "faulty": "factor_faulty",
     "missing": "factor_missing",
 }
-_OWN_RULES = {"gas_pressure": "gas_pressure", "gas_content": "gas_content"} | dict.fromkeys(
-    EMISSIONS, "face_emission"
-)
 
 
 class Refusal(TypedDict):
@@ -47,6 +45,7 @@ class Evidence:
     said: dict[str, list[TracedReason]]
     """Each model's warnings when it last answered."""
     refusal: Refusal | None = None
+    emission: EmissionRecord = field(default_factory=no_record)
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,6 @@ class Assessment:
     """Highest colour first."""
     notices: list[TracedReason]
     hazards: dict[Hazard, Colour]
-    checks: list[Check]
-    skipped: Sequence[SkippedCheck]
-    factor_limits: dict[str, float]
-    """The value at which each factor's own check is exceeded, the others being as they are."""
     said: dict[str, list[TracedReason]]
     near: dict[str, Colour]
     """By cause, the colour that each answering model is not well clear of."""
@@ -76,16 +71,16 @@ def assess(
     at: float,
 ) -> Assessment:
     """`factors` are the evidence's current values, and `advisers` what the models make of them."""
-    sensors, values = evidence.sensors, fresh_values(factors)
-    exceeded = exceeded_checks(sensors, setup, at)
-    predicted = [check for adviser in advisers.values() for check in adviser.predicted_checks]
-    checks = _worst_of_each_rule(
-        [*run_checks(values, setup.limits), *predicted, *(one for one, _ in exceeded)]
-    )
-    skipped = skipped_checks(values, checks)
-    said = {name: advice(name, one, evidence.said.get(name, [])) for name, one in advisers.items()}
-    warnings = [reason for _, reason in exceeded if reason["warning"] != "none"]
-    warnings = with_advice(with_holds([*warnings, *over_range_reasons(sensors, setup, at)], sensors), said)
+    known = worst_known(evidence.sensors, setup)
+    predicted = {
+        name: predicted_checks(one.emission_top, known, setup.limits) for name, one in advisers.items()
+    }
+    checks = factor_checks(factors, known, setup, [check for own in predicted.values() for check in own])
+    said = {
+        name: advice(name, one, predicted[name], evidence.said.get(name, []))
+        for name, one in advisers.items()
+    }
+    warnings = with_advice(statutory_reasons(evidence.sensors, setup, at), said)
     orange_check = any(one["code"] == "check_exceeded" and one["warning"] == "orange" for one in warnings)
 
     def beside_checks(colour: Colour) -> Colour:
@@ -95,15 +90,12 @@ def assess(
         one | {"warning": beside_checks(one["warning"])} if one["code"] == "model_warning" else one
         for one in warnings
     ]
-    watched = hazards.watched(factors, advisers)
-    found += _gaps(setup, factors, advisers, watched, checks, skipped)
+    watched, gaps = _gaps(evidence.sensors, setup, factors, advisers, checks)
+    found += gaps
     return Assessment(
         reasons=sorted(found, key=lambda reason: -RANK[reason["warning"]]),
         notices=list(_notices(evidence, setup, factors, checks, at)),
         hazards=hazards.verdicts(watched, found, advisers),
-        checks=checks,
-        skipped=skipped,
-        factor_limits=_factor_limits(worst_known(sensors, setup), setup, checks),
         said=said,
         near={
             f"model:{name}": beside_checks(near_colour(one.opinion))
@@ -113,7 +105,12 @@ def assess(
     )
 
 
-def _worst_of_each_rule(checks: Iterable[Check]) -> list[Check]:
+def factor_checks(
+    factors: Mapping[str, Factor], known: Factors, setup: FaceSetup, predicted: Iterable[Check]
+) -> list[Check]:
+    """The worst of each rule. Only fresh values pass one."""
+    exceeded = (check for check in run_checks(known, setup.limits) if check["exceeded"])
+    checks = [*run_checks(fresh_values(factors), setup.limits), *predicted, *exceeded]
     worst = {check["rule"]: check for check in sorted(checks, key=itemgetter("exceeded", "value"))}
     return [worst[rule] for rule in RULES if rule in worst]
 
@@ -122,41 +119,56 @@ def with_advice(
     measured: Iterable[TracedReason], said: Mapping[str, list[TracedReason]]
 ) -> list[TracedReason]:
     """Where a predicted emission and a measured one exceed the same rule, the worse is the reason."""
-    by_cause = {cause_of(reason): reason for reason in measured}
+    found = {identity(reason): reason for reason in measured}
     for reason in (reason for own in said.values() for reason in own):
-        cause = cause_of(reason)
-        by_cause[cause] = max(by_cause.get(cause, reason), reason, key=badness)
-    return list(by_cause.values())
+        found[identity(reason)] = max(found.get(identity(reason), reason), reason, key=badness)
+    return list(found.values())
 
 
 def _gaps(
+    sensors: Sensors,
     setup: FaceSetup,
     factors: Mapping[str, Factor],
     advisers: Mapping[str, Adviser],
-    watched: Sequence[Hazard],
     checks: Sequence[Check],
-    skipped: Sequence[SkippedCheck],
-) -> list[TracedReason]:
-    """All that leaves the face, or one of its hazards, unassessed."""
-    gaps = [
-        reasons.gap(_GAPS[one.state], setup.features[name]) for name, one in factors.items() if not one.usable
-    ]
+) -> tuple[list[Hazard], list[TracedReason]]:
+    """The hazards that the face is watched for, and all that leaves it or one of them unassessed."""
+    gaps, judged = [], set[Hazard | None]()
+    for name, factor in factors.items():
+        alone = {one for one in sensors.get(name, ()) if setup.rules_of(name, one).thresholds}
+        judged |= {hazards.hazard_of(name)} if alone else set()
+        for sensor in (one for one in factor.down if one in alone):
+            code = _GAPS["faulty" if sensors[name][sensor]["status"] == "fault" else "stale"]
+            gaps.append(reasons.sensor_gap(code, setup.features[name], sensor))
+        if not (factor.usable or (alone and factor.down)) and _is_relied_on(name, setup, alone):
+            gaps.append(reasons.gap(_GAPS[factor.state], setup.features[name]))
     gaps += [reason for name, adviser in advisers.items() for reason in trouble_of(name, adviser)]
     explained = {hazard for gap in gaps for hazard in hazards.bears_on(gap, advisers)}
-    for hazard in watched:
-        if hazard not in explained and (gap := hazards.unvouched(hazard, factors, advisers, checks, skipped)):
+    measured = hazards.leads(factors, setup.limits.kind)
+    watched = hazards.watched([*measured.values(), *judged], advisers)
+    skipped = skipped_checks([name for name, one in factors.items() if one.usable], checks)
+    for hazard in (one for one in watched if one not in explained):
+        if gap := hazards.unvouched(hazard, measured, hazard in judged, advisers, checks, skipped):
             gaps.append(gap)
-    if not (gaps or checks or any(adviser.vouches for adviser in advisers.values())):
+    # A place may have only points that are recorded, with no limit on any.
+    recording = setup.limits.kind == "place" and any(one.usable for one in factors.values())
+    if not (gaps or checks or judged or recording or any(one.vouches for one in advisers.values())):
         gaps.append(reasons.gap("nothing_to_assess"))
-    return gaps
+    return watched, gaps
+
+
+def _is_relied_on(name: str, setup: FaceSetup, judged_alone: Collection[str]) -> bool:
+    """A thermometer with no limit is only recorded, so its silence is a notice."""
+    return name not in SENSED_FACTORS or name in setup.modelled or bool(judged_alone)
 
 
 def _notices(
     evidence: Evidence, setup: FaceSetup, factors: Mapping[str, Factor], checks: Sequence[Check], at: float
 ) -> Iterator[TracedReason]:
     for name, factor in factors.items():
-        if factor.usable and factor.down:
-            yield reasons.sensor_down(setup.features[name], factor.down)
+        down = [one for one in factor.down if not setup.rules_of(name, one).thresholds]
+        if down and (factor.usable or not _is_relied_on(name, setup, ())):
+            yield reasons.sensor_down(setup.features[name], down)
     for check in checks:
         if check["exceeded"] and check["warning"] == "none":
             yield reasons.notice("mine_graded", check["rule"], value=check["value"], limit=check["limit"])
@@ -168,15 +180,3 @@ def _notices(
         yield reasons.notice(
             "readings_refused", None, count=refusal["count"], about=refusal["about"], why=why
         )
-
-
-def _factor_limits(known: Factors, setup: FaceSetup, shown: Sequence[Check]) -> dict[str, float]:
-    checks = {check["rule"]: check for check in (*run_checks(known, setup.limits), *shown)}
-    limits = {factor: checks[rule]["limit"] for factor, rule in _OWN_RULES.items() if rule in checks}
-    pressure, thickness = known.get("aquifer_pressure"), known.get("aquiclude_thickness")
-    if isinstance(pressure, float) and isinstance(thickness, float) and "inrush_coefficient" in checks:
-        ratio = checks["inrush_coefficient"]["limit"] or inf
-        limits |= {"aquifer_pressure": ratio * thickness, "aquiclude_thickness": pressure / ratio}
-    if "required_air" in checks:
-        limits["air_supply"] = checks["required_air"]["value"]
-    return {name: round(limit, 9) for name, limit in limits.items() if name in known and limit is not None}

@@ -14,7 +14,7 @@ from typing_extensions import TypedDict
 
 from app.rules import limits as law
 from app.rules.colours import RANK, Colour
-from app.rules.limits import EMISSIONS, NO_FACE, RULES, STRICTEST, WATER_BEARING, Limits
+from app.rules.limits import ANY_EMISSION, EMISSIONS, NO_FACE, RULES, STRICTEST, WATER_BEARING, Limits
 from app.terms.definition import LARGEST_NUMBER
 from app.terms.messages import say
 
@@ -29,6 +29,7 @@ class Check(TypedDict):
     exceeded: bool
     warning: Colour
     source: str
+    sensor: NotRequired[Annotated[str, Field(description="For a rule that judges each sensor by itself.")]]
     source_zh: NotRequired[str]
     local: NotRequired[
         Annotated[bool, Field(description="The limit is the face's own; `source` says whose.")]
@@ -172,9 +173,16 @@ def run_checks(
     for name in EMISSIONS:
         if name in factors and factors[name] > emission:
             emission = factors[name]
-    if emission >= 0:
+    total = emission
+    if (airborne := factors.get("airborne_emission", _UNKNOWN)) >= 0:
+        # Drained gas counts toward the mine's grade, but needs no air.
+        total, emission = (
+            max(emission, airborne + max(factors.get("drained_gas", 0), 0)),
+            max(emission, airborne),
+        )
+    if total >= 0:
         limit = own.get("face_emission") or limits.statutory("face_emission")
-        checks.append(_check("face_emission", emission, limit, emission > limit * _OVER))
+        checks.append(_check("face_emission", total, limit, total > limit * _OVER))
     if "air_supply" in factors and (check := _required_air(factors, emission, factors["air_supply"])):
         checks.append(check)
     if limits is not NO_FACE:
@@ -199,7 +207,7 @@ def skipped_checks(factors: Iterable[str], checks: Iterable[Check]) -> tuple[Ski
 
 @lru_cache(maxsize=1024)
 def _skipped(factors: tuple[str, ...], decided: tuple[str, ...]) -> tuple[SkippedCheck, ...]:
-    known = {*factors, *(EMISSIONS if "face_emission" in decided else ())}
+    known = {*factors, *((*ANY_EMISSION, "drained_gas") if "face_emission" in decided else ())}
 
     def lacking(names: tuple[str, ...]) -> list[str]:
         return [name for name in names if name not in known]

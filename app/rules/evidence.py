@@ -1,16 +1,18 @@
 """What a face's sensors have said. Each keeps its last word, and its last valid value however old."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
 from app.rules.reasons import SensorId, TracedReason
+from app.rules.setup import FaceSetup, SensorRules
 from app.terms.definition import Feature
 
 Status = Literal["ok", "calibrating", "fault", "over_range"]
 CLOCK_SLACK_SECONDS = 30
 """A time this far ahead of ours came from a clock that was wrong."""
+TRAIL_STEPS = 24
 
 
 class Reading(NamedTuple):
@@ -36,6 +38,10 @@ class LastWord(TypedDict):
     calibrated: float
     holds: list[TracedReason]
     """What it helped to show while it was down. They stand until it has a newer valid value."""
+    peak: NotRequired[float]
+    """Its highest value since it was last below its restore figure."""
+    trail: NotRequired[list[list[float]]]
+    """For a limit on its rate of change: the start, lowest and highest value of each recent step of time."""
 
 
 Sensors = dict[str, dict[str, LastWord]]
@@ -66,12 +72,12 @@ def worse(feature: Feature, one: float, other: float) -> float:
     return min(one, other) if feature.danger == "low" else max(one, other)
 
 
-def hear(sensors: Sensors, feature: Feature, reading: Reading, now: float) -> None:
+def hear(sensors: Sensors, setup: FaceSetup, reading: Reading, now: float) -> None:
     """In whatever order its readings are heard, a sensor ends with the same word."""
     time, factor, name, value, status = reading
     own = sensors.get(factor) or sensors.setdefault(factor, {})
     if (last := own.get(name)) is None:
-        last = own[name] = _no_word()
+        last = own[name] = no_word()
     if status == "calibrating":
         last["calibrated"] = max(last["calibrated"], time)
         return
@@ -79,13 +85,29 @@ def hear(sensors: Sensors, feature: Feature, reading: Reading, now: float) -> No
         last["time"], last["heard"], last["status"] = time, min(time, now), status
     if status != "fault" and time >= last["measured"]:
         if status == "over_range":  # its figure may be a placeholder, so it can only make things worse
+            feature = setup.features[factor]
             known = [one for one in (valid_value(feature, reading), last["value"]) if one is not None]
             value = worse(feature, known[0], known[-1]) if known else None
         last["value"], last["measured"], last["over_range"] = value, time, status == "over_range"
         last["holds"] = []
+        if value is not None:
+            _remember(last, setup.rules_of(factor, name), time, value)
 
 
-def _no_word() -> LastWord:
+def _remember(last: LastWord, rules: SensorRules, time: float, value: float) -> None:
+    if rules.restore is not None:
+        last["peak"] = value if value < rules.restore else max(value, last.get("peak", value))
+    if window := rules.rate_window:
+        step = window / TRAIL_STEPS
+        start = time // step * step
+        trail = last["trail"] = [one for one in last.get("trail", []) if start - window <= one[0] <= start]
+        if trail and trail[-1][0] == start:
+            trail[-1][1:] = min(trail[-1][1], value), max(trail[-1][2], value)
+        else:
+            trail.append([start, value, value])
+
+
+def no_word() -> LastWord:
     return {
         "time": 0,
         "heard": 0,
@@ -118,13 +140,17 @@ def is_newest(sensors: Sensors, reading: Reading) -> bool:
     return last is None or reading.time > last["time"]
 
 
-def state_of(last: LastWord, fresh_from: float) -> SensorState:
+def fresh_until(setup: FaceSetup, sensor: SensorId, last: LastWord) -> float:
+    return last["heard"] + setup.rules_of(*sensor).stale_after
+
+
+def state_of(setup: FaceSetup, sensor: SensorId, last: LastWord, at: float) -> SensorState:
     if last["status"] == "fault":
         return "faulty"
-    if last["heard"] <= fresh_from:
+    if fresh_until(setup, sensor, last) <= at:
         return "stale"
     return "over_range" if last["status"] == "over_range" else "ok"
 
 
-def is_down(last: LastWord, fresh_from: float) -> bool:
-    return last["status"] == "fault" or last["heard"] <= fresh_from
+def is_down(setup: FaceSetup, sensor: SensorId, last: LastWord, at: float) -> bool:
+    return last["status"] == "fault" or fresh_until(setup, sensor, last) <= at

@@ -1,35 +1,35 @@
 """What the statute says of a face's evidence. A last valid value proves a rule exceeded however old it is."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from app.rules import reasons
-from app.rules.checks import Check, run_checks
+from app.rules.checks import run_checks
 from app.rules.colours import RANK
 from app.rules.evidence import Sensors, each_sensor, is_down
-from app.rules.limits import EMISSIONS, RULES
-from app.rules.reasons import SensorId, TracedReason, cause_of
+from app.rules.limits import ANY_EMISSION, RULES
+from app.rules.reasons import SensorId, TracedReason, cause_of, identity
+from app.rules.sensor_checks import sensor_reasons
 from app.rules.setup import FaceSetup
 from app.rules.values import worst_known
 from app.terms.definition import Factors
 
 
-def exceeded_checks(sensors: Sensors, setup: FaceSetup, at: float) -> list[tuple[Check, TracedReason]]:
+def exceeded_checks(sensors: Sensors, setup: FaceSetup, at: float) -> list[TracedReason]:
     known, found = worst_known(sensors, setup), []
     for check in run_checks(known, setup.limits):
-        if check["exceeded"]:
+        if check["warning"] != "none":
             behind, held = _sensors_behind(check["rule"], known, sensors, setup, at)
             reason = reasons.exceeded(check, behind)
-            found.append((check, reasons.held(reason) if held else reason))
-    return found
+            found.append(reasons.held(reason) if held else reason)
+    return found + sensor_reasons(sensors, setup, at)
 
 
 def _sensors_behind(
     rule: str, known: Factors, sensors: Sensors, setup: FaceSetup, at: float
 ) -> tuple[list[SensorId], bool]:
     """Those whose own value would exceed the rule, and whether a factor's worst is only a dead sensor's."""
-    behind, held, fresh_from = [], False, setup.fresh_from(at)
-    needs = RULES[rule].needs
-    for factor in dict.fromkeys(needs + (EMISSIONS if EMISSIONS[0] in needs else ())):
+    behind, held, needs = [], False, RULES[rule].needs
+    for factor in dict.fromkeys(needs + (ANY_EMISSION if ANY_EMISSION[0] in needs else ())):
         worst_is_down = []
         for name, last in sensors.get(factor, {}).items():
             if last["value"] is None:
@@ -38,31 +38,29 @@ def _sensors_behind(
             if any(check["rule"] == rule and check["exceeded"] for check in checks):
                 behind.append((factor, name))
             if last["value"] == known[factor] != setup.surveyed.get(factor):
-                worst_is_down.append(is_down(last, fresh_from))
+                worst_is_down.append(is_down(setup, (factor, name), last, at))
         held = held or (bool(worst_is_down) and all(worst_is_down))
     return behind, held
 
 
-def over_range_reasons(sensors: Sensors, setup: FaceSetup, at: float) -> Iterator[TracedReason]:
+def _over_range(sensors: Sensors, setup: FaceSetup, at: float) -> Iterator[TracedReason]:
     for factor, own in sensors.items():
         names = [name for name, last in own.items() if last["over_range"]]
         if names and factor in setup.features:
             reason = reasons.over_range(setup.features[factor], names)
-            all_down = all(is_down(own[name], setup.fresh_from(at)) for name in names)
+            all_down = all(is_down(setup, (factor, name), own[name], at) for name in names)
             yield reasons.held(reason) if all_down else reason
 
 
-def with_holds(found: Iterable[TracedReason], sensors: Sensors) -> list[TracedReason]:
-    by_cause = {cause_of(reason): reason for reason in found}
-    for _, last in each_sensor(sensors):
-        for hold in last["holds"]:
-            by_cause.setdefault(cause_of(hold), hold)
-    return list(by_cause.values())
-
-
 def statutory_reasons(sensors: Sensors, setup: FaceSetup, at: float) -> list[TracedReason]:
-    found = [reason for _, reason in exceeded_checks(sensors, setup, at) if reason["warning"] != "none"]
-    return with_holds([*found, *over_range_reasons(sensors, setup, at)], sensors)
+    found = {
+        identity(one): one for one in (*exceeded_checks(sensors, setup, at), *_over_range(sensors, setup, at))
+    }
+    for own in sensors.values():
+        for last in own.values():
+            for hold in last["holds"]:
+                found.setdefault(identity(hold), hold)
+    return list(found.values())
 
 
 def keep_holds(sensors: Sensors, setup: FaceSetup, at: float, dying: Collection[SensorId] = ()) -> None:
@@ -70,9 +68,9 @@ def keep_holds(sensors: Sensors, setup: FaceSetup, at: float, dying: Collection[
     down = {
         sensor: last
         for sensor, last in each_sensor(sensors)
-        if sensor in dying or is_down(last, setup.fresh_from(at))
+        if last["value"] is not None and (sensor in dying or is_down(setup, sensor, last, at))
     }
-    for _, reason in exceeded_checks(sensors, setup, at) if down else ():
+    for reason in exceeded_checks(sensors, setup, at) if down else ():
         if RANK[reason["warning"]] >= RANK["yellow"]:
             for sensor in down.keys() & reason["sensors"]:
                 holds = down[sensor]["holds"]

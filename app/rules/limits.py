@@ -27,7 +27,7 @@ class Rule:
 
 _OUTBURST = "防治煤与瓦斯突出细则 (2019)"
 _WATER = "煤矿防治水细则 (2018)"
-_SAFETY = "煤矿安全规程 (2025)"
+SAFETY = "煤矿安全规程 (2025)"
 FLOOR_BREAKS = ("fault", "collapse_column", "fracture_zone")
 WATER_BEARING = {"fault_water": "fault", "collapse_column_water": "collapse_column"}
 
@@ -62,12 +62,18 @@ RULES = {
         FLOOR_BREAKS,
         limit=0.06,
     ),
-    "inrush_signs": Rule("water", None, "red", f"{_SAFETY} 第292条", ("inrush_signs",)),
+    "inrush_signs": Rule("water", None, "red", f"{SAFETY} 第292条", ("inrush_signs",)),
     "water_structure": Rule(
-        "water", None, "orange", f"{_SAFETY} 第321条", tuple(WATER_BEARING), tuple(WATER_BEARING.values())
+        "water", None, "orange", f"{SAFETY} 第321条", tuple(WATER_BEARING), tuple(WATER_BEARING.values())
     ),
     "face_emission": Rule(
-        "gas", "m³/min", "blue", f"{_SAFETY} 第188条", ("gas_emission",), ("absolute_emission",), limit=3.0
+        "gas",
+        "m³/min",
+        "blue",
+        f"{SAFETY} 第188条",
+        ("gas_emission",),
+        ("absolute_emission", "airborne_emission", "drained_gas"),
+        limit=3.0,
     ),
     "required_air": Rule(
         "gas",
@@ -75,7 +81,7 @@ RULES = {
         "orange",
         "ventilation practice, 1% methane",
         ("gas_emission", "emission_unevenness", "air_supply"),
-        ("absolute_emission",),
+        ("absolute_emission", "airborne_emission"),
     ),
 }
 HIGHEST_LIMITS = {
@@ -88,6 +94,7 @@ HIGHEST_LIMITS = {
 STRICTEST = {name: rule.limit for name, rule in RULES.items() if rule.limit is not None}
 EMISSIONS = ("gas_emission", "absolute_emission")
 """Two names for one quantity."""
+ANY_EMISSION = (*EMISSIONS, "airborne_emission")
 
 
 class Approval(Strict):

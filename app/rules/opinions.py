@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from app.rules import reasons
-from app.rules.checks import Check
+from app.rules.checks import Check, run_checks
 from app.rules.colours import Colour, model_colour
-from app.rules.limits import EMISSIONS, RULES
+from app.rules.limits import EMISSIONS, RULES, Limits
 from app.rules.reasons import ReasonCode, TracedReason
 from app.rules.values import Source
-from app.terms.definition import Definition
+from app.terms.definition import Definition, Factors
 
 NEAR = 2.0
 """A model is near a colour that it would give if its odds were this many times higher."""
@@ -23,7 +23,8 @@ class Opinion(NamedTuple):
     probabilities: Sequence[float]
     hazard: float | None
     threshold: float | None
-    checks: Sequence[Check]
+    top: float | None
+    """Of its interval."""
     sources: Mapping[str, Source]
     """Where each of its features came from."""
 
@@ -43,22 +44,25 @@ class Adviser(NamedTuple):
         return has_safe_level and self.opinion is not None and self.opinion.colour != "unassessed"
 
     @property
-    def predicted_checks(self) -> list[Check]:
-        if self.opinion is None or self.definition is None or self.definition.target.name not in EMISSIONS:
-            return []
-        return [check for check in self.opinion.checks if EMISSIONS[0] in RULES[check["rule"]].needs]
+    def emission_top(self) -> float | None:
+        emission = self.definition is not None and self.definition.target.name in EMISSIONS
+        return self.opinion.top if emission and self.opinion else None
 
 
-def advice(name: str, adviser: Adviser, said_before: Sequence[TracedReason]) -> list[TracedReason]:
+def predicted_checks(top: float | None, known: Factors, limits: Limits) -> list[Check]:
+    """The rules on emission, for the top of a predicted one."""
+    checks = [] if top is None else run_checks(known, limits, top)
+    return [check for check in checks if EMISSIONS[0] in RULES[check["rule"]].needs]
+
+
+def advice(
+    name: str, adviser: Adviser, checks: Sequence[Check], said_before: Sequence[TracedReason]
+) -> list[TracedReason]:
     """Its warnings. While it cannot answer, the last that it gave stand."""
     definition, opinion, _ = adviser
     if definition is None or opinion is None:
         return list(map(reasons.held, said_before))
-    found = [
-        reasons.exceeded(check, model=name)
-        for check in adviser.predicted_checks
-        if check["warning"] != "none"
-    ]
+    found = [reasons.exceeded(check, model=name) for check in checks if check["warning"] != "none"]
     if opinion.colour not in ("none", "unassessed"):
         said = opinion.colour, opinion.label, opinion.hazard, opinion.threshold
         found.append(reasons.model_warning(definition, *said))

@@ -1,13 +1,14 @@
 """Why a face has its colour: a code, and a sentence in English and Chinese."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.rules.checks import Check
 from app.rules.colours import Colour
+from app.rules.thresholds import Threshold
 from app.terms.definition import Definition, Feature, Hazard
 from app.terms.messages import Message, catalogue, say, sentences
 
@@ -38,6 +39,7 @@ SensorId = tuple[str, str]
 class Reason(TypedDict):
     code: ReasonCode
     subject: Annotated[str | None, Field(description="The rule, model, factor or hazard that it is about.")]
+    sensor: NotRequired[Annotated[str, Field(description="Where one sensor is judged by itself.")]]
     warning: Colour
     message: str
     message_zh: str
@@ -53,6 +55,8 @@ class TracedReason(Reason):
 
     model: str | None
     sensors: list[SensorId]
+    low: NotRequired[bool]
+    """Its value is too low, not too high."""
 
 
 _CAUSES = {"check_exceeded": "check", "model_warning": "model", "over_range": "over_range"}
@@ -67,9 +71,15 @@ def is_statutory(cause: str) -> bool:
     return cause.startswith(("check:", "over_range:"))
 
 
-def badness(reason: Reason) -> float:
+def identity(reason: Reason) -> tuple[str, str | None]:
+    """A cause has one reason, or one for each sensor that is judged by itself."""
+    return cause_of(reason), reason.get("sensor")
+
+
+def badness(reason: TracedReason) -> float:
     """Orders the reasons of one cause."""
-    return float(reason["value"] or 0)
+    value = float(reason["value"] or 0)
+    return -value if reason.get("low") else value
 
 
 def _reason(code: ReasonCode, subject: str | None, warning: Colour, message: Message) -> TracedReason:
@@ -105,6 +115,33 @@ def exceeded(check: Check, sensors: Sequence[SensorId] = (), model: str | None =
         message = sentences(message, say("reason.local", source=Message(check["source"], check["source_zh"])))
     reason = _reason("check_exceeded", rule, check["warning"], message)
     return reason | {"value": value, "limit": limit, "model": model, "sensors": list(sensors)}
+
+
+def sensor_exceeded(
+    feature: Feature, name: str, threshold: Threshold, value: float, figure: float
+) -> TracedReason:
+    """`figure` is what exceeds the limit: the value, the peak that has yet to clear, or the change."""
+    rule, side, flag = threshold.rule, threshold.side, feature.type == "flag"
+    blanks = {"factor": feature.titles, "sensor": name, "unit": f" {feature.unit}" if feature.unit else ""}
+    figures = {"value": value, "figure": figure, "limit": threshold.limit, "restore": threshold.restore}
+    if flag:
+        wording = "on" if value else "off"
+    elif rule == "methane_position":
+        wording = "unplaced"
+    elif side == "high" and value < threshold.limit:
+        wording = "latched"
+    else:
+        wording = f"{side}_cutoff" if threshold.colour == "red" else side
+    message = say(f"sensor_reason.{wording}", **blanks, **figures)
+    reason = _reason("check_exceeded", rule, threshold.colour, message)
+    reason["value"] = bool(value) if flag else figure if side == "rate" else value
+    reason["limit"] = None if flag else threshold.limit
+    return reason | {"sensor": name, "sensors": [(feature.name, name)], "low": side == "low"}
+
+
+def sensor_gap(code: ReasonCode, feature: Feature, name: str) -> TracedReason:
+    title = say("sensor_reason.named", factor=feature.titles, sensor=name)
+    return _reason(code, feature.name, "unassessed", say(f"reason.{code}", subject=title)) | {"sensor": name}
 
 
 def model_warning(

@@ -1,6 +1,7 @@
 """Passes readings through the checks one instant at a time, so that how they were batched changes nothing."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
@@ -8,54 +9,87 @@ from itertools import groupby
 from operator import attrgetter
 
 from app.rules.checks import rule_factors, run_checks
-from app.rules.evidence import Reading, Sensors, each_sensor, hear, is_newest
+from app.rules.colours import RANK
+from app.rules.evidence import Reading, Sensors, each_sensor, hear, is_newest, word_of
 from app.rules.exceedances import keep_holds, statutory_reasons
 from app.rules.factors import CHECK_FACTORS
 from app.rules.limits import FLOOR_BREAKS, RULES
-from app.rules.reasons import TracedReason, badness, cause_of
+from app.rules.reasons import SensorId, TracedReason, badness, identity
+from app.rules.sensor_checks import sensor_reasons
 from app.rules.setup import FaceSetup
+from app.rules.thresholds import exceeds
 from app.rules.values import worsen, worst_known
 
 # Until they are known, these count as true.
 _LOOSENING = {"structural_zone", *FLOOR_BREAKS}
+_CHECKED_TOGETHER = 200
+"""About this many readings are passed over at once if all are calm."""
 
 
 def replay(
-    sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: float
+    sensors: Sensors, setup: FaceSetup, readings: Iterable[Reading], now: float
 ) -> Iterator[tuple[float, list[TracedReason]]]:
-    """Hears readings that are in order of time. Yields each time with its reasons, unless all are calm."""
-    if _calm(sensors, setup, readings):
-        for reading in readings:
-            hear(sensors, setup.features[reading.factor], reading, now)
-        return
-    for time, together in groupby(readings, key=attrgetter("time")):
-        poll, at = list(together), min(time, now)
-        keep_holds(sensors, setup, at, {(one.factor, one.sensor) for one in poll if one.status == "fault"})
-        for reading in poll:
-            hear(sensors, setup.features[reading.factor], reading, now)
-        yield time, statutory_reasons(sensors, setup, at)
+    """Hears readings that are in order of time. Yields each time with its reasons, but for calm stretches."""
+    for stretch in _stretches(readings):
+        if _calm(sensors, setup, stretch, now):
+            for reading in stretch:
+                hear(sensors, setup, reading, now)
+            continue
+        for time, together in groupby(stretch, key=attrgetter("time")):
+            poll, at = list(together), min(time, now)
+            keep_holds(
+                sensors, setup, at, {(one.factor, one.sensor) for one in poll if one.status == "fault"}
+            )
+            for reading in poll:
+                hear(sensors, setup, reading, now)
+            yield time, statutory_reasons(sensors, setup, at)
 
 
-def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading]) -> bool:
-    """Whether no rule is exceeded even with every factor at its worst at once."""
-    if any(last["holds"] or last["over_range"] for _, last in each_sensor(sensors)):
-        return False
-    worst = worst_known(sensors, setup)
-    for _, factor, _, value, status in readings:
+def _stretches(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+    stretch: list[Reading] = []
+    for reading in readings:
+        if len(stretch) >= _CHECKED_TOGETHER and reading.time != stretch[-1].time:
+            yield stretch
+            stretch = []
+        stretch.append(reading)
+    if stretch:
+        yield stretch
+
+
+def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: float) -> bool:
+    """Whether no rule is exceeded, before or after, even with every factor at its worst at once."""
+    values: defaultdict[SensorId, list[float]] = defaultdict(list)
+    for _, factor, name, value, status in readings:
         if status == "over_range":
             return False
-        if status == "ok" and value is not None and factor in CHECK_FACTORS:
-            worsen(worst, factor, 1.0 if factor in _LOOSENING and factor not in worst else value)
-    return all(check["warning"] == "none" for check in run_checks(worst, setup.limits))
+        if status == "ok" and value is not None:
+            values[factor, name].append(value)
+    worst = worst_known(sensors, setup)
+    for (factor, name), own in values.items():
+        ends = min(own), max(own)
+        if any(
+            one.side == "rate" or exceeds(one, ends[one.side == "high"])
+            for one in setup.rules_of(factor, name).thresholds
+        ):
+            return False
+        for end in ends if factor in CHECK_FACTORS else ():
+            worsen(worst, factor, 1.0 if factor in _LOOSENING and factor not in worst else end)
+    if any(check["warning"] != "none" for check in run_checks(worst, setup.limits)):
+        return False
+    held = any(last["holds"] or last["over_range"] for own in sensors.values() for last in own.values())
+    return not held and not sensor_reasons(sensors, setup, now)
 
 
-def needs_hindsight(sensors: Sensors, reading: Reading) -> bool:
+def needs_hindsight(sensors: Sensors, setup: FaceSetup, reading: Reading) -> bool:
     """Whether the last words are too new to judge it: its own sensor's, or another factor's in its rule."""
-    if reading.status not in ("ok", "over_range"):
+    _, factor, name, _, status = reading
+    if status not in ("ok", "over_range"):
         return False
     if not is_newest(sensors, reading):
-        return reading.factor in CHECK_FACTORS or reading.status == "over_range"
-    others = (last for factor in partners(reading.factor) for last in sensors.get(factor, {}).values())
+        return (
+            factor in CHECK_FACTORS or status == "over_range" or bool(setup.rules_of(factor, name).thresholds)
+        )
+    others = (last for other in partners(factor) if other in sensors for last in sensors[other].values())
     return any(last["measured"] > reading.time for last in others)
 
 
@@ -77,6 +111,31 @@ class Episode:
     worst: TracedReason
 
 
+def episodes(
+    sensors: Sensors,
+    setup: FaceSetup,
+    readings: Iterable[Reading],
+    now: float,
+    late: Collection[Reading] | None = None,
+) -> list[Episode]:
+    """Hears readings that are in order of time. With `late`, only episodes that those have a part in."""
+    late_at = {one[:3] for one in late or ()}
+    standing: dict[tuple[str, str | None], Episode] = {}
+    found: dict[int, Episode] = {}
+    for time, reasons in replay(sensors, setup, readings, now):
+        for episode in standing.values():
+            episode.ended = time
+        standing = {
+            identity(one): standing.get(identity(one)) or Episode(time, time, one, one) for one in reasons
+        }
+        for reason in reasons:
+            episode = standing[identity(reason)]
+            episode.worst = max(episode.worst, reason, key=lambda one: (RANK[one["warning"]], badness(one)))
+            if late is None or any((time, *sensor) in late_at for sensor in reason["sensors"]):
+                found[id(episode)] = episode
+    return list(found.values())
+
+
 def look_back(
     sensors: Sensors, setup: FaceSetup, history: Sequence[Reading], late: Collection[Reading], now: float
 ) -> list[Episode]:
@@ -85,18 +144,8 @@ def look_back(
     for (factor, name), last in each_sensor(sensors):
         if last["time"] < history[0].time:
             then.setdefault(factor, {})[name] = deepcopy(last)
-    late_at = {(one.time, one.factor, one.sensor) for one in late}
-    standing: dict[str, Episode] = {}
-    found: dict[int, Episode] = {}
-    for time, reasons in replay(then, setup, history, now):
-        for episode in standing.values():
-            episode.ended = time
-        standing = {
-            cause_of(one): standing.get(cause_of(one)) or Episode(time, time, one, one) for one in reasons
-        }
-        for reason in reasons:
-            episode = standing[cause_of(reason)]
-            episode.worst = max(episode.worst, reason, key=badness)
-            if any((time, *sensor) in late_at for sensor in reason["sensors"]):
-                found[id(episode)] = episode
-    return list(found.values())
+    found = episodes(then, setup, history, now, late)
+    for sensor, was in each_sensor(then):  # a late peak that has not been followed by a reading below restore
+        if "peak" in was and (word := word_of(sensors, *sensor)) and word["measured"] == was["measured"]:
+            word["peak"] = max(was["peak"], word.get("peak", 0))
+    return found

@@ -1,21 +1,52 @@
 """A face as its assessment needs to know it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from app.rules.limits import Limits
+from app.rules.reasons import SensorId
+from app.rules.thresholds import SensorSetup, Threshold, thresholds
 from app.terms.definition import Factors, Feature
+
+
+class SensorRules(NamedTuple):
+    stale_after: float
+    thresholds: tuple[Threshold, ...]
+    restore: float | None
+    rate_window: float | None
 
 
 @dataclass(frozen=True)
 class FaceSetup:
     features: Mapping[str, Feature]
     """Every factor that it can have."""
-    required: Sequence[str]
-    """Those that its models cannot do without."""
+    modelled: Mapping[str, bool]
+    """Those that its models read, and whether any cannot do without it."""
     surveyed: Factors
     limits: Limits
     stale_after: float
+    sensors: Mapping[str, SensorSetup] = field(default_factory=dict)
+    section: float | None = None
+    blue: bool = True
+    """Whether sensors are judged by the limits that only advise."""
 
-    def fresh_from(self, at: float) -> float:
-        return at - self.stale_after
+    def rules_of(self, factor: str, name: str) -> SensorRules:
+        if (rules := self._rules.get((factor, name))) is None:
+            own = self.sensors.get(name)
+            own = own if own and own.factor == factor else None
+            lines = tuple(
+                one for one in thresholds(factor, own, self.limits.kind) if self.blue or one.colour != "blue"
+            )
+            rules = self._rules[factor, name] = SensorRules(
+                (own and own.stale_after_s) or self.stale_after,
+                lines,
+                next((one.restore for one in lines if one.restore), None),
+                own.limits.rate.within_s if own and own.limits and own.limits.rate else None,
+            )
+        return rules
+
+    @cached_property
+    def _rules(self) -> dict[SensorId, SensorRules]:
+        return {}

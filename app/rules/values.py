@@ -1,11 +1,10 @@
 """The value that each factor of a face takes from its sensors and its survey."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from app.rules.evidence import LastWord, Sensors, is_down, state_of, worse
+from app.rules.evidence import LastWord, Sensors, state_of, worse
 from app.rules.factors import CHECK_FACTORS
 from app.rules.setup import FaceSetup
 from app.terms.definition import Factors, Feature, Value
@@ -21,8 +20,7 @@ class Source(NamedTuple):
     down: bool = False
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(NamedTuple):
     state: FactorState
     shown: Source | None = None
     """The worst fresh value; with none, the worst of the last ones."""
@@ -42,27 +40,27 @@ def typed(feature: Feature, value: float) -> Value:
 def current(sensors: Sensors, setup: FaceSetup, at: float) -> dict[str, Factor]:
     """Every factor that has been surveyed or reported, or that a model needs."""
     factors = {}
-    for name, feature in setup.features.items():
-        if name in sensors:
-            factors[name] = _sensed(feature, sensors[name], setup, at)
-        elif name in setup.surveyed:
-            survey = Source(setup.surveyed[name])
-            factors[name] = Factor("surveyed", survey, [survey])
-    return factors | {name: Factor("missing") for name in setup.required if name not in factors}
+    for name, value in setup.surveyed.items():
+        if name in setup.features:
+            survey = Source(value)
+            factors[name] = Factor("surveyed", survey, (survey,))
+    for name, own in sensors.items():
+        if name in setup.features:
+            factors[name] = _sensed(setup.features[name], own, setup, at)
+    missing = (name for name, required in setup.modelled.items() if required and name not in factors)
+    return factors | dict.fromkeys(missing, Factor("missing"))
 
 
 def _sensed(feature: Feature, own: dict[str, LastWord], setup: FaceSetup, at: float) -> Factor:
-    fresh_from = setup.fresh_from(at)
-    down = [name for name, last in own.items() if is_down(last, fresh_from)]
-    dead = set(down)
-    known = [
-        Source(typed(feature, last["value"]), name, last["measured"], name in dead)
-        for name, last in own.items()
-        if last["value"] is not None
-    ]
+    known, down, states = [], [], set()
+    for name, last in own.items():
+        states.add(own_state := state_of(setup, (feature.name, name), last, at))
+        if dead := own_state in ("stale", "faulty"):
+            down.append(name)
+        if last["value"] is not None:
+            known.append(Source(typed(feature, last["value"]), name, last["measured"], dead))
     fresh = [source for source in known if not source.down]
-    states = {state_of(last, fresh_from) for last in own.values()}
-    state: FactorState = "over_range" if any(last["over_range"] for last in own.values()) else "ok"
+    state: FactorState = "over_range" if "over_range" in states else "ok"
     if not fresh:  # a survey counts as one more sensor, but never stands in for those that have died
         state = "faulty" if states & {"faulty", "over_range"} else "stale"
     survey = [Source(setup.surveyed[feature.name])] if feature.name in setup.surveyed else []

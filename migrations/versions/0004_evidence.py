@@ -25,7 +25,6 @@ def upgrade() -> None:
 
     op.add_column("faces", sa.Column("said", _JSON))
     op.add_column("faces", sa.Column("refusal", _JSON))
-    op.add_column("faces", sa.Column("graded_as", sa.Text()))
     json_columns = (sa.column(name, _JSON) for name in ("state", "sensors", "said"))
     faces = sa.table("faces", sa.column("key"), sa.column("due_at"), sa.column("deleted_at"), *json_columns)
     connection = op.get_bind()

@@ -6,21 +6,13 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 
 from app.doors.runtime import Runtime
 from app.doors.web.bodies import READINGS, batch_of_readings
-from app.doors.web.dependencies import Engineer, Monitor, Paged, Range, Service, Viewer
+from app.doors.web.dependencies import Engineer, Monitor, Paged, Service, Viewer
 from app.doors.web.documenting import inlined, request_body
 from app.doors.web.problems import documented
 from app.doors.web.responses import json_response
-from app.monitoring.faces import history, readings, service, views
-from app.monitoring.faces.schemas import (
-    Change,
-    Face,
-    PastAssessment,
-    Receipt,
-    Sensor,
-    Setup,
-    StoredReading,
-    Trend,
-)
+from app.monitoring.faces import readings, service, views
+from app.monitoring.faces.readings import Receipt
+from app.monitoring.faces.schemas import Face, Sensor, Setup
 from app.platform.paging import Page
 from app.terms.definition import Identifier, Name
 
@@ -52,7 +44,9 @@ def list_faces(runtime: Service, caller: Viewer, paging: Paged, unwatched: OrUnw
 
 
 @router.put(
-    "/faces/{id}", response_model=Face, responses=documented("face_exists", "too_many_faces", "face_changed")
+    "/faces/{id}",
+    response_model=Face,
+    responses=documented("face_exists", "too_many_faces", "too_many_places", "face_changed"),
 )
 def put_face(
     runtime: Service,
@@ -92,52 +86,11 @@ async def post_readings(runtime: Service, caller: Monitor, id: FaceId, request: 
     """Store the good readings, list the refused, and assess the face. With no good one, it is a 422."""
     body = await request.body()
 
-    def receive(here: Runtime) -> dict[str, Any]:
+    def receive(here: Runtime) -> Receipt:
         return readings.receive(here.watch, caller, id, batch_of_readings(body, here.zone, time.time()))
 
     # Any real batch, up to 2 MB, stays in this process: an alert must not queue behind someone's import.
     return json_response(await runtime.run(len(body) // 64, receive))
-
-
-@router.get("/faces/{id}/readings", responses=UNKNOWN)
-def list_readings(
-    runtime: Service,
-    caller: Viewer,
-    id: FaceId,
-    span: Range,
-    paging: Paged,
-    factor: Name | None = None,
-    sensor: Name | None = None,
-) -> Page[StoredReading]:
-    """Newest first."""
-    return history.list_readings(runtime.watch, caller.scope, id, span, factor, sensor, paging)
-
-
-@router.get("/faces/{id}/trend", response_model=Trend, responses=UNKNOWN)
-def get_trend(
-    runtime: Service,
-    caller: Viewer,
-    id: FaceId,
-    span: Range,
-    factor: Name | None = None,
-    points: Annotated[int, Query(ge=1, le=2000, description="The steps that the range is cut into.")] = 288,
-) -> Any:
-    """Each factor's valid readings, thinned so that no peak is lost. By default, of the last day."""
-    return history.trend(runtime.watch, caller.scope, id, span, factor, points)
-
-
-@router.get("/faces/{id}/assessments", responses=UNKNOWN)
-def list_assessments(
-    runtime: Service, caller: Viewer, id: FaceId, span: Range, paging: Paged
-) -> Page[PastAssessment]:
-    """Newest first."""
-    return history.list_assessments(runtime.watch, caller.scope, id, span, paging)
-
-
-@router.get("/faces/{id}/changes", responses=UNKNOWN)
-def list_face_changes(runtime: Service, caller: Viewer, id: FaceId, paging: Paged) -> Page[Change]:
-    """Who changed the face, and when. Newest first."""
-    return history.list_changes(runtime.watch, caller.scope, id, paging)
 
 
 @router.get("/faces/{id}/sensors", responses=UNKNOWN)

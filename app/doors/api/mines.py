@@ -30,6 +30,8 @@ def get_mine(runtime: Service, caller: Viewer, id: MineId) -> Mine:
 def put_mine(runtime: Service, caller: Admin, id: MineId, changes: MineChanges | None = None) -> Mine:
     """Create the mine, which needs a key of the whole group, or change it."""
     mines.put(runtime.database, caller, id, changes or MineChanges())
+    if changes and "grade" in changes.model_fields_set:
+        runtime.watch.regrade(id)
     return overview.get_mine(runtime.watch, caller.scope, id)
 
 

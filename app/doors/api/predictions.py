@@ -33,6 +33,7 @@ from app.modelling.predictions.schemas import (
 from app.platform.paging import Page
 from app.rules.checks import run_checks, skipped_checks, with_checks
 from app.rules.limits import NO_FACE, Limits
+from app.rules.sensor_checks import unplaced_checks
 from app.sheets.files import Presentation
 from app.sheets.writer import FileFormat
 from app.terms.definition import Identifier, Name
@@ -69,7 +70,8 @@ async def check_statutory_limits(_: Monitor, request: Request) -> Response:
     """Apply every rule that these factors allow, with no model. If none applies, it is `unassessed`."""
     sent = validated(checks_request(), parse_json(await request.body()))
     factors = sent["features"]
-    checks = run_checks(factors, Limits(sent.get("kind", NO_FACE.kind)))
+    kind = sent.get("kind", NO_FACE.kind)
+    checks = run_checks(factors, Limits(kind)) + unplaced_checks(factors, kind)
     warning = with_checks("none" if checks else "unassessed", checks)
     return json_response(
         {

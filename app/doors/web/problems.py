@@ -34,6 +34,7 @@ CODES = {
     "mine_in_use": (409, "it is `default`, or something is stored in it"),
     "face_exists": (409, "the id is taken"),
     "too_many_faces": (409, "the limit on faces is reached"),
+    "too_many_places": (409, "the limit on a mine's places is reached"),
     "too_many_webhooks": (409, "the limit on webhooks is reached"),
     "cause_not_cleared": (409, "the alert's cause still stands"),
     "face_changed": (412, "the face is not as `If-Match` or `If-None-Match` says"),

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from app.modelling.catalog.built_ins import built_in_factors
-from app.rules.factors import CHECK_FACTORS
+from app.rules.factors import CHECK_FACTORS, STATUTORY_SENSED
 from app.rules.limits import FaceKind
 from app.terms.definition import Definition, Factors, Feature, Name, Target, Value
 from app.terms.times import Moment
@@ -59,7 +59,10 @@ CHECK_FIELDS = {name: NotRequired[value_type(factor)] for name, factor in CHECK_
 @cache
 def checks_request() -> TypeAdapter[Any]:
     """The built-ins' other factors are let in too, so that a prediction's body can be sent as it is."""
-    others = {name: NotRequired[value_type(factor)] for name, factor in built_in_factors().items()}
+    others = {
+        name: NotRequired[value_type(factor)]
+        for name, factor in (built_in_factors() | STATUTORY_SENSED).items()
+    }
     return TypeAdapter(
         closed_dict(
             "Checks request",

@@ -80,6 +80,10 @@ class Line:
             for _, predictions in entered:
                 yield from predictions
 
+    def foresee(self, question: Question) -> list[Prediction]:
+        """What `ask` would give, with no id. It is for deciding whether to ask, and is shown to nobody."""
+        return predict(question.choice, question.rows, question.limits)
+
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._writer = threading.Thread(target=self._write, daemon=True)

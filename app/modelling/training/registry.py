@@ -74,6 +74,10 @@ class Registry:
         """As of the last refresh."""
         return [served for served in list(self._models.values()) if scope.may_use(served.mine)]
 
+    def in_memory(self, scope: Scope, model_id: str) -> ServedModel | None:
+        served = self._models.get(model_id)
+        return served if served and scope.may_use(served.mine) else None
+
     def read(self, scope: Scope, model_id: str) -> ServedModel:
         """As the database has it now."""
         with self.database.read() as connection:

@@ -9,6 +9,7 @@ from app.monitoring.alerts.schemas import AlertState, StepKind
 from app.rules.colours import RANK, Colour, highest
 from app.rules.evidence import Sensors, word_of
 from app.rules.reasons import TracedReason, badness, gap
+from app.rules.replay import Episode
 
 NEAR_SECONDS = 120.0
 """How long a model that is near its threshold must stay lower for its alert to fall."""
@@ -38,6 +39,8 @@ class LiveAlert:
     shelved_until: float | None = None
     shelved_warning: Colour | None = None
     unwatched: bool = False
+    seen: dict[str, float] | None = None
+    """When each factor, model or sensor was last among its reasons."""
 
     @property
     def standing(self) -> bool:
@@ -59,7 +62,9 @@ class Instant(NamedTuple):
 
 def raised(reasons: list[TracedReason], at: float) -> LiveAlert:
     colour, value = highest(reason["warning"] for reason in reasons), _value(reasons)
-    return LiveAlert(0, "open", colour, colour, reasons, at, at, first_value=value, worst_value=value)
+    alert = LiveAlert(0, "open", colour, colour, reasons, at, at, first_value=value, worst_value=value)
+    _widens(alert, reasons, at)
+    return alert
 
 
 def _value(reasons: Sequence[TracedReason]) -> float | None:
@@ -72,11 +77,20 @@ def stretch(alert: LiveAlert, reasons: Sequence[TracedReason], began: float, las
     value = _value(reasons)
     if began < alert.began_at:
         alert.began_at, alert.first_value = began, value
-    if value is not None and (alert.worst_value is None or value > alert.worst_value):
-        alert.worst_value = value
+    if value is not None:
+        worse = min if max(reasons, key=badness).get("low") else max
+        alert.worst_value = value if alert.worst_value is None else worse(value, alert.worst_value)
     alert.lasted_to = max(alert.lasted_to, lasted_to)
     if alert.ended_at is not None:
         alert.ended_at = alert.lasted_to
+
+
+def absorb(alert: LiveAlert, episode: Episode) -> None:
+    """For an alert of the past, which quotes its worst moment."""
+    stretch(alert, [episode.worst], episode.began, episode.ended)
+    alert.reasons = [max(*alert.reasons, episode.worst, key=badness)]
+    alert.warning = alert.peak = highest([alert.peak, episode.worst["warning"]])
+    alert.ended_at = alert.lasted_to
 
 
 def follow(
@@ -86,13 +100,13 @@ def follow(
     if alert.ended_at is not None and alert.cleared_at is None and _has_waited(alert, instant):
         yield _fall(alert, [], instant.now)
     _note_times(alert, reasons, instant)
+    wider = _widens(alert, reasons, instant.at)
     was = "none" if alert.cleared_at else alert.warning
     colour = highest(reason["warning"] for reason in reasons)
     if RANK[colour] > RANK[was]:
         yield _rise(alert, reasons, colour, instant.now)
     elif colour == was:
         # An acknowledged "untrained" must not swallow the death of a sensor.
-        wider = _subjects(reasons) - _subjects(alert.reasons)
         alert.reasons, alert.settles_at, alert.lower_since = reasons or alert.reasons, None, None
         if wider:
             reopen(alert)
@@ -176,6 +190,16 @@ def unwatch(alert: LiveAlert, now: float) -> Iterator[StepKind]:
         yield "unwatched"
 
 
-def _subjects(reasons: Iterable[TracedReason]) -> set[tuple[str, str | None]]:
+def _widens(alert: LiveAlert, reasons: Sequence[TracedReason], at: float) -> bool:
+    """Whether they name something that it has not for ten minutes, so that a flickering one is told once."""
+    if not reasons:
+        return False
+    recent = {subject: time for subject, time in (alert.seen or {}).items() if at - time < OFF_DELAY_SECONDS}
+    known = recent | dict.fromkeys(map(_subject, alert.reasons), at)
+    alert.seen = known | dict.fromkeys(map(_subject, reasons), at)
+    return len(alert.seen) > len(known)
+
+
+def _subject(reason: TracedReason) -> str:
     """A factor that goes from faulty to stale is the same trouble."""
-    return {(reason["code"].partition("_")[0], reason["subject"]) for reason in reasons}
+    return f"{reason['code'].partition('_')[0]}:{reason['subject']}:{reason.get('sensor')}"

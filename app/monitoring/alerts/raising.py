@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from math import inf
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -52,11 +53,31 @@ class FaceAlerts:
             self.take(alert, life.follow(alert, reasons, instant, near), SERVICE, instant.at)
             return
         alert = self.live[cause] = life.raised(reasons, instant.at)
-        row = vars(alert) | {"face": self._face.id, "cause": cause, "raised_at": self._now}
-        del row["id"]
-        alert.id = self._connection.execute(alerts.insert().returning(alerts.c.id), row).scalar_one()
+        self._insert(alert, cause)
         self._saved[cause] = replace(alert)
         self.take(alert, ["raised"], SERVICE, instant.at)
+
+    def _insert(self, alert: LiveAlert, cause: str, **more: Any) -> None:
+        row = vars(alert) | {"face": self._face.id, "cause": cause, "raised_at": self._now} | more
+        del row["id"]
+        alert.id = self._connection.execute(alerts.insert().returning(alerts.c.id), row).scalar_one()
+
+    def record_past(self, episodes: Iterable[Episode], caller: str) -> int:
+        """Episodes of imported history, in order, become alerts that are closed and tell nobody."""
+        past: dict[str, list[LiveAlert]] = {}
+        for episode in episodes:
+            if self._covered(cause := cause_of(episode.first), episode):
+                continue
+            own = past.setdefault(cause, [])
+            if not own or episode.began - own[-1].lasted_to >= life.OFF_DELAY_SECONDS:
+                own.append(life.raised([episode.first], episode.began))
+            life.absorb(own[-1], episode)
+        for cause, own in past.items():
+            for alert in own:
+                alert.state, alert.cleared_at = "closed", alert.ended_at
+                self._insert(alert, cause, closed_at=alert.ended_at)
+                self.take(alert, ["recorded"], caller, alert.began_at)
+        return sum(map(len, past.values()))
 
     def recall(self, episode: Episode, stands_now: bool) -> None:
         """An episode that late readings have shown. It is announced unless an alert covers it already."""
@@ -78,7 +99,10 @@ class FaceAlerts:
         self.save()
         column, worst = alerts.c, episode.worst["value"]
         spans = column.began_at <= episode.began, column.ended_at >= episode.ended
-        as_bad = sa.true() if worst is None else column.worst_value >= float(worst)
+        as_bad: sa.ColumnElement[bool] = sa.true()
+        if worst is not None:
+            low = episode.worst.get("low")
+            as_bad = column.worst_value <= float(worst) if low else column.worst_value >= float(worst)
         query = sa.select(sa.exists().where(_OWN, column.cause == cause, *spans, as_bad))
         return bool(self._connection.scalar(query, {"face": self._face.id}))
 
@@ -105,6 +129,11 @@ class FaceAlerts:
             steps.take(
                 self._connection, self._face.mine, vars(alert), kind, caller, self._now, note=note, at=at
             )
+
+    @property
+    def waiting(self) -> bool:
+        """Whether any can still change while the face has no reasons."""
+        return any(alert.cleared_at is None or alert.shelved_until for alert in self.live.values())
 
     def save(self) -> float | None:
         """Returns when an alert next changes by itself."""

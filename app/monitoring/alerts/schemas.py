@@ -22,6 +22,7 @@ StepKind = Literal[
     "cleared",
     "unwatched",
     "moved",
+    "recorded",
     "acknowledged",
     "action",
     "shelved",

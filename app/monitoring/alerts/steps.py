@@ -57,6 +57,8 @@ def take(
         | {name: alert[name] for name in _KEPT}
         | {"happened_at": now if at is None else at},
     )
+    if event == "recorded":
+        return
     announces = event in ANNOUNCING and alert["state"] != "shelved"
     # Whoever heard of an alert at its height also hears how it ends.
     colour = alert["warning" if announces else "peak"]

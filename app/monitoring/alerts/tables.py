@@ -35,6 +35,7 @@ alerts = sa.Table(
     sa.Column("shelved_until", sa.Double),
     sa.Column("shelved_warning", sa.Text),
     sa.Column("unwatched", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("seen", Json),
     partial_index("uq_alerts_live", "face", "cause", where="closed_at IS NULL", unique=True),
     sa.Index(None, "face", "id"),
     sa.Index(None, "state", "id"),

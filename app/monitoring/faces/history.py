@@ -65,7 +65,7 @@ def trend(
     if not 0 < until - since <= MAX_TREND_DAYS * DAY:
         raise invalid_field("since", say("invalid.trend_span", days=MAX_TREND_DAYS))
     step, column = (until - since) / points, readings.c
-    features = watch.vocabulary_of(scope, face_id).features
+    features = watch.read_setup(scope, face_id)[1].features
     # A cast rounds on PostgreSQL, and SQLite's floor would be a call into Python for each row.
     steps = (column.time - since) / step
     place = sa.cast(steps if watch.database.is_sqlite else sa.func.floor(steps), sa.Integer).label("place")

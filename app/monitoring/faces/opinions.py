@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from app.learning.encoding import encode_features
 from app.modelling.predictions.line import Line
@@ -22,17 +24,28 @@ REST_FACTOR = 10
 """After the record has kept a face waiting in vain, it is left alone for this many times as long."""
 
 
+class Asked(NamedTuple):
+    question: Question
+    sources: dict[str, Source]
+
+    @property
+    def row(self) -> Factors:
+        return self.question.rows[0]
+
+
 class Counsel:
+    """It never raises, so that readings are stored and checked whatever a model or the record does."""
+
     def __init__(self, line: Line) -> None:
         self._line = line
         self._rest_until = 0.0
 
-    def ask(
+    def prepare(
         self, face: Row, vocabulary: Vocabulary, factors: Mapping[str, Factor], limits: Limits, caller: str
-    ) -> tuple[dict[str, Adviser], dict[str, Prediction]]:
-        """Never raises, so that the readings are stored and checked whatever a model or the record does."""
+    ) -> tuple[dict[str, Adviser], dict[str, Asked]]:
+        """Each model as it stands with no answer, and the questions for those that can give one."""
         advisers: dict[str, Adviser] = {}
-        asked: dict[str, tuple[Question, dict[str, Source]]] = {}
+        asked: dict[str, Asked] = {}
         for name, served in vocabulary.models.items():
             if served is None:
                 advisers[name] = Adviser(None, trouble="model_missing")
@@ -41,42 +54,54 @@ class Counsel:
             elif not all(one.optional or factors[one.name].usable for one in served.definition.features):
                 advisers[name] = Adviser(served.definition)
             else:
-                advisers[name] = Adviser(served.definition, trouble="model_failed")
                 try:
                     row, sources = _row_for(served, choice, factors)
-                    asked[name] = Question(choice, [row], caller, face.mine, face.id, limits), sources
+                    asked[name] = Asked(Question(choice, [row], caller, face.mine, face.id, limits), sources)
+                    advisers[name] = Adviser(served.definition, trouble="model_unrecorded")
                 except Exception:
                     log.exception("The model %s cannot read the face %s", name, face.id)
-        recorded = self._recorded([question for question, _ in asked.values()])
-        for name, (_, sources) in asked.items():
-            definition = advisers[name].definition
-            if name in recorded:
-                advisers[name] = Adviser(definition, _opinion(recorded[name], sources))
-            else:
-                advisers[name] = Adviser(definition, trouble="model_unrecorded")
-        return advisers, recorded
+                    advisers[name] = Adviser(served.definition, trouble="model_failed")
+        return advisers, asked
 
-    def _recorded(self, questions: list[Question]) -> dict[str, Prediction]:
+    def foresee(self, asked: Mapping[str, Asked], state: Mapping[str, Any]) -> dict[str, Prediction]:
+        """A model whose features are as they were says what it said."""
+        foreseen = {}
+        for name, one in asked.items():
+            before, row = state["rows"].get(name), one.row
+            if before is not None and all(before.get(feature) == row[feature] for feature in one.sources):
+                foreseen[name] = state["assessments"][name]
+            else:
+                with suppress(Exception):  # `record` will fail too, and say why
+                    foreseen[name] = self._line.foresee(one.question)[0]
+        return foreseen
+
+    def record(self, asked: Mapping[str, Asked]) -> dict[str, Prediction]:
         if (started := time.monotonic()) < self._rest_until:
             return {}
         try:
-            return {prediction["model"]: prediction for prediction in self._line.ask(*questions)}
+            return {one["model"]: one for one in self._line.ask(*(one.question for one in asked.values()))}
         except Exception as error:
             log.error("A face's models cannot answer: %s", error, exc_info=not isinstance(error, Problem))
             self._rest_until = time.monotonic() + REST_FACTOR * (time.monotonic() - started)
             return {}
 
 
+def answered(
+    advisers: Mapping[str, Adviser], asked: Mapping[str, Asked], predictions: Mapping[str, Prediction]
+) -> dict[str, Adviser]:
+    return dict(advisers) | {
+        name: Adviser(advisers[name].definition, _opinion(one, asked[name].sources))
+        for name, one in predictions.items()
+    }
+
+
 def _opinion(one: Prediction, sources: dict[str, Source]) -> Opinion:
-    shares = list(one.get("probabilities", {}).values())
+    shares, top = (
+        list(one.get("probabilities", {}).values()),
+        one["interval"][1] if "interval" in one else None,
+    )
     return Opinion(
-        one["model_warning"],
-        one.get("label"),
-        shares,
-        one.get("hazard"),
-        one.get("threshold"),
-        one["checks"],
-        sources,
+        one["model_warning"], one.get("label"), shares, one.get("hazard"), one.get("threshold"), top, sources
     )
 
 

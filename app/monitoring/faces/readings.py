@@ -1,11 +1,13 @@
 """Takes in a batch. Its readings, the new assessment, its alerts and their deliveries commit as one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from math import inf
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-import sqlalchemy as sa
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from app.access.callers import Caller
 from app.monitoring.alerts.life import Instant
@@ -13,23 +15,21 @@ from app.monitoring.faces import batches
 from app.monitoring.faces.batches import Batch
 from app.monitoring.faces.sitting import Sitting
 from app.monitoring.faces.watch import Watch
-from app.monitoring.tables import readings
-from app.platform.database import Row, in_parts, insert_sql
+from app.monitoring.history import store
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Refusal, with_advice
+from app.rules.colours import Colour
+from app.rules.emission import with_emission
 from app.rules.evidence import Reading, Sensors, allow_for_clocks, each_sensor, hear, is_newest, word_of
 from app.rules.exceedances import statutory_reasons
 from app.rules.reasons import cause_of
 from app.rules.replay import Episode, look_back, needs_hindsight, partners, replay
-from app.terms.errors import FieldError, field_error, invalid
+from app.terms.errors import FieldError, field_error, invalid, not_found
 from app.terms.messages import say
 
 MAX_SENSORS = 2000
 HINDSIGHT_SECONDS = 3600
 """How far around a late reading its neighbours are looked for, at most."""
-_COLUMNS = Reading._fields
 _TIME = attrgetter("time")
-_OWN = sa.select(*readings.c[_COLUMNS]).where(readings.c.face_key == sa.bindparam("face"))
-_AT_TIMES = _OWN.where(readings.c.time.in_(sa.bindparam("times", expanding=True)))
 
 
 class _Sifted(NamedTuple):
@@ -37,31 +37,57 @@ class _Sifted(NamedTuple):
     resent: list[Reading]
     conflicting: list[Reading]
     """They are refused, as another stands at their very time."""
+    refused: list[FieldError]
 
 
-def receive(watch: Watch, caller: Caller, face_id: str, batch: Batch) -> dict[str, Any]:
-    with watch.sitting(caller.scope, face_id, caller.name) as sitting:
-        face, sensors = sitting.face, sitting.evidence.sensors
-        good, refused = batches.accept(batch, sitting.setup.features, sitting.now)
-        new, resent, conflicting = _sift(sitting.connection, face, good, refused)
-        refused.sort(key=itemgetter("row"))
-        _store(sitting.connection, face.key, new)
-        allow_for_clocks(sensors, good.values(), sitting.now)
-        # After a clock was set back, a sensor's true readings fall on times that are taken already.
-        again = [one for one in resent if _is_news(sensors, one)]
-        if refused:
-            sitting.evidence.refusal = _refusal(sitting, batch, refused)
-        warning = face.warning
-        if new or again or refused:
-            _take_in(sitting, new + again, conflicting)
-            newest = max((one.time for one in new), default=-inf)
-            columns = {"last_reading_at": max(newest, face.last_reading_at or newest)} if new else {}
-            heard = max((last["heard"] for _, last in each_sensor(sensors)), default=0)
-            warning = sitting.assess("readings", heard or None, **columns)
-        elif trigger := sitting.outdated():
-            warning = sitting.assess(trigger)
-    if not (new or resent):  # after the commit, so that the face keeps its notice
-        raise invalid(refused)
+class Receipt(TypedDict):
+    stored: int
+    duplicates: Annotated[int, Field(description="Readings that had been stored before.")]
+    refused: list[FieldError]
+    warning: Annotated[Colour, Field(description="The face's, with these readings.")]
+
+
+def receive(watch: Watch, caller: Caller, face_id: str, batch: Batch) -> Receipt:
+    if (receipt := receive_many(watch, caller, {face_id: batch}).get(face_id)) is None:
+        raise not_found("face", face_id)
+    if not (
+        receipt["stored"] or receipt["duplicates"]
+    ):  # after the commit, so that the face keeps its notice
+        raise invalid(receipt["refused"])
+    return receipt
+
+
+def receive_many(watch: Watch, caller: Caller, by_face: Mapping[str, Batch]) -> dict[str, Receipt]:
+    """In one transaction. A face that is not watched is left out of the result."""
+    with watch.sittings(caller.scope, list(by_face), caller.name) as sittings:
+        sifted = [_sift(sitting, by_face[sitting.face.id]) for sitting in sittings]
+        if sittings:
+            store.add(
+                sittings[0].connection,
+                {one.face.key: own.new for one, own in zip(sittings, sifted, strict=True)},
+            )
+        return {
+            one.face.id: _receive(one, by_face[one.face.id], own)
+            for one, own in zip(sittings, sifted, strict=True)
+        }
+
+
+def _receive(sitting: Sitting, batch: Batch, sifted: _Sifted) -> Receipt:
+    face, sensors = sitting.face, sitting.evidence.sensors
+    new, resent, conflicting, refused = sifted
+    allow_for_clocks(sensors, chain(new, resent, conflicting), sitting.now)
+    # After a clock was set back, a sensor's true readings fall on times that are taken already.
+    again = [one for one in resent if _is_news(sensors, one)]
+    if refused:
+        sitting.evidence.refusal = _refusal(sitting, batch, refused)
+    warning = face.warning
+    if new or again or refused:
+        _take_in(sitting, new + again, conflicting)
+        heard = max((last["heard"] for own in sensors.values() for last in own.values()), default=0)
+        newest = max(new[-1].time, face.last_reading_at or -inf) if new else face.last_reading_at
+        warning = sitting.assess("readings", heard or None, last_reading_at=newest)
+    elif trigger := sitting.outdated():
+        warning = sitting.assess(trigger)
     return {"stored": len(new), "duplicates": len(resent), "refused": refused, "warning": warning}
 
 
@@ -86,14 +112,16 @@ def _take_in(sitting: Sitting, stored: list[Reading], conflicting: list[Reading]
     in_turn = [one for one in stored if is_newest(sensors, one)]
     in_turn += [one for one in conflicting if _is_news(sensors, one) and one[:3] not in taken]
     overtaken = [one for one in stored if not is_newest(sensors, one)]
-    late = [one for one in stored if needs_hindsight(sensors, one)] + conflicting
+    late = [one for one in stored if needs_hindsight(sensors, setup, one)] + conflicting
     for reading in overtaken:
-        hear(sensors, setup.features[reading.factor], reading, now)
-    for at, reasons in replay(sensors, setup, sorted(in_turn, key=_TIME), now):
+        hear(sensors, setup, reading, now)
+    in_turn = list(with_emission(sensors, sitting.evidence.emission, setup, sorted(in_turn, key=_TIME)))
+    for at, reasons in replay(sensors, setup, in_turn, now):
         sitting.alerts.follow_statute(with_advice(reasons, sitting.evidence.said), Instant(at, now, sensors))
     if late:
+        found = list(_episodes(sitting, sorted(late, key=_TIME), set(conflicting)))
         standing = set(map(cause_of, statutory_reasons(sensors, setup, now)))
-        for episode in _episodes(sitting, sorted(late, key=_TIME), set(conflicting)):
+        for episode in found:
             sitting.alerts.recall(episode, stands_now=cause_of(episode.first) in standing)
 
 
@@ -106,26 +134,22 @@ def _episodes(sitting: Sitting, late: list[Reading], unstored: set[Reading]) -> 
         clusters[-1].append(reading)
     for cluster in clusters:
         factors = {name for one in cluster for name in (one.factor, *partners(one.factor))}
-        around = readings.c.time.between(cluster[0].time - reach, cluster[-1].time + reach)
-        found = sitting.connection.execute(
-            _OWN.where(around, readings.c.factor.in_(factors)), {"face": sitting.face.key}
+        around = store.between(
+            sitting.connection, sitting.face.key, cluster[0].time - reach, cluster[-1].time + reach, factors
         )
-        history = [Reading(*row) for row in found if word_of(sensors, row.factor, row.sensor)]
+        history = [one for one in around if word_of(sensors, one.factor, one.sensor)]
         history += [one for one in cluster if one in unstored]
         yield from look_back(sensors, sitting.setup, sorted(history, key=_TIME), cluster, sitting.now)
 
 
-def _sift(
-    connection: sa.Connection, face: Row, good: dict[int, Reading], refused: list[FieldError]
-) -> _Sifted:
-    """Adds to `refused`."""
-    seen: dict[tuple[float, str, str], tuple[Any, ...]] = {}
-    if (newest := face.last_reading_at) is not None:
-        for times in in_parts({reading.time for reading in good.values() if reading.time <= newest}):
-            for stored in connection.execute(_AT_TIMES, {"face": face.key, "times": times}):
-                seen[stored[:3]] = stored[:]
+def _sift(sitting: Sitting, batch: Batch) -> _Sifted:
+    face = sitting.face
+    good, refused = batches.accept(batch, sitting.setup.features, sitting.now)
+    newest = face.last_reading_at or -inf
+    times = {reading.time for reading in good.values() if reading.time <= newest}
+    seen = {one[:3]: one for one in store.at_times(sitting.connection, face.key, times)} if times else {}
     sensors = {sensor for sensor, _ in each_sensor(face.sensors)}
-    sifted = _Sifted([], [], [])
+    sifted = _Sifted([], [], [], refused)
     for row, reading in good.items():
         before = seen.get(key := reading[:3])
         if before == reading:
@@ -142,15 +166,5 @@ def _sift(
             seen[key] = reading
             sifted.new.append(reading)
     sifted.new.sort()
+    refused.sort(key=itemgetter("row"))
     return sifted
-
-
-def _store(connection: sa.Connection, face_key: int, new: list[Reading]) -> None:
-    """Many rows to a statement: one by one, this thread would queue for the interpreter after each."""
-    for part in in_parts(new, 200):
-        cells: list[Any] = []
-        for reading in part:
-            cells.append(face_key)
-            cells += reading
-        statement = insert_sql(connection.dialect, readings, ("face_key", *_COLUMNS), len(part))
-        connection.exec_driver_sql(statement, tuple(cells))

@@ -10,6 +10,7 @@ from app.rules.colours import Colour
 from app.rules.evidence import Status
 from app.rules.limits import Approval, FaceKind
 from app.rules.reasons import Reason
+from app.rules.thresholds import Position, SensorSetup
 from app.rules.values import FactorState
 from app.terms.definition import (
     LARGEST_NUMBER,
@@ -22,7 +23,6 @@ from app.terms.definition import (
     Switch,
     Value,
 )
-from app.terms.errors import FieldError
 
 Danger = Literal["high", "low"] | None
 Limit = Annotated[float, Field(strict=True, ge=1e-6, le=LARGEST_NUMBER)]
@@ -38,6 +38,15 @@ class Setup(Strict):
     name: Name | None = Field(None, description="By default, the id.", examples=["3201 working face"])
     kind: FaceKind | None = Field(
         None, description="Without it, the stricter limits apply.", examples=["coal_face"]
+    )
+    section_m2: Annotated[float, Field(strict=True, gt=0, le=200)] | None = Field(
+        None, description="Of the airway at its air-speed sensor, for the airflow.", examples=[14.2]
+    )
+    sensors: dict[Name, SensorSetup] = Field(
+        {},
+        max_length=2000,
+        description="By name. One that is not listed counts from its first reading, with no position.",
+        examples=[{"T1": {"factor": "methane", "position": "face"}}],
     )
     models: list[Identifier] = Field([], max_length=20, examples=[["outburst-risk"]])
     factors: dict[Name, Any] = Field(
@@ -75,6 +84,8 @@ class Face(BaseModel):
     mine: str
     name: str
     kind: FaceKind | None = None
+    section_m2: float | None = None
+    sensors: dict[str, dict[str, Any]] = Field({}, description="As they were set.")
     watched: bool
     models: list[str]
     factors: Factors = Field(description="The surveyed factors.")
@@ -95,24 +106,30 @@ class Face(BaseModel):
     fresh_until: datetime | None = Field(description="When the next sensor goes stale, if none reports.")
     stale: bool = Field(description="Whether a factor is stale or faulty.")
     current: dict[str, CurrentFactor]
-    assessments: dict[str, Prediction] = Field(description="By model. One that cannot answer is left out.")
+    assessments: dict[str, Prediction] = Field(
+        description="By model, if it can answer. In a list, as of the last change of verdict."
+    )
     checks: list[Check]
     skipped: list[SkippedCheck]
+
+
+class LimitLine(BaseModel):
+    rule: str
+    limit: float
+    colour: Colour
+    side: Literal["high", "low", "rate"]
 
 
 class Sensor(BaseModel):
     sensor: str
     factor: str
+    position: Position | None
+    point: str | None
+    limits: list[LimitLine] = Field(description="Those that it is judged by on its own.")
+    stale_after_s: float
     state: Literal["ok", "calibrating", "over_range", "stale", "faulty"]
     value: Number | Switch | None = Field(description="Its last valid value.")
     time: datetime | None
-
-
-class Receipt(BaseModel):
-    stored: int
-    duplicates: int = Field(description="Readings that had been stored before.")
-    refused: list[FieldError]
-    warning: Colour = Field(description="The face's, with these readings.")
 
 
 class StoredReading(BaseModel):
@@ -158,6 +175,7 @@ class BriefPrediction(BaseModel):
 
 class PastAssessment(BaseModel):
     time: datetime
+    until: datetime | None = Field(description="It stood, on fresh evidence, until this or the next one.")
     trigger: Trigger
     warning: Colour
     reasons: list[Reason]

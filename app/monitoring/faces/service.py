@@ -1,32 +1,34 @@
 """Setting up and deleting faces."""
 
 import time
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter, ValidationError
 
 from app.access import audit, mines
 from app.access.callers import Caller
 from app.access.scope import DEFAULT_MINE, Scope
-from app.modelling.catalog.inputs import closed_dict, value_type
 from app.monitoring.alerts.raising import FaceAlerts
+from app.monitoring.faces import points, setups
 from app.monitoring.faces.schemas import Setup
-from app.monitoring.faces.sitting import Sitting, limits_of, setup_of
+from app.monitoring.faces.sitting import Sitting
 from app.monitoring.faces.vocabulary import Vocabulary, look_up
 from app.monitoring.faces.watch import LIVE, Watch, lock
-from app.monitoring.tables import face_changes, face_models, faces
+from app.monitoring.tables import assessments, face_changes, face_models, faces
 from app.platform.database import Row
-from app.rules.checks import LIMIT_RULES
+from app.rules.emission import DERIVED
+from app.rules.evidence import Sensors, each_sensor, no_word
 from app.rules.exceedances import keep_holds
-from app.rules.limits import HIGHEST_LIMITS, RULES
-from app.terms.errors import Problem, conflict, field_error, invalid, not_found
+from app.rules.limits import FaceKind
+from app.terms.errors import Problem, conflict, not_found
 from app.terms.messages import say
-from app.terms.validation import errors_of
 
 MAX_FACES = 5000
+MAX_PLACES = 2000
+"""In a mine. They are counted apart, as its exchange files make them."""
 
 
 class Precondition(NamedTuple):
@@ -45,61 +47,6 @@ class Precondition(NamedTuple):
             raise Problem(412, "face_changed", say("error.face_changed"))
         if self.absent and exists:
             raise Problem(412, "face_changed", say("error.face_exists", face=face.id))
-
-
-def _checked(
-    face_id: str, setup: Setup, vocabulary: Vocabulary, stored_limits: dict[str, float]
-) -> dict[str, Any]:
-    errors = [
-        field_error(f"models.{at}", not_found("model", name).message)
-        for at, name in enumerate(setup.models)
-        if vocabulary.models[name] is None
-    ]
-    errors += [field_error("models", say("invalid_face.disputed", name=name)) for name in vocabulary.disputed]
-    for rule, limit in setup.limits.items():
-        if rule not in LIMIT_RULES:
-            errors.append(
-                field_error(f"limits.{rule}", say("invalid_face.limit_rule", rules=", ".join(LIMIT_RULES)))
-            )
-        elif limit > HIGHEST_LIMITS[rule] and limit != stored_limits.get(rule):
-            message = say("invalid_face.limit_bounds", highest=HIGHEST_LIMITS[rule], unit=RULES[rule].unit)
-            errors.append(field_error(f"limits.{rule}", message))
-    features = vocabulary.features
-    fields = {name: value_type(features[name]) for name in setup.factors if name in features}
-    try:
-        factors = TypeAdapter(closed_dict("Factors", fields)).validate_python(setup.factors)
-    except ValidationError as error:
-        errors += errors_of(error)
-    if errors:
-        raise invalid(errors)
-    own = {"name": setup.name or face_id, "models": list(vocabulary.models), "factors": factors}
-    return setup.model_dump(exclude={"mine"}) | own
-
-
-def _require_approval(setup: dict[str, Any], before: dict[str, Any]) -> None:
-    """A loose limit that was stored with no approval may stay as it is."""
-    limits = limits_of(setup, None)
-    kept = {} if before.get("approval") else before.get("limits", {})
-    if errors := [
-        field_error(
-            f"limits.{rule}",
-            say("invalid_face.limit_unapproved", own=limits.own[rule], statutory=limits.statutory(rule)),
-        )
-        for rule in limits.unapproved()
-        if limits.own[rule] != kept.get(rule)
-    ]:
-        raise invalid(errors)
-
-
-def _flat(setup: dict[str, Any]) -> dict[str, Any]:
-    groups = ("factors", "limits")
-    inner = {f"{group}.{name}": value for group in groups for name, value in setup.get(group, {}).items()}
-    return {name: value for name, value in setup.items() if name not in groups} | inner
-
-
-def _differences(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
-    old, new = _flat(before), _flat(after)
-    return {path: (old.get(path), new.get(path)) for path in old | new if old.get(path) != new.get(path)}
 
 
 def _change(
@@ -134,12 +81,16 @@ def _claim(connection: sa.Connection, scope: Scope, face_id: str, mine: str) -> 
         raise conflict("face_exists", face=face_id)
     if face.deleted_at and face.mine != mine:
         raise Problem(409, "face_exists", say("error.face_history", face=face_id, mine=face.mine))
-    if (
-        face.deleted_at
-        and connection.execute(sa.select(sa.func.count()).where(LIVE)).scalar_one() >= MAX_FACES
-    ):
-        raise conflict("too_many_faces", limit=MAX_FACES)
     return face
+
+
+def _require_room(connection: sa.Connection, mine: str, kind: FaceKind | None) -> None:
+    count, is_place = sa.select(sa.func.count()).where(LIVE), faces.c.kind.is_not_distinct_from("place")
+    if kind == "place":
+        if connection.execute(count.where(is_place, faces.c.mine == mine)).scalar_one() >= MAX_PLACES:
+            raise conflict("too_many_places", limit=MAX_PLACES)
+    elif connection.execute(count.where(~is_place)).scalar_one() >= MAX_FACES:
+        raise conflict("too_many_faces", limit=MAX_FACES)
 
 
 def put(
@@ -150,29 +101,28 @@ def put(
         mine = mines.owner(connection, caller.scope, sent.mine) or present or DEFAULT_MINE
     vocabulary = look_up(watch.registry, mine, sent.models)
     with watch.database.write() as connection:
-        mines.find(connection, caller.scope, mine)
+        grade = mines.find(connection, caller.scope, mine).grade
         face = _claim(connection, caller.scope, face_id, mine)
         if precondition:
             precondition.require(face)
         before = {} if face.deleted_at else face.setup
-        setup = _checked(face_id, sent, vocabulary, before.get("limits", {}))
-        _require_approval(setup, before)
-        changed = _differences(before, setup) | ({} if mine == face.mine else {"mine": (face.mine, mine)})
+        setup = setups.checked(face_id, sent, vocabulary, before)
+        changed = setups.differences(before, setup) | (
+            {} if mine == face.mine else {"mine": (face.mine, mine)}
+        )
         if not changed:
             return
+        if not before or (before.get("kind") == "place") != (sent.kind == "place"):
+            _require_room(connection, mine, sent.kind)
         if before:
-            keep_holds(face.sensors, setup_of(before, vocabulary), time.time())
-        # The sensors of a factor that went with its model go too.
-        sensors = {name: own for name, own in face.sensors.items() if name in vocabulary.features}
-        columns = {
-            "name": setup["name"],
-            "mine": mine,
-            "setup": setup,
-            "sensors": sensors,
-            "deleted_at": None,
-        }
+            keep_holds(face.sensors, setups.setup_of(before, vocabulary, grade), time.time())
+        newest = _take_points(connection, caller, mine, face, sent)
+        columns = {"name": setup["name"], "mine": mine, "kind": sent.kind, "setup": setup, "deleted_at": None}
+        columns |= {"sensors": _sensors_for(face, before, sent, vocabulary), "last_reading_at": newest}
         face = _change(connection, face, caller.name, "changed" if before else "created", changed, **columns)
-        sitting = Sitting(connection, face, vocabulary, watch.counsel, caller.name)
+        points.register(connection, face, setup)
+        rules = setups.setup_of(setup, vocabulary, grade)
+        sitting = Sitting(connection, face, vocabulary, rules, watch.counsel, caller.name)
         if "mine" in changed:
             audit.record(
                 connection, caller.name, "face.moved_away", f"faces/{face_id}", mine=changed["mine"][0]
@@ -181,38 +131,82 @@ def put(
         sitting.assess("change")
 
 
+def _sensors_for(face: Row, before: Mapping[str, Any], sent: Setup, vocabulary: Vocabulary) -> Sensors:
+    """Those of a factor that went with its model go, as do those unlisted. Listed ones are awaited."""
+    listed = {(one.factor, name) for name, one in sent.sensors.items()}
+    unlisted = {(one["factor"], name) for name, one in before.get("sensors", {}).items()} - listed
+    derives = any(one.position == "return" for one in sent.sensors.values())
+    derives = derives and sent.section_m2 == before.get("section_m2")
+    sensors: Sensors = {}
+    for (factor, name), last in each_sensor(face.sensors):
+        # One with no point may go on reporting, so only retiring it ends its hold.
+        gone = (factor, name) in unlisted and (not last["time"] or "point" in before["sensors"][name])
+        if factor in vocabulary.features and not gone and (derives or name != DERIVED):
+            sensors.setdefault(factor, {})[name] = last
+    for factor, name in sorted(listed):
+        sensors.setdefault(factor, {}).setdefault(name, no_word())
+    return sensors
+
+
+def _take_points(
+    connection: sa.Connection, caller: Caller, mine: str, face: Row, sent: Setup
+) -> float | None:
+    """From the places that have them. Returns the time of the face's newest reading."""
+    by_place: defaultdict[str, dict[str, Row]] = defaultdict(dict)
+    for name, point in points.holders(connection, mine, face.id, sent).items():
+        by_place[point.id][name] = point
+    times = [face.last_reading_at]
+    for place_id, taken in sorted(by_place.items()):
+        place = lock(connection, caller.scope, place_id)
+        times.append(place.last_reading_at)
+        for name, point in taken.items():
+            points.take(connection, place, point, face, (sent.sensors[name].factor, name))
+        gone = {point.sensor for point in taken.values()}
+        setup = place.setup | {
+            "sensors": {name: one for name, one in place.setup["sensors"].items() if name not in gone}
+        }
+        sensors = {factor: own for factor, own in place.sensors.items() if own}
+        # It is assessed before anyone reads it.
+        columns = {"setup": setup, "sensors": sensors, "due_at": time.time()}
+        place = _change(
+            connection, place, caller.name, "changed", setups.differences(place.setup, setup), **columns
+        )
+        points.register(connection, place, setup)
+        if not (sensors or setup["models"] or setup["factors"]):
+            _unwatch(connection, place, caller.name)
+    return max(filter(None, times), default=None)
+
+
 def delete(watch: Watch, caller: Caller, face_id: str) -> None:
     """Its history stays readable, and its alerts stay live until someone closes them."""
     with watch.database.write() as connection:
-        face, now = lock(connection, caller.scope, face_id), time.time()
-        forgotten: dict[str, Any] = {
-            "due_at": None,
-            "state": {},
-            "sensors": {},
-            "said": None,
-            "refusal": None,
-        }
-        _change(connection, face, caller.name, "deleted", {}, deleted_at=now, **forgotten)
-        connection.execute(face_models.delete().where(face_models.c.face_key == face.key))
-        alerts = FaceAlerts(connection, face, now)
-        alerts.unwatch(caller.name)
-        alerts.save()
+        _unwatch(connection, lock(connection, caller.scope, face_id), caller.name)
+
+
+def _unwatch(connection: sa.Connection, face: Row, caller: str) -> None:
+    now = time.time()
+    forgotten: dict[str, Any] = dict.fromkeys(("due_at", "fresh_until", "said", "refusal", "emission"))
+    _change(connection, face, caller, "deleted", {}, deleted_at=now, state={}, sensors={}, **forgotten)
+    last = assessments.c.face_key == face.key, assessments.c.id == face.assessment
+    connection.execute(assessments.update().where(*last).values(until=min(face.fresh_until or now, now)))
+    connection.execute(face_models.delete().where(face_models.c.face_key == face.key))
+    points.register(connection, face, {})
+    alerts = FaceAlerts(connection, face, now)
+    alerts.unwatch(caller)
+    alerts.save()
 
 
 def retire_sensor(watch: Watch, caller: Caller, face_id: str, sensor: str) -> None:
     with watch.sitting(caller.scope, face_id, caller.name) as sitting:
-        evidence = sitting.evidence
+        evidence, face = sitting.evidence, sitting.face
         keep_holds(evidence.sensors, sitting.setup, sitting.now)
         if not (factors := [factor for factor, own in evidence.sensors.items() if own.pop(sensor, None)]):
             raise not_found("sensor", sensor)
         evidence.sensors = {factor: own for factor, own in evidence.sensors.items() if own}
         for warnings in evidence.said.values():
             warnings[:] = [one for one in warnings if all(name != sensor for _, name in one["sensors"])]
-        _change(
-            sitting.connection,
-            sitting.face,
-            caller.name,
-            "sensor_retired",
-            {f"sensors.{sensor}": (factors, None)},
-        )
+        face.setup.get("sensors", {}).pop(sensor, None)
+        changed = {f"sensors.{sensor}": (factors, None)}
+        _change(sitting.connection, face, caller.name, "sensor_retired", changed, setup=face.setup)
+        points.register(sitting.connection, face, face.setup)
         sitting.assess("change")

@@ -1,7 +1,11 @@
-"""One transaction on a locked face: its evidence is brought up to date, then assessed and stored."""
+"""One transaction on a locked face: its evidence is brought up to date, then assessed and stored.
+
+An assessment joins the face's history, and its predictions the record, only when the verdict changes.
+"""
 
 import time
 from collections.abc import Mapping
+from functools import cached_property
 from math import inf
 from typing import Any, Literal
 
@@ -10,16 +14,17 @@ import sqlalchemy as sa
 from app.modelling.predictions.schemas import Prediction
 from app.monitoring.alerts.life import Instant
 from app.monitoring.alerts.raising import FaceAlerts
-from app.monitoring.faces.opinions import Counsel
-from app.monitoring.faces.vocabulary import Vocabulary, described
+from app.monitoring.faces.opinions import Counsel, answered
+from app.monitoring.faces.vocabulary import Vocabulary
 from app.monitoring.tables import assessments, face_models, faces
 from app.platform.database import Row
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Assessment, Evidence, assess
 from app.rules.colours import Colour
-from app.rules.evidence import CLOCK_SLACK_SECONDS, allow_for_clocks, each_sensor
-from app.rules.limits import Approval, Limits
+from app.rules.evidence import CLOCK_SLACK_SECONDS, allow_for_clocks, each_sensor, fresh_until
+from app.rules.opinions import Adviser
 from app.rules.setup import FaceSetup
-from app.rules.values import Factor, current, fresh_values
+from app.rules.values import current, fresh_values
+from app.rules.working import working
 
 Trigger = Literal["readings", "change", "silence", "model"]
 RETRY_SECONDS = 5.0
@@ -27,131 +32,154 @@ _BRIEF = ("id", "version", "warning", "label", "hazard", "value")
 _UPDATE = faces.update().where(faces.c.key == sa.bindparam("face_key"))
 
 
-def limits_of(setup: Mapping[str, Any], grade: str | None) -> Limits:
-    approval = Approval(**setup["approval"]) if setup.get("approval") else None
-    return Limits(setup.get("kind"), setup["limits"], approval, graded_gassy=grade in ("high", "outburst"))
-
-
-def setup_of(setup: Mapping[str, Any], vocabulary: Vocabulary) -> FaceSetup:
-    limits = limits_of(setup, vocabulary.grade)
-    return FaceSetup(
-        vocabulary.features, vocabulary.required, setup["factors"], limits, setup["stale_after_s"]
-    )
-
-
 class Sitting:
     def __init__(
-        self, connection: sa.Connection, face: Row, vocabulary: Vocabulary, counsel: Counsel, caller: str
+        self,
+        connection: sa.Connection,
+        face: Row,
+        vocabulary: Vocabulary,
+        setup: FaceSetup,
+        counsel: Counsel,
+        caller: str,
     ) -> None:
-        self.connection, self.face, self.vocabulary = connection, face, vocabulary
+        self.connection, self.face, self.vocabulary, self.setup = connection, face, vocabulary, setup
         self._counsel, self._caller, self.now = counsel, caller, time.time()
-        self.setup = setup_of(face.setup, vocabulary)
         self.evidence = Evidence(face.sensors, face.said or {}, face.refusal)
+        if face.emission:
+            self.evidence.emission = face.emission
         allow_for_clocks(face.sensors, (), self.now)
-        self.alerts = FaceAlerts(connection, face, self.now)
 
-    @property
-    def _basis(self) -> list[list[Any]]:
-        """The rows of `face_models`."""
-        served = self.vocabulary.models.items()
-        return [[name, *((one.key, one.revision) if one else (0, 0))] for name, one in served]
+    @cached_property
+    def alerts(self) -> FaceAlerts:
+        return FaceAlerts(self.connection, self.face, self.now)
 
     def outdated(self) -> Trigger | None:
         """What calls for a new assessment, if anything."""
         face = self.face
-        if face.state["basis"] != self._basis:
+        if face.state["basis"] != self.vocabulary.basis:
             return "model"
-        if face.graded_as != self.vocabulary.grade:
+        if face.state.get("graded", False) != self.setup.limits.graded_gassy:
             return "change"
-        clock_set_back = face.assessment / 1e6 > self.now + CLOCK_SLACK_SECONDS
+        clock_set_back = face.assessed_at > self.now + CLOCK_SLACK_SECONDS
         return "silence" if clock_set_back or (face.due_at or inf) <= self.now else None
 
-    def assess(self, trigger: Trigger, at: float | None = None, **columns: Any) -> Colour:
-        """Stores the assessment with `columns`. `at` is when the evidence last changed, if not now."""
-        evidence, setup, now = self.evidence, self.setup, self.now
+    def assess(
+        self, trigger: Trigger, at: float | None = None, record: bool = False, **columns: Any
+    ) -> Colour:
+        """Stores it with `columns`. `at` is when the evidence last changed, if not now.
+
+        With `record`, the predictions are recorded even if the verdict stands.
+        """
+        evidence, setup, now, before = self.evidence, self.setup, self.now, self.face.state
         factors = current(evidence.sensors, setup, now)
-        advisers, predictions = self._counsel.ask(
-            self.face, self.vocabulary, factors, setup.limits, self._caller
-        )
-        found = assess(evidence, setup, factors, advisers, now)
-        self.alerts.follow(
-            found.reasons, Instant(now if at is None else at, now, evidence.sensors), found.near
-        )
-        heard = [last["heard"] for (factor, _), last in each_sensor(evidence.sensors) if factor in factors]
-        fresh_until = min(
-            (one + setup.stale_after for one in heard if one > setup.fresh_from(now)), default=None
-        )
-        due = [fresh_until, self.alerts.save()]
-        if any(adviser.trouble == "model_unrecorded" for adviser in advisers.values()):
-            due.append(now + RETRY_SECONDS)
+        silent, asked = self._counsel.prepare(self.face, self.vocabulary, factors, setup.limits, self._caller)
+
+        def judge(predictions: dict[str, Prediction]) -> tuple[Assessment, dict[str, Adviser], list[Any]]:
+            advisers = answered(silent, asked, predictions)
+            found = assess(evidence, setup, factors, advisers, now)
+            return found, advisers, _verdict(found, predictions)
+
+        anew = trigger == "change" or "verdict" not in before or before["basis"] != self.vocabulary.basis
+        if not (anew or record):
+            found, advisers, verdict = judge(self._counsel.foresee(asked, before))
+        if anew or record or (asked and verdict != before["verdict"]):
+            recorded = self._counsel.record(asked)
+            found, advisers, verdict = judge(recorded)
+            rows = {name: asked[name].row for name in recorded}
+        else:
+            recorded, rows = (before["assessments"], before["rows"]) if asked else ({}, {})
+        tops = [top for one in advisers.values() if (top := one.emission_top) is not None]
+        state = {
+            "warning": found.warning,
+            "hazards": found.hazards,
+            "reasons": found.reasons,
+            "notices": found.notices,
+            "verdict": verdict,
+            "assessments": recorded,
+            "rows": rows,
+            "behind": any(asked[name].row != row for name, row in rows.items()),
+            "emission_top": max(tops, default=None),
+            "basis": self.vocabulary.basis,
+            "graded": setup.limits.graded_gassy,
+        }
+        lapsed = (self.face.fresh_until or inf) + CLOCK_SLACK_SECONDS < now  # nothing watched it meanwhile
+        if anew or lapsed or verdict != before["verdict"]:
+            columns["assessment"] = self._keep(trigger, state)
+        unrecorded = any(one.trouble == "model_unrecorded" for one in advisers.values())
+        due = [
+            self._follow_alerts(found, now if at is None else at, state),
+            now + RETRY_SECONDS if unrecorded else None,
+        ]
+        self._save(found, state, due, columns)
+        return found.warning
+
+    def _follow_alerts(self, found: Assessment, at: float, state: dict[str, Any]) -> float | None:
+        """A calm face's alerts are not even read."""
+        if not (found.reasons or self.face.state.get("alerting", True) or "alerts" in vars(self)):
+            state["alerting"] = False
+            return None
+        self.alerts.follow(found.reasons, Instant(at, self.now, self.evidence.sensors), found.near)
+        state["alerting"] = self.alerts.waiting
+        return self.alerts.save()
+
+    def _save(
+        self, found: Assessment, state: dict[str, Any], due: list[float | None], columns: dict[str, Any]
+    ) -> None:
+        evidence, now = self.evidence, self.now
+        ends = (fresh_until(self.setup, sensor, last) for sensor, last in each_sensor(evidence.sensors))
+        fresh = min((end for end in ends if end > now), default=None)
         if evidence.refusal and now < (noticed_until := evidence.refusal["time"] + REFUSAL_NOTICE_SECONDS):
             due.append(noticed_until)
         columns |= {
-            "assessment": self._keep(trigger, found, factors, predictions),
-            "warning": found.warning,
-            "state": self._state(found, factors, predictions) | {"heard": max(heard, default=0) or None},
+            "assessed_at": now,
             "sensors": evidence.sensors,
-            "said": found.said,
-            "refusal": evidence.refusal,
-            "graded_as": self.vocabulary.grade,
-            "fresh_until": fresh_until,
-            "due_at": min(filter(None, due), default=None),
-            "stale": any(one.state in ("stale", "faulty") for one in factors.values()),
+            "fresh_until": fresh,
+            "due_at": min(filter(None, (fresh, *due)), default=None),
         }
+        if evidence.emission["hours"]:
+            columns["emission"] = evidence.emission
+        if state != self.face.state or found.reasons or evidence.refusal:
+            stale = any(one["code"] in ("factor_stale", "factor_faulty") for one in found.reasons)
+            columns |= {"warning": found.warning, "state": state, "stale": stale, "said": found.said}
+            columns["refusal"] = evidence.refusal
         self.connection.execute(_UPDATE, {"face_key": self.face.key, **columns})
-        return found.warning
 
-    def _keep(
-        self,
-        trigger: Trigger,
-        found: Assessment,
-        factors: dict[str, Factor],
-        predictions: dict[str, Prediction],
-    ) -> int:
+    def _keep(self, trigger: Trigger, state: dict[str, Any]) -> int:
         """Adds it to the face's history, and returns its id."""
         face, number = self.face, int(self.now * 1e6)
         if number <= face.assessment <= number + CLOCK_SLACK_SECONDS * 1e6:  # another host's clock is ahead
             number = face.assessment + 1
-        briefs = {name: {key: one.get(key) for key in _BRIEF} for name, one in predictions.items()}
+        last = (
+            assessments.c.face_key == face.key,
+            assessments.c.id == face.assessment,
+            assessments.c.until.is_(None),
+        )
+        self.connection.execute(
+            assessments.update().where(*last).values(until=min(face.fresh_until or inf, self.now))
+        )
+        shown = working(self.evidence.sensors, self.setup, state["emission_top"], self.now)
+        briefs = {name: {key: one.get(key) for key in _BRIEF} for name, one in state["assessments"].items()}
         self.connection.execute(
             assessments.insert(),
             {
                 "face_key": face.key,
                 "id": number,
                 "trigger": trigger,
-                "warning": found.warning,
+                "warning": state["warning"],
                 "answers": briefs,
             }
-            | {"factors": fresh_values(factors), "limits": found.factor_limits, "reasons": found.reasons},
+            | {"factors": fresh_values(shown.factors), "limits": shown.limits, "reasons": state["reasons"]},
         )
-        if (basis := self._basis) != face.state.get("basis"):
+        if (basis := self.vocabulary.basis) != face.state.get("basis"):
             self.connection.execute(face_models.delete().where(face_models.c.face_key == face.key))
             if basis:
                 self.connection.execute(face_models.insert().values([(face.key, *one) for one in basis]))
         return number
 
-    def _state(
-        self, found: Assessment, factors: dict[str, Factor], predictions: dict[str, Prediction]
-    ) -> dict[str, Any]:
-        """What `GET /faces/{id}` shows of it."""
-        shown = {}
-        for name, factor in factors.items():
-            value, sensor, time, _ = factor.shown or (None, None, 0, False)
-            shown[name] = described(self.setup.features[name]) | {
-                "state": factor.state,
-                "value": value,
-                "sensor": sensor,
-                "time": time or None,
-                "limit": found.factor_limits.get(name),
-            }
-        return {
-            "warning": found.warning,
-            "hazards": found.hazards,
-            "reasons": found.reasons,
-            "notices": found.notices,
-            "current": shown,
-            "assessments": predictions,
-            "checks": found.checks,
-            "skipped": found.skipped,
-            "basis": self._basis,
-        }
+
+def _verdict(found: Assessment, predictions: Mapping[str, Prediction]) -> list[Any]:
+    """An assessment without its figures, as it reads back from JSON."""
+    reasons = [
+        [one["code"], one["subject"], one.get("sensor"), one["warning"], one["held"]] for one in found.reasons
+    ]
+    return [reasons, found.hazards, {name: one.get("label") for name, one in predictions.items()}]

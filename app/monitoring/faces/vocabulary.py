@@ -2,60 +2,72 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 import sqlalchemy as sa
 
 from app.access.scope import Scope
-from app.access.tables import mines
 from app.modelling.catalog import rows
 from app.modelling.catalog.built_ins import built_in_factors
 from app.modelling.catalog.tables import models
 from app.modelling.training.registry import Registry, ServedModel
-from app.rules.factors import CHECK_FACTORS
+from app.platform.database import Row
+from app.rules.factors import CHECK_FACTORS, SENSED_FACTORS, STATUTORY_SENSED
 from app.terms.definition import Feature
 from app.terms.units import ratio
 
-_GRADE = sa.select(mines.c.grade).where(mines.c.id == sa.bindparam("mine"))
 _LIVE_MODELS = models.select().where(rows.LIVE, models.c.id.in_(sa.bindparam("ids", expanding=True)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Vocabulary:
-    mine: str
-    grade: str | None
     models: dict[str, ServedModel | None]
     """None for one that does not exist."""
     features: dict[str, Feature]
-    required: tuple[str, ...]
+    modelled: dict[str, bool]
+    """The factors that the models read, and whether any cannot do without it."""
     disputed: tuple[str, ...]
     """Names that mean different things to two of the models."""
+
+    @cached_property
+    def basis(self) -> list[list[Any]]:
+        """The rows of `face_models`."""
+        return [[name, *((one.key, one.revision) if one else (0, 0))] for name, one in self.models.items()]
 
 
 def look_up(registry: Registry, mine: str, model_ids: Sequence[str]) -> Vocabulary:
     """For a face of this mine. Call it outside a transaction: it may load a version."""
-    with registry.database.read() as connection:
-        found = connection.execute(_LIVE_MODELS, {"ids": model_ids}).all() if model_ids else []
-        grade = connection.scalar(_GRADE, {"mine": mine})
+    found: Sequence[Row] = []
+    if model_ids:
+        with registry.database.read() as connection:
+            found = connection.execute(_LIVE_MODELS, {"ids": model_ids}).all()
     live = {model.id: registry.follow(model) for model in found if Scope(mine).may_use(model.mine)}
-    return _vocabulary(mine, grade, {name: live.get(name) for name in model_ids})
+    return _vocabulary(tuple((name, live.get(name)) for name in model_ids))
 
 
-def _vocabulary(mine: str, grade: str | None, served: dict[str, ServedModel | None]) -> Vocabulary:
+def remembered(registry: Registry, face: Row) -> Vocabulary | None:
+    """From memory, if that has the very models that the face was last assessed with."""
+    scope = Scope(face.mine)
+    vocabulary = _vocabulary(tuple((name, registry.in_memory(scope, name)) for name in face.setup["models"]))
+    return vocabulary if vocabulary.basis == face.state.get("basis") else None
+
+
+@lru_cache(maxsize=256)
+def _vocabulary(served: tuple[tuple[str, ServedModel | None], ...]) -> Vocabulary:
     own: dict[str, Feature] = {}
-    required, disputed = dict[str, None](), dict[str, None]()
-    for feature in (feature for model in served.values() if model for feature in model.definition.features):
+    modelled, disputed = dict[str, bool](), dict[str, None]()
+    for feature in (feature for _, model in served if model for feature in model.definition.features):
         name = feature.name
-        other = own.get(name) or CHECK_FACTORS.get(name, feature)
+        other = own.get(name) or CHECK_FACTORS.get(name) or STATUTORY_SENSED.get(name, feature)
         if name in own and not _alike(feature, other):
             disputed[name] = None
         own[name] = feature if other is feature else _narrowed(feature, other)
-        if not feature.optional:
-            required[name] = None
+        modelled[name] = modelled.get(name, False) or not feature.optional
     # A face may state a built-in model's factors before it takes that model on.
-    others = {
-        name: feature for name, feature in (built_in_factors() | CHECK_FACTORS).items() if name not in own
-    }
-    return Vocabulary(mine, grade, served, own | others, tuple(required), tuple(disputed))
+    return Vocabulary(
+        dict(served), SENSED_FACTORS | built_in_factors() | CHECK_FACTORS | own, modelled, tuple(disputed)
+    )
 
 
 def _alike(one: Feature, other: Feature) -> bool:

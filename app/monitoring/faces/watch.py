@@ -1,7 +1,7 @@
 """Keeps each face's assessment current: after a change, after readings, and when it runs out."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import inf
 
@@ -15,17 +15,26 @@ from app.modelling.predictions.line import Line
 from app.modelling.training.registry import Registry
 from app.monitoring.alerts.raising import SERVICE
 from app.monitoring.faces.opinions import Counsel
+from app.monitoring.faces.setups import setup_of
 from app.monitoring.faces.sitting import Sitting
-from app.monitoring.faces.vocabulary import Vocabulary, look_up
+from app.monitoring.faces.vocabulary import Vocabulary, look_up, remembered
 from app.monitoring.tables import face_models, faces
-from app.platform.database import UNAVAILABLE, Row
+from app.platform.database import UNAVAILABLE, Row, in_parts
 from app.rules.evidence import CLOCK_SLACK_SECONDS
-from app.terms.errors import Problem, not_found
+from app.rules.setup import FaceSetup
+from app.terms.errors import not_found
 
 LIVE = faces.c.deleted_at.is_(None)
-_NAMED = faces.c.id == sa.bindparam("face")
-_SETUP = sa.select(*faces.c["key", "mine", "revision", "setup"]).where(_NAMED)
-_LOCKED = faces.select().where(_NAMED, LIVE).with_for_update(key_share=True)
+GRADE = sa.select(mines.c.grade).where(mines.c.id == faces.c.mine).scalar_subquery().label("grade")
+_SETUP = sa.select(*faces.c["key", "mine", "revision", "changed_at", "setup"], GRADE).where(
+    faces.c.id == sa.bindparam("face")
+)
+# In the order of their keys, so that two transactions never wait for each other.
+_LOCKED = sa.select(faces, GRADE).where(LIVE).order_by(faces.c.key).with_for_update(key_share=True, of=faces)
+_ONE = _LOCKED.where(faces.c.id == sa.bindparam("face"))
+_MANY = _LOCKED.where(faces.c.id.in_(sa.bindparam("faces", expanding=True)))
+_KEPT_SETUPS = 100_000
+_AT_ONCE = 20
 _USABLE = rows.LIVE & (models.c.mine.is_(None) | (models.c.mine == faces.c.mine))
 _MODEL_CHANGED = (
     sa.select(faces.c.id)
@@ -45,33 +54,83 @@ def _own(connection: sa.Connection, query: sa.Executable, scope: Scope, face_id:
 
 
 def find(connection: sa.Connection, scope: Scope, face_id: str) -> Row:
-    """Its key, mine, revision and setup, even if it is no longer watched."""
+    """Its key, mine, setup and mine's grade, even if it is no longer watched."""
     return _own(connection, _SETUP, scope, face_id)
 
 
 def lock(connection: sa.Connection, scope: Scope, face_id: str) -> Row:
-    return _own(connection, _LOCKED, scope, face_id)
+    return _own(connection, _ONE, scope, face_id)
+
+
+def _lock_all(connection: sa.Connection, scope: Scope, face_ids: Sequence[str]) -> list[Row]:
+    if len(face_ids) == 1:
+        found = connection.execute(_ONE, {"face": face_ids[0]}).all()
+    else:
+        found = connection.execute(_MANY, {"faces": face_ids}).all()
+    return [face for face in found if scope.owns(face.mine)]
 
 
 class Watch:
     def __init__(self, registry: Registry, line: Line) -> None:
         self.database, self.registry, self.counsel = registry.database, registry, Counsel(line)
+        self._setups: dict[int, tuple[object, FaceSetup]] = {}
 
-    def vocabulary_of(self, scope: Scope, face_id: str) -> Vocabulary:
+    def setup_of(self, face: Row, vocabulary: Vocabulary) -> FaceSetup:
+        """Of a row that has its mine's `grade`."""
+        state = face.revision, face.changed_at, face.grade, vocabulary
+        kept = self._setups.get(face.key)
+        if kept is None or kept[0] != state:
+            if len(self._setups) > _KEPT_SETUPS:
+                self._setups.clear()
+            kept = self._setups[face.key] = state, setup_of(face.setup, vocabulary, face.grade)
+        return kept[1]
+
+    def read_setup(self, scope: Scope, face_id: str) -> tuple[Row, FaceSetup]:
+        """As `find` gives it, and as the rules read it."""
         with self.database.read() as connection:
             face = find(connection, scope, face_id)
-        return look_up(self.registry, face.mine, face.setup["models"])
+        return face, self.setup_of(face, look_up(self.registry, face.mine, face.setup["models"]))
+
+    @contextmanager
+    def sittings(
+        self, scope: Scope, face_ids: Sequence[str], caller: str, afresh: bool = False
+    ) -> Iterator[list[Sitting]]:
+        """One transaction on those of the faces that are watched.
+
+        Their models come from memory, or with `afresh` from the database. Loading one holds no lock.
+        """
+        loaded: dict[tuple[str, ...], Vocabulary] = {}
+
+        def vocabulary_of(face: Row) -> Vocabulary | None:
+            found = loaded.get((face.mine, *face.setup["models"]))
+            return found or (None if afresh and face.setup["models"] else remembered(self.registry, face))
+
+        while True:
+            with self.database.write() as connection:
+                locked = [(face, vocabulary_of(face)) for face in _lock_all(connection, scope, face_ids)]
+                ready = [(face, one) for face, one in locked if one]
+                if len(ready) == len(locked):
+                    yield [
+                        Sitting(connection, face, one, self.setup_of(face, one), self.counsel, caller)
+                        for face, one in ready
+                    ]
+                    return
+            for mine, *names in {(face.mine, *face.setup["models"]) for face, one in locked if one is None}:
+                loaded[mine, *names] = look_up(self.registry, mine, names)
 
     @contextmanager
     def sitting(self, scope: Scope, face_id: str, caller: str) -> Iterator[Sitting]:
-        """Its models are loaded before the face is locked, so that nobody waits for that."""
-        while True:
-            vocabulary = self.vocabulary_of(scope, face_id)
-            with self.database.write() as connection:
-                face = lock(connection, scope, face_id)
-                if (face.mine, face.setup["models"]) == (vocabulary.mine, list(vocabulary.models)):
-                    yield Sitting(connection, face, vocabulary, self.counsel, caller)
-                    return
+        with self.sittings(scope, [face_id], caller) as found:
+            if not found:
+                raise not_found("face", face_id)
+            yield found[0]
+
+    def regrade(self, mine: str) -> None:
+        """Its grade may have changed."""
+        with self.database.write() as connection:
+            keys = sa.select(faces.c.key).where(LIVE, faces.c.mine == mine).order_by(faces.c.key)
+            locked = connection.scalars(keys.with_for_update(key_share=True)).all()
+            connection.execute(faces.update().where(faces.c.key.in_(locked)).values(due_at=time.time()))
 
     def catch_up(self, scope: Scope, face_id: str | None = None) -> None:
         """Assesses the faces, or the one, whose assessment has run out.
@@ -79,32 +138,28 @@ class Watch:
         The worker does so by the clock, and each reader before it answers: a dead worker leaves no face safe.
         """
         which = [LIVE, scope.own_rows(faces.c.mine), sa.true() if face_id is None else faces.c.id == face_id]
-        now = time.time()
-        silent = (
-            sa.select(faces.c.id)
-            .join(mines, mines.c.id == faces.c.mine)
-            .where(
-                *which,
-                (faces.c.due_at <= now)
-                | (faces.c.assessment > int((now + CLOCK_SLACK_SECONDS) * 1e6))
-                | faces.c.graded_as.is_distinct_from(mines.c.grade),
-            )
-        )
+        now, own = time.time(), sa.select(faces.c.id).where(*which)
+        silent, clock_set_back = faces.c.due_at <= now, faces.c.assessed_at > now + CLOCK_SLACK_SECONDS
         with self.database.read() as connection:
-            due = connection.scalars(sa.union(silent, _MODEL_CHANGED.where(*which))).all()
-        failure = None
-        for name in due:
-            try:
-                with self.sitting(scope, name, SERVICE) as sitting:
+            due = connection.scalars(
+                sa.union(own.where(silent), own.where(clock_set_back), _MODEL_CHANGED.where(*which))
+            ).all()
+        failures = [failure for part in in_parts(due, _AT_ONCE) for failure in self._reassess(scope, part)]
+        if failures:
+            raise failures[0]
+
+    def _reassess(self, scope: Scope, face_ids: list[str]) -> list[Exception]:
+        """A face that fails holds up no other."""
+        try:
+            with self.sittings(scope, face_ids, SERVICE, afresh=True) as sittings:
+                for sitting in sittings:
                     if trigger := sitting.outdated():
                         # A sensor that went silent did so when its last reading ran out.
                         sitting.assess(trigger, min(sitting.face.fresh_until or inf, sitting.now))
-            except Problem as problem:
-                if problem.code != "face_not_found":  # deleted meanwhile
-                    raise
-            except UNAVAILABLE:
-                raise
-            except Exception as error:  # the faces after it are still watched
-                failure = error
-        if failure:
-            raise failure
+        except UNAVAILABLE:
+            raise
+        except Exception as error:
+            if len(face_ids) == 1:
+                return [error]
+            return [failure for face_id in face_ids for failure in self._reassess(scope, [face_id])]
+        return []
