@@ -8,7 +8,7 @@ from app.access.scope import Scope
 from app.modelling.catalog import rows, transitions
 from app.modelling.catalog import service as catalog
 from app.modelling.catalog.schemas import ModelCopy
-from app.modelling.samples.stores import LIVE, count_by_status, stored_in
+from app.modelling.samples.stores import LISTED, count_by_status, stored_in
 from app.modelling.samples.tables import samples
 from app.platform.database import Database
 
@@ -17,7 +17,10 @@ _LEFT_BEHIND = ("model_key", "import_id", "verdict", "error")
 
 
 def copy(database: Database, caller: Caller, model_id: str, wanted: ModelCopy) -> str:
-    """Returns the copy's id. Samples keep theirs, so a redundant one still names its twin."""
+    """Returns the copy's id. Samples keep theirs, so a redundant one still names its twin.
+
+    They also keep their ledgers, and those retired by hand come along so that they stay so.
+    """
     with database.write() as connection:
         mine = mines.owner(connection, caller.scope, wanted.mine)
         scope = Scope(mine)
@@ -26,7 +29,7 @@ def copy(database: Database, caller: Caller, model_id: str, wanted: ModelCopy) -
         titles = wanted.model_dump(include={"title", "title_zh"}, exclude_none=True)
         model = catalog.insert(connection, catalog.changed(original, titles | {"id": copy_id}), mine)
         kept = [column for column in samples.c if column.name not in _LEFT_BEHIND]
-        own = sa.select(sa.literal(model.key), *kept).where(stored_in(original, scope), LIVE)
+        own = sa.select(sa.literal(model.key), *kept).where(stored_in(original, scope), LISTED)
         connection.execute(samples.insert().from_select([samples.c.model_key, *kept], own))
         counts = count_by_status(connection, model, scope)
         last = connection.scalar(sa.select(sa.func.max(samples.c.id)).where(stored_in(model, scope)))

@@ -7,7 +7,7 @@ from typing import Literal
 from app.sheets.cells import fold, is_gap, narrow, text_of
 from app.sheets.grid import Cell
 
-SkipReason = Literal["title", "header", "blank", "total", "signature"]
+SkipReason = Literal["title", "header", "blank", "total", "signature", "no_outcome"]
 
 _TOTAL = re.compile(
     r"(.{0,8}(合计|总计|小计|累计)|汇总|总和|(.{0,4}平均|均)[值数]?|最[大小]值?|标准差"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 
 from app.sheets.errors import Unreadable
-from app.sheets.grid import Cell
+from app.sheets.grid import UNCALCULATED, Cell
 from app.terms.definition import Column, Feature, Target, Value
 from app.terms.messages import Message, say
 from app.terms.units import is_unit, ratio
@@ -105,11 +105,17 @@ def _figure(digits: str, marks: str) -> str | None:
     )
 
 
+def grade_of(cell: Cell) -> int | None:
+    """3 for Ⅲ, III级 or 3类."""
+    match = re.fullmatch(r"([iv]+)[类级型]?|([0-9])[类级型]", fold(text_of(cell)))
+    return match and (_ROMAN.get(match[1]) if match[1] else int(match[2]))
+
+
 def _written_number(cell: Cell, unit: str | None, scale: Fraction, marks: str) -> float | None:
     if is_gap(cell):
         return None
     text = narrow(cell)
-    if unit is None and (grade := _ROMAN.get(fold(text).rstrip("类级型"))):
+    if unit is None and (grade := grade_of(cell)):
         return float(grade)
     match = _FIGURE.fullmatch(text) if isinstance(cell, str) else None
     if match and (digits := _figure(match[1], marks)):
@@ -224,6 +230,8 @@ def write_id(external_id: str) -> str:
 
 def parse_id(cell: Cell) -> str | None:
     text = text_of(cell)
+    if text == UNCALCULATED:
+        raise Unreadable(say("sheet_cell.uncalculated"))
     if len(text) > 2 and text[0] == text[-1] == '"' and _needs_quotes(text):
         text = text[1:-1]
     elif is_gap(text):

@@ -10,7 +10,7 @@ from app.sheets.errors import Fault, SheetError, Unreadable, quoted_name
 from app.sheets.grid import Grid, letter
 from app.sheets.headers import OBSERVED_AT, SERIAL, Detail, Field
 from app.sheets.layout import HeaderSearch, Layout
-from app.sheets.times import clock
+from app.sheets.times import clock, holds_dates
 from app.terms.messages import Message, say
 from app.terms.units import is_unit, ratio
 
@@ -25,6 +25,8 @@ class ColumnPlan:
     field: Field
     unit: str | None
     scale: Fraction
+    guessed: bool = False
+    """Its cells told what it holds, not its header."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ def missing_columns(search: HeaderSearch, grid: Grid, layout: Layout | None) -> 
 def _holds_clocks(grid: Grid, layout: Layout, index: int) -> bool:
     cells = [row[index] for row in grid.rows[layout.body : layout.body + 50] if not is_gap(row[index])]
     return 2 * sum(clock(cell) is not None for cell in cells) > len(cells)
+
+
+def _only_date_column(grid: Grid, layout: Layout) -> int | None:
+    """Whatever its header, as in 取样时间. Of several, none is known to say when the case was observed."""
+    rows = grid.rows[layout.body : layout.body + 50]
+    unread = set(range(len(layout.headers))) - layout.headings.keys() - layout.mapped.keys()
+    dated = [index for index in unread if holds_dates(row[index] for row in rows)]
+    return dated[0] if len(dated) == 1 else None
 
 
 def _check_sheet_unit(grid: Grid, layout: Layout, field: Field) -> None:
@@ -107,6 +117,8 @@ def plan_columns(search: HeaderSearch, grid: Grid, layout: Layout) -> SheetPlan:
             faults.append(why.at(grid.sheet, layout.top + 1, letter(index), field.name))
     if faults:
         raise SheetError(faults)
+    if OBSERVED_AT not in planned and (dates := _only_date_column(grid, layout)) is not None:
+        planned[OBSERVED_AT] = ColumnPlan(dates, OBSERVED_AT, None, Fraction(1), guessed=True)
     by_index = {column.index: column for column in planned.values()}
     report = [
         _describe(i, header, by_index.get(i), i in layout.mapped) for i, header in enumerate(layout.headers)
@@ -122,6 +134,8 @@ def _describe(index: int, header: str, column: ColumnPlan | None, mapped: bool) 
     note = say("sheet_note.mapped") if mapped else None
     if column is None:
         note = say("sheet_note.ignored_as_mapped") if mapped else say("sheet_note.ignored")
+    elif column.guessed:
+        note = say("sheet_note.only_dates")
     elif not isinstance(column.field, Detail):
         if column.scale != 1:
             conversion = f"{column.unit} → {unit_of(column.field)} (× {float(column.scale):.6g})"

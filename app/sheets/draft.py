@@ -1,38 +1,25 @@
 """A first definition from a spreadsheet's columns, for its owner to check and complete."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from app.sheets.asides import aside
-from app.sheets.cells import as_flag, decimal_marks, fold, holds_value, is_figure, is_gap, parser, text_of
-from app.sheets.errors import SheetError, Unreadable, refusal
-from app.sheets.grid import Book, Cell, Grid, letter
-from app.sheets.headers import DETAILS, Detail, HeaderMatcher, remarks_in, split_unit
-from app.sheets.layout import SEARCHED_ROWS, join, stacks
+from app.sheets.cells import decimal_marks, fold, parser
+from app.sheets.draft_columns import MOST_CATEGORIES, FileColumn, slug
+from app.sheets.errors import Unreadable, refusal
+from app.sheets.grid import Book, letter
+from app.sheets.headers import DETAILS, OBSERVED_AT, Detail, HeaderMatcher
 from app.sheets.ledger import read_ledger
-from app.terms.definition import Definition, Feature
-from app.terms.messages import say
-from app.terms.units import is_unit
+from app.sheets.outline import Table, find_table
+from app.terms.definition import MAX_FEATURES, Definition, Feature
+from app.terms.messages import Message, say
+from app.terms.validation import errors_of
 
-_ANY_NUMBER = Feature(name="any")
-_MOST_CATEGORIES = 50
-_REMARKS = re.compile(r"备注|说明|(remark|note|comment)s?")
-# From safe to worst. "No" is not among them: it is safe under "Inrush?" and not under "Stable?".
-_SEVERITY = [
-    re.compile(words)
-    for words in (
-        r"safe|none|安全|[无未不非](突出|突水|危险|冲击)|no(outburst|inrush|hazard|risk)",
-        r"small|low|minor|weak|[小弱低]型?(突出)?",
-        r"medium|moderate|中[型等]?(突出)?",
-        r"large|high|severe|strong|[大强高]型?(突出)?",
-    )
-]
+Drafted = dict[FileColumn, dict[str, Any]]
 
 
 def draft_definition(
@@ -40,164 +27,164 @@ def draft_definition(
     model_id: str,
     sheet: str | None = None,
     target: str | None = None,
+    encoding: str | None = None,
     *,
     known: Sequence[Feature],
 ) -> dict[str, Any]:
-    """A definition under which this very file imports, or a SheetError that says why there is none.
+    """A definition under which this very file imports, with notes under `draft`. Or else a SheetError.
 
     `target` is a header or a column letter; without it, the last column that could be one.
     `known` are the factors of the statutory checks. A column that holds one of them takes its definition.
     """
-    grid = _longest(Book(data), sheet)
-    top, body = _header_rows(grid)
-    headers = [join(stack) for stack in stacks(grid.rows[top:body])]
-    rows = [row for row in grid.rows[body:] if not aside(row, _figures(row), None, grid.rows[top:body])]
-    cells = [[row[index] for row in rows] for index in range(len(headers))]
+    book = Book(data, encoding)
+    table = find_table(book, sheet)
+    sheet, columns, matcher = table.grid.sheet, _columns(table), HeaderMatcher(known, DETAILS)
+    left_out = {column: why for column in columns if (why := _why_left_out(column, matcher))}
+    chosen = _target(target, columns, left_out, sheet)
+    left_out.pop(chosen, None)
+    used = [column for column in columns if column not in left_out]
+    _refuse_unusable(used, chosen, sheet)
+    factors = _known_factors(used, matcher)
+    names = _names([column for column in used if column not in factors], factors, known)
+    features = {c: factors.get(c) or names[c] | c.as_feature() for c in used if c is not chosen}
+    outcome = _outcome(chosen, factors.get(chosen), names.get(chosen))
+    draft = {"id": model_id, "features": list(features.values()), "target": outcome}
+    definition = _validated(draft, sheet)
+    ledger = read_ledger(
+        data, definition, outcomes=True, sheet=sheet, encoding=encoding, zone=ZoneInfo("UTC")
+    )
+    notes = {
+        "sheet": sheet,
+        "sheets": book.sheets,
+        "encoding": ledger.encoding,
+        "header_row": ledger.header_row,
+        "target": chosen.header,
+        "left_out": [
+            {"letter": letter(column.index), "header": column.header} | _note(why, say(f"left_out.{why}"))
+            for column, why in left_out.items()
+        ],
+        "skipped": ledger.skipped[:1000],
+        "decide": list(_decisions(outcome, features, None if target else chosen.header)),
+    }
+    return draft | {"draft": notes}
+
+
+def _columns(table: Table) -> list[FileColumn]:
+    records, stacks = table.records(), table.stacks
+    cells = [[row[index] for row in records] for index in range(len(stacks))]
     marks = decimal_marks(cells)
-    matcher, reserved = HeaderMatcher(known, DETAILS), {factor.name for factor in known}
-    columns: dict[int, dict[str, Any]] = {}
-    for index, header in enumerate(headers):
-        if header and (column := _feature(header, cells[index], marks, matcher, reserved)):
-            if any(fold(column["name"]) == fold(other["name"]) for other in columns.values()):
-                column["name"] += f"_{letter(index).lower()}"
-            columns[index] = column
-    chosen = _target_index(target, headers, columns, grid)
-    outcome = _target(columns.pop(chosen), cells[chosen])
-    draft = {"id": model_id, "features": list(columns.values()), "target": outcome}
-    try:
-        definition = Definition.model_validate(draft)
-    except ValidationError as error:
-        first = error.errors()[0]
-        why = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
-        raise refusal(say("sheet_draft.no_model", why=why), grid.sheet) from None
-    read_ledger(data, definition, outcomes=True, sheet=grid.sheet, zone=ZoneInfo("UTC"))
-    return draft
+    return [FileColumn(index, stack, cells[index], marks) for index, stack in enumerate(stacks) if stack]
 
 
-def outline(data: bytes, sheet: str | None) -> dict[str, list[str]]:
-    """A file's sheet names and headers, as far as they can be read. An error offers them as choices."""
-    found: dict[str, list[str]] = {"sheets": [], "headers": []}
-    with suppress(SheetError):
-        book = Book(data)
-        found["sheets"] = book.sheets
-        top, body = _header_rows(grid := _longest(book, sheet))
-        found["headers"] = [join(stack)[:200] for stack in stacks(grid.rows[top:body])]
-    return found
-
-
-def _longest(book: Book, sheet: str | None) -> Grid:
-    return max(book.grids(sheet), key=lambda grid: len(grid.rows), default=Grid(None, []))
-
-
-def _figures(row: Sequence[Cell]) -> list[int]:
-    """The columns that hold figures. A single one is ignored: it may be the date beside a signature."""
-    columns = [index for index, cell in enumerate(row) if type(cell) is float or str(cell)[:1].isdigit()]
-    return columns if len(columns) > 1 else []
-
-
-def _header_rows(grid: Grid) -> tuple[int, int]:
-    """Where the header starts and where the body starts, as row indexes.
-
-    The header is the first row with words across most of the table. It may have a second row, of units or
-    of the members of a group.
-    """
-    rows = [[text_of(cell) for cell in row] for row in grid.rows[:SEARCHED_ROWS]]
-    counts = [sum(map(bool, row)) for row in rows]
-    for top, row in enumerate(rows[:-1]):
-        if counts[top] < 2 or 2 * sum(map(is_figure, row)) > counts[top]:
-            continue
-        below = rows[top + 1]
-        worded = any(below) and not any(map(is_figure, below))
-        units = any(is_unit(remark) for text in below for remark in remarks_in(text) if text not in "dghlst")
-        has_figures = any(is_figure(text) for later in rows[top + 2 :] for text in later)
-        members = any(lower and not upper for upper, lower in zip(row, below, strict=True))
-        banner = counts[top + 1] == max(counts) and any(re.search("[:：]", text) for text in row)
-        if worded and has_figures and (units or members) and not banner:
-            return top, top + 2
-        if counts[top] > 0.6 * max(counts):
-            return top, top + 1
-    raise refusal(say("sheet_draft.no_table"), grid.sheet)
-
-
-def _feature(
-    header: str, cells: list[Cell], marks: str, matcher: HeaderMatcher, reserved: set[str]
-) -> dict[str, Any] | None:
-    """A draft feature for one column. None if the column is empty or holds serials, dates, names or notes."""
-    filled = [cell for cell in cells if not is_gap(cell) or fold(str(cell)) == "none"]
-    distinct = set(filled)
-    heading = matcher.read(header)
-    if not filled or isinstance(filled[0], date) or _REMARKS.fullmatch(fold(header)):
-        return None
+def _why_left_out(column: FileColumn, matcher: HeaderMatcher) -> str | None:
+    heading = matcher.read(column.header)
     if heading and isinstance(heading.field, Detail):
-        return None
-    if heading and isinstance(factor := heading.field, Feature):
-        # Under the name that the statutory checks know it by, so that they run for this model too.
-        try:
-            parse = parser(factor, matcher.conversion(heading, header, mapped=False)[1], marks)
-            gaps = None in [parse(cell) for cell in set(cells)]
-            return factor.model_dump(exclude_defaults=True) | {"type": factor.type, "optional": gaps}
-        except Unreadable:
-            pass
-    title, unit = split_unit(header)
-    name = re.sub(r"\W+", "_", re.split(r"(?<=.)[(\[]", title)[0]).strip("_")[:60].lower() or "column"
-    column: dict[str, Any] = {"name": f"{name}_value" if name in reserved else name}
-    if header != column["name"] and len(header := " ".join(header.split())) <= 100:
-        column["aliases"] = [header]
-    parse = parser(_ANY_NUMBER, marks=marks)
-    if 2 * sum(holds_value(parse, cell) or _is_percentage(cell) for cell in distinct) > len(distinct):
-        unit = unit or ("%" if any(map(_is_percentage, distinct)) else None)
-        column |= {"type": "number"} | ({"unit": unit} if unit else {})
-        return column | {"optional": any(map(is_gap, set(cells)))}
-    words = sorted(set(map(text_of, distinct)))
-    if None not in map(as_flag, words):
-        column["type"] = "flag"
-    elif len(words) > _MOST_CATEGORIES or len(words) == len(filled) > 5 or not all(map(_is_label, words)):
-        return None
+        return "date" if heading.field is OBSERVED_AT else "name"
+    return column.why_left_out()
+
+
+def _target(
+    named: str | None, columns: list[FileColumn], left_out: dict[FileColumn, str], sheet: str | None
+) -> FileColumn:
+    usable = [column for column in columns if column not in left_out]
+    if named is None:
+        # Not a mostly empty column, which tends to hold remarks.
+        matches = [column for column in usable if 2 * len(column.filled) > len(column.cells)] or usable
     else:
-        column |= {"type": "category", "categories": words}
-    return column | {"optional": len(filled) < len(cells)}
-
-
-def _is_percentage(cell: Cell) -> bool:
-    return is_figure(cell) and text_of(cell).endswith("%")
-
-
-def _is_label(word: str) -> bool:
-    return len(word) <= 100 and word.isprintable()
-
-
-def _target_index(
-    target: str | None, headers: list[str], columns: dict[int, dict[str, Any]], grid: Grid
-) -> int:
-    if target is None:
-        # Prefer a column without gaps: the last one is often a mostly empty column of remarks.
-        matches = [index for index, column in columns.items() if not column["optional"]] or list(columns)
-    else:
-        matches = [i for i, c in columns.items() if fold(target) in (fold(headers[i]), fold(c["name"]))]
-        matches = matches or [index for index in columns if letter(index) == target]
+        filled = [column for column in columns if column.filled]
+        matches = [c for c in filled if fold(named) == fold(c.header)]
+        matches = matches or [c for c in filled if fold(named) == fold(c.short_name)]
+        matches = matches or [c for c in filled if named == letter(c.index)]
+    if not usable:
+        raise refusal(say("sheet_draft.no_table"), sheet)
     if not matches:
-        names = ", ".join(headers[index] for index in columns)
-        raise refusal(say("sheet_draft.unknown_target", columns=names), grid.sheet)
+        raise refusal(say("sheet_draft.unknown_target", columns=", ".join(c.header for c in usable)), sheet)
     return matches[-1]
 
 
-def _target(column: dict[str, Any], cells: list[Cell]) -> dict[str, Any]:
-    target = {key: value for key, value in column.items() if key in ("name", "aliases")}
-    words = column.get("categories") or sorted({text_of(cell) for cell in cells if not is_gap(cell)})
-    if column["type"] == "number":
-        codes = sorted({word.removesuffix(".0") for word in words})
-        # A few one-digit codes, each used again and again, are classes.
-        if "unit" in column or not all(re.fullmatch(r"\d", c) for c in codes) or len(cells) < 3 * len(codes):
-            return {key: value for key, value in column.items() if key not in ("optional", "danger")}
-        words = codes
-    elif column["type"] == "flag":
-        words = [*{as_flag(word): word for word in sorted(words, key=lambda w: bool(as_flag(w)))}.values()]
-    ranks = {w: rank for w in words for rank, known in enumerate(_SEVERITY) if known.fullmatch(fold(w))}
-    if "无" in words and ranks:
-        ranks["无"] = 0
-    levels = sorted(words, key=lambda word: ranks.get(word, len(_SEVERITY)))
-    target |= {"type": "levels", "levels": levels}
-    # With a safe level, the last one counts as the worst, so the words must give the whole order.
-    if list(ranks.values()).count(0) == 1 and (len(levels) == 2 or len(ranks) == len(levels)):
-        target["safe"] = levels[0]
-    return target
+def _refuse_unusable(used: list[FileColumn], target: FileColumn, sheet: str | None) -> None:
+    if repeated := [header for header, count in Counter(c.header for c in used).items() if count > 1]:
+        raise refusal(say("sheet_draft.repeated", headers=", ".join(repeated)), sheet)
+    levels = target.as_target().get("levels", target.words)
+    if len(levels) < 2 and (len(target.filled) > 1 or not target.is_numeric):
+        raise refusal(say("sheet_draft.constant_target", header=target.header), sheet)
+    if len(levels) > MOST_CATEGORIES and not target.is_numeric:
+        raise refusal(say("sheet_draft.many_levels", header=target.header), sheet)
+    if len(used) < 2:
+        raise refusal(say("sheet_draft.no_features", header=target.header), sheet)
+    if len(used) > MAX_FEATURES + 1:
+        raise refusal(say("sheet_draft.many_features", limit=MAX_FEATURES), sheet)
+
+
+def _known_factors(columns: list[FileColumn], matcher: HeaderMatcher) -> Drafted:
+    """Under the names that the statutory checks know them by, so that they run for this model too."""
+    found: Drafted = {}
+    for column in sorted(columns, key=lambda column: matcher.named(column.header) is None):
+        heading = matcher.read(column.header)
+        factor = heading.field if heading else None
+        if heading and isinstance(factor, Feature) and all(factor.name != f["name"] for f in found.values()):
+            with suppress(Unreadable):
+                parse = parser(
+                    factor, matcher.conversion(heading, column.header, mapped=False)[1], column.marks
+                )
+                gaps = None in [parse(cell) for cell in set(column.cells)]
+                found[column] = factor.model_dump(exclude_defaults=True) | {
+                    "type": factor.type,
+                    "optional": gaps,
+                }
+    return found
+
+
+def _names(columns: list[FileColumn], factors: Drafted, known: Sequence[Feature]) -> Drafted:
+    """The shortest form of each header that tells it from the others, with the header as an alias."""
+    spellings = [
+        [f["name"], f.get("title"), f.get("title_zh"), *f.get("aliases", [])] for f in factors.values()
+    ]
+    taken = {fold(word) for words in spellings for word in words if word}
+    forms = {column: [column.short_name, slug(column.header), column.header[:100]] for column in columns}
+    uses = Counter(word for own in forms.values() for word in set(map(fold, own)))
+    reserved = {factor.name for factor in known}
+    named: Drafted = {}
+    for column, own in forms.items():
+        name = next((n for n in own if n and uses[fold(n)] == 1 and fold(n) not in taken), own[-1])
+        named[column] = {"name": f"{name}_value" if name in reserved else name}
+        if column.header != named[column]["name"] and len(column.header) <= 100:
+            named[column]["aliases"] = [column.header]
+    return named
+
+
+def _outcome(
+    column: FileColumn, factor: dict[str, Any] | None, name: dict[str, Any] | None
+) -> dict[str, Any]:
+    target = column.as_target()
+    if factor is None:
+        return (name or {}) | target
+    if factor["type"] == "number" and ("unit" in factor or target["type"] == "number"):
+        return {key: value for key, value in factor.items() if key not in ("optional", "danger")}
+    # As levels, it is no longer what a check would read under that name.
+    return {"name": f"{factor['name']}_level", "aliases": [column.header]} | target
+
+
+def _validated(draft: dict[str, Any], sheet: str | None) -> Definition:
+    try:
+        return Definition.model_validate(draft)
+    except ValidationError as error:
+        first = errors_of(error)[0]
+        why = Message(first["message"], first["message_zh"])
+        raise refusal(say("sheet_draft.no_model", why=why), sheet) from None
+
+
+def _note(code: str, message: Message) -> dict[str, str]:
+    return {"code": code, "message": message.en, "message_zh": message.zh}
+
+
+def _decisions(target: dict[str, Any], features: Drafted, guessed: str | None) -> Iterator[dict[str, str]]:
+    if levels := target.get("levels"):
+        safe = target.get("safe")
+        yield _note("safe", say("decide.confirm_safe", level=safe) if safe else say("decide.safe"))
+        if len(levels) > 2:
+            yield _note("order", say("decide.order", levels=", ".join(levels)))
+    if guessed:
+        yield _note("target", say("decide.target", header=guessed))
+    if unknown := [c.header for c, f in features.items() if f["type"] != "category" and "danger" not in f]:
+        yield _note("danger", say("decide.danger", columns=", ".join(unknown)))

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from app.sheets.draft import draft_definition, outline
+from app.sheets.draft import draft_definition
 from app.sheets.errors import SheetError, SheetTooLarge
 from app.sheets.ledger import Ledger, read_ledger
+from app.sheets.outline import outline
 from app.sheets.writer import FileFormat
 from app.terms.definition import Definition, Feature
 from app.terms.errors import Problem, field_error
@@ -31,6 +32,7 @@ class LedgerFile:
     data: bytes
     sheet: str | None = None
     mapping: dict[str, str] | None = None
+    encoding: str | None = None
 
     @property
     def format(self) -> FileFormat:
@@ -47,32 +49,33 @@ class LedgerFile:
                 outcomes=outcomes,
                 sheet=self.sheet,
                 mapping=self.mapping,
+                encoding=self.encoding,
                 zone=zone,
                 extra=extra,
             )
 
     def draft(self, model_id: str, target: str | None, known: Sequence[Feature]) -> dict[str, Any]:
         with self._refusing():
-            return draft_definition(self.data, model_id, self.sheet, target, known=known)
+            return draft_definition(self.data, model_id, self.sheet, target, self.encoding, known=known)
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:
         try:
             yield
         except SheetError as error:
-            message = say("error.unreadable_file", why=error.message)
-            errors = [
-                {
-                    "sheet": fault.sheet,
-                    "column": fault.column,
-                    **field_error(fault.field, fault.message, fault.row),
-                }
-                for fault in error.faults
-            ]
             if isinstance(error, SheetTooLarge):
-                raise Problem(413, "too_large", message, {"errors": errors}) from None
-            extra = {"errors": errors} | outline(self.data, self.sheet)
-            raise Problem(422, "unreadable_file", message, extra) from None
+                raise unreadable(error) from None
+            raise unreadable(error, outline(self.data, self.sheet, self.encoding)) from None
+
+
+def unreadable(error: SheetError, choices: dict[str, Any] | None = None) -> Problem:
+    message = say("error.unreadable_file", why=error.message)
+    errors = [
+        {"sheet": fault.sheet, "column": fault.column, **field_error(fault.field, fault.message, fault.row)}
+        for fault in error.faults
+    ]
+    status, code = (413, "too_large") if isinstance(error, SheetTooLarge) else (422, "unreadable_file")
+    return Problem(status, code, message, {"errors": errors} | (choices or {}))
 
 
 def limit_export(count: int) -> None:

@@ -16,11 +16,16 @@ from xlsxwriter.utility import xl_col_to_name
 from app.sheets.errors import MAX_BYTES, SheetError, check_extent, check_limit, quoted_name, refusal
 from app.sheets.formulas import unescape
 from app.sheets.xls import survey_xls
-from app.sheets.xlsx import Package, Survey
+from app.sheets.xlsx import Package, Place, Survey
 from app.terms.messages import say
 
 Cell = str | float | date | time | timedelta
 
+UNCALCULATED = "#UNCALCULATED!"
+"""In place of a formula that was saved without its result."""
+
+# Windows-1252 is not among them, as it would be chosen for many a short GBK file.
+_ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DELIMITERS = "\t;|,，"
 _FIGURE = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
@@ -34,6 +39,13 @@ class Grid:
     """From row 1 and column A, all of one length. An empty cell is ""."""
     lengths: list[int] = field(default_factory=list)
     """How many cells each line of a text file really had."""
+    encoding: str | None = None
+    """None for a workbook."""
+    merged: list[tuple[Place, Place]] = field(default_factory=list)
+
+
+class Percentage(str):
+    """A workbook's number as it is shown: 0.5% for the 0.005 that is stored."""
 
 
 def letter(column: int) -> str:
@@ -43,28 +55,29 @@ def letter(column: int) -> str:
 class Book:
     """An uploaded file. Its bytes decide the format: monitoring systems often name a text file .xls."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, encoding: str | None = None) -> None:
         check_limit(len(data), MAX_BYTES, say("sheet_limit.bytes"))
-        self._data = data
+        self._data, self._encoding = data, encoding
         self._workbook = None
         self.sheets: list[str] = []
+        self.visible: list[str] = []
         if data.startswith((_ZIP, _OLE)):
             with _damage_refused():
                 self._package = Package(data) if data.startswith(_ZIP) else None
                 self._workbook = CalamineWorkbook.from_filelike(BytesIO(data))
             found = [s for s in self._workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
             self.sheets = [sheet.name for sheet in found]
-            self._visible = [sheet.name for sheet in found if sheet.visible == SheetVisibleEnum.Visible]
+            self.visible = [sheet.name for sheet in found if sheet.visible == SheetVisibleEnum.Visible]
 
     def grids(self, sheet: str | None) -> Iterator[Grid]:
         """The named sheet, or else every visible one."""
         if self._workbook is None:
-            yield _text_grid(self._data)
+            yield _text_grid(self._data, self._encoding)
             return
         if sheet and sheet not in self.sheets:
             names = ", ".join(self.sheets)
             raise refusal(say("sheet.unknown", sheet=quoted_name(sheet), sheets=names))
-        for name in [sheet] if sheet else self._visible:
+        for name in [sheet] if sheet else self.visible:
             with _damage_refused():
                 survey = self._package.survey(name) if self._package else survey_xls(self._data, name)
                 grid = _sheet_grid(self._workbook, name, survey)
@@ -87,7 +100,9 @@ def _sheet_grid(workbook: CalamineWorkbook, name: str, survey: Survey) -> Grid:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
     if sheet.end is None:
         return Grid(name, [])
-    check_extent(sheet.end[0] + 1, sheet.end[1] + 1, name)
+    # A formula with no result may lie beyond the last value.
+    height, width = (max(places) + 1 for places in zip(sheet.end, *survey.formulas, strict=True))
+    check_extent(height, width, name)
     # Errors and booleans become text, so that an error is not read as a gap, nor TRUE as 1.
     rows: list[list[Cell]] = [
         [
@@ -98,19 +113,23 @@ def _sheet_grid(workbook: CalamineWorkbook, name: str, survey: Survey) -> Grid:
         else row  # type: ignore[misc]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
     ]
+    rows += [[] for _ in range(height - len(rows))]
+    for cells in rows:
+        if len(cells) < width:
+            cells += [""] * (width - len(cells))
+    for row, column in survey.formulas:
+        if rows[row][column] in survey.placeholders:
+            rows[row][column] = UNCALCULATED
     for row, column in survey.percentages:
         with suppress(IndexError):
             if isinstance(share := rows[row][column], float | int):
-                rows[row][column] = f"{share * 100:.15g}%"
-    for row, column in survey.uncalculated:
-        with suppress(IndexError):
-            rows[row][column] = "#UNCALCULATED!"
+                rows[row][column] = Percentage(f"{share * 100:.15g}%")
     # A cell merged down several rows holds for each of them.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         if left == right < len(rows[0]):
             for cells in rows[top + 1 : bottom + 1]:
                 cells[left] = rows[top][left]
-    return Grid(name, rows)
+    return Grid(name, rows, merged=sheet.merged_cell_ranges)
 
 
 def _delimiter(text: str) -> str:
@@ -124,13 +143,16 @@ def _delimiter(text: str) -> str:
     return max(_DELIMITERS, key=merit)
 
 
-def _text_grid(data: bytes) -> Grid:
-    # Two non-ASCII bytes in a row suggest Chinese, which could be mistaken for Windows-1252.
-    western = [] if re.search(rb"[\x80-\xff]{2}", data) else ["cp1252"]
+def _text_grid(data: bytes, encoding: str | None) -> Grid:
+    encodings = [encoding.lower().removesuffix("-sig")] if encoding else _ENCODINGS
     # A table of figures and symbols looks like noise to the default threshold.
-    decoded = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16", *western], threshold=10).best()
+    decoded = from_bytes(data, cp_isolation=encodings, threshold=10).best()
+    if decoded is None:
+        raise refusal(
+            say("sheet.wrong_encoding", name=quoted_name(encoding)) if encoding else say("sheet.not_text")
+        )
     text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
-    if decoded is None or "\0" in text or re.match(r"\s*(<[?!]|<html|<table|%PDF)", text, re.IGNORECASE):
+    if "\0" in text or re.match(r"\s*(<[?!]|<html|<table|%PDF)", text, re.IGNORECASE):
         raise refusal(say("sheet.not_a_table"))
     lines: list[list[Cell]] = []
     width = 0
@@ -153,4 +175,12 @@ def _text_grid(data: bytes) -> Grid:
     for cells in lines:
         if len(cells) < width:
             cells += [""] * (width - len(cells))
-    return Grid(None, lines, lengths)
+    return Grid(None, lines, lengths, decoded.encoding.replace("_", "-"))
+
+
+def refuse_spaces(grid: Grid) -> None:
+    """Call it when no table was found. Spaces cannot separate columns, as a gap would shift the rest."""
+    lines = [row for row in grid.rows[:200] if any(row)]
+    spaced = sum(not any(row[1:]) and len(str(row[0]).split()) > 1 for row in lines)
+    if grid.encoding and 2 * spaced > len(lines) > 1:
+        raise refusal(say("sheet.spaces"))

@@ -44,6 +44,8 @@ _UNIT_LEAD = re.compile(r"^(?:[\s/,:_-]|in\b|units?\b|单位)+", re.IGNORECASE)
 _MULTIPLIER = re.compile(r"10\s*[\^⁰¹²³⁴⁵⁶⁻-]|[×x*]\s*10|\b10+\s*[a-zA-Z]|[万千百]")
 _HARMLESS = {"值", "实测", "实测值", "测定值", "数值", "原始", "平均", "选填", "必填", "无量纲"}
 _HARMLESS |= {"value", "measured", "optional", "required"}
+# These leave the meaning as it is. 残余 (residual) or 预测 (forecast) would not.
+_PREFIX = re.compile(r"(现场|井下)?(实测|测定|实际|原始)的?|(measured|actual|observed)[\s_]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,22 @@ def remarks_in(text: str) -> tuple[str, ...]:
 def split_unit(header: str) -> tuple[str, str | None]:
     """Split a header into its name and the unit that it ends with, if it ends with a known one."""
     text = narrow(header)[:_LONGEST]
-    for mark in re.finditer(r"(?<=.)[(\[【/,]", text):
-        if unit := next(
-            filter(is_unit, sorted(remarks_in(text[mark.start() :]), key=lambda r: r in "HLMd")), None
-        ):
-            return text[: mark.start()].strip(), unit
+    for mark in re.finditer(r"(?<=.)[(\[【/,]|(?<=[\s\u4e00-\u9fff])(?=[A-Za-z%°])", text):
+        name, tail = text[: mark.start()].strip(), text[mark.start() :]
+        for unit in remarks_in(tail) if mark[0] else [tail]:
+            if is_unit(unit) and not _only_looks_like_unit(name, mark[0], unit):
+                return name, unit
     return text, None
+
+
+def _only_looks_like_unit(name: str, mark: str, unit: str) -> bool:
+    if unit in ("H", "L", "D", "S", "G"):  # symbols, as in 埋深(H)
+        return True
+    if not mark:  # after a space, as in "rate min" or "hole d"
+        return unit == "min" or (len(unit) == 1 and unit not in "m%°")
+    # Half of a ratio such as w/h, or of an unknown unit such as the kWh/t in "power kWh/t".
+    halved = re.fullmatch(r"[A-Za-z]|.*[\s\u4e00-\u9fff][A-Za-z]{1,3}\d?", name)
+    return mark == "/" and halved is not None and unit.lower() in ("s", "min", "h", "d", "t", "l", "g")
 
 
 def trailing_units(header: str) -> tuple[str, ...]:
@@ -117,6 +129,13 @@ class HeaderMatcher:
         return self._exact.get(text) or self._folded.get(fold(text))
 
     def read(self, header: str) -> Heading | None:
+        heading = self._read(header)
+        if heading is None and (prefix := _PREFIX.match(header)):
+            heading = self._read(header[prefix.end() :])
+            return None if heading and isinstance(heading.field, Detail) else heading
+        return heading
+
+    def _read(self, header: str) -> Heading | None:
         if field := self.named(header):
             return Heading(field, implied=tuple(filter(None, [split_unit(header)[1]])))
         text = narrow(header)

@@ -11,7 +11,7 @@ from app.sheets.asides import aside, is_total_label
 from app.sheets.cells import LONGEST_ID, decimal_marks, is_figure, is_gap, parse_id, parser, quoted, text_of
 from app.sheets.columns import ColumnPlan, SheetPlan, missing_columns, plan_columns
 from app.sheets.errors import MAX_FAULTS, MAX_ROWS, Fault, SheetError, Unreadable, check_limit, refusal
-from app.sheets.grid import Book, Cell, Grid, letter
+from app.sheets.grid import UNCALCULATED, Book, Cell, Grid, letter, refuse_spaces
 from app.sheets.headers import EXTERNAL_ID, OBSERVED_AT, SERIAL, Detail
 from app.sheets.layout import HeaderSearch, Layout
 from app.sheets.times import clock, time_parser
@@ -27,13 +27,16 @@ class LedgerRow(NamedTuple):
     observed_at: datetime | None
     external_id: str | None
     serial: str | None
-    cells: list[Cell]
 
 
 @dataclass(frozen=True)
 class Ledger:
     sheet: str | None
     sheets: list[str]
+    encoding: str | None
+    grid: Grid
+    header_row: int
+    """As Excel numbers it. The first, if the header has several."""
     columns: list[dict[str, Any]]
     """How each was read: letter, header, read_as, unit, conversion, note and note_zh."""
     headers: list[str]
@@ -49,6 +52,7 @@ def read_ledger(
     outcomes: bool,
     sheet: str | None = None,
     mapping: dict[str, str] | None = None,
+    encoding: str | None = None,
     zone: ZoneInfo,
     extra: Sequence[Feature] = (),
 ) -> Ledger:
@@ -57,21 +61,38 @@ def read_ledger(
     `mapping` takes a header or a column letter to a field's name, or to "" to ignore the column.
     `extra` are further factors to read where the file has them.
     """
-    book = Book(data)
+    book = Book(data, encoding)
     search = HeaderSearch(definition, outcomes, extra, mapping or {})
     grid, layout = _choose_sheet(book.grids(sheet), search)
     plan = plan_columns(search, grid, layout)
     body = _Body(grid, layout, plan, zone, outcomes)
     rows = body.records()
     check_limit(len(rows), MAX_ROWS, say("sheet_limit.rows"), grid.sheet)
+    if not rows and "no_outcome" in body.asides.values():
+        raise refusal(say("sheet.no_outcomes"), grid.sheet)
     if not rows:
         raise refusal(say("sheet.no_records"), grid.sheet, layout.body)
+    if outcomes:
+        _refuse_shared_ids(rows, grid.sheet)
     above = [
         {"row": number, "reason": "title" if any(map(text_of, row)) else "blank"}
         for number, row in enumerate(grid.rows[: layout.top], 1)
     ]
     below = [{"row": layout.body + index + 1, "reason": why} for index, why in sorted(body.asides.items())]
-    return Ledger(grid.sheet, book.sheets, plan.report, layout.headers, rows, above + below)
+    source = grid.sheet, book.sheets, grid.encoding, grid, layout.top + 1
+    return Ledger(*source, plan.report, layout.headers, rows, above + below)
+
+
+def _refuse_shared_ids(rows: list[LedgerRow], sheet: str | None) -> None:
+    firsts: dict[str, LedgerRow] = {}
+    faults = []
+    for row in rows:
+        first = firsts.setdefault(row.external_id, row) if row.external_id else row
+        if first is not row and first._replace(number=row.number, serial=row.serial) != row:
+            message = say("sheet_cell.shared_id", id=row.external_id, first=first.number, second=row.number)
+            faults.append(Fault(sheet, row.number, None, EXTERNAL_ID.name, message))
+    if faults:
+        raise SheetError(faults)
 
 
 def _choose_sheet(grids: Iterable[Grid], search: HeaderSearch) -> tuple[Grid, Layout]:
@@ -91,6 +112,8 @@ def _choose_sheet(grids: Iterable[Grid], search: HeaderSearch) -> tuple[Grid, La
     if best is None or (best[1] is None and not most[1]):
         raise refusal(say("sheet.empty"))
     grid, layout = best
+    if not most[0]:
+        refuse_spaces(grid)
     if layout is None:
         faults = missing_columns(search, grid, None)
         raise SheetError(faults) if faults else refusal(say("sheet.no_header"), grid.sheet)
@@ -112,9 +135,9 @@ class _Body:
         for column in plan.columns:
             field = column.field
             if isinstance(field, Detail):
-                self._details[field] = self._detail(column, plan.clock, zone, outcomes)
+                self._details[field] = self._detail(column, plan.clock, zone, outcomes and not column.guessed)
             else:
-                required = isinstance(field, Target) or not field.optional
+                required = isinstance(field, Feature) and not field.optional
                 parse = parser(field, column.scale, marks)
                 self._values[column.index] = self._parse(column.index, field.name, parse, required)
         self._find_shifted_rows()
@@ -135,12 +158,19 @@ class _Body:
                 elif required:
                     faults[cell] = say("sheet_cell.required")
             except Unreadable as why:
-                faults[cell] = why.message
+                faults[cell] = self._explained(cell, why.message)
         if faults:
             for row, cell in enumerate(cells):
                 if cell in faults:
                     self._faults.setdefault(row, []).append((index, name, faults[cell]))
         return list(map(values.get, cells))
+
+    def _explained(self, cell: Cell, why: Message) -> Message:
+        if cell == UNCALCULATED:
+            return say("sheet_cell.uncalculated")
+        if self._grid.encoding and not str(cell).isascii() and not is_figure(cell):
+            return say("sheet_cell.perhaps_garbled", why=why, encoding=self._grid.encoding)
+        return why
 
     def _detail(self, column: ColumnPlan, clock_index: int | None, zone: ZoneInfo, strict: bool) -> list[Any]:
         index, name = column.index, column.field.name
@@ -166,8 +196,9 @@ class _Body:
                     self._faults[row] = [(index, None, message)]
 
     def _find_asides(self, details: dict[Detail, int]) -> dict[int, str]:
-        """The rows to skip, with the reason. Candidates have a fault, no values, or a total's label."""
-        suspects = set(self._faults)
+        """The rows to skip, and why. Candidates have a fault, no outcome, no values, or a total's label."""
+        outcomes = next((self._values[i] for i, f in self._fields.items() if isinstance(f, Target)), [])
+        suspects = set(self._faults) | {row for row, outcome in enumerate(outcomes) if outcome is None}
         if all(None in values for values in self._values.values()):
             filled = zip(*self._values.values(), strict=True)
             suspects.update(row for row, values in enumerate(filled) if values.count(None) == len(values))
@@ -185,6 +216,8 @@ class _Body:
                 continue
             if why := aside(cells, held, details.get(SERIAL), header):
                 asides[row] = why
+            elif outcomes and outcomes[row] is None and row not in self._faults:
+                asides[row] = "no_outcome"
         return asides
 
     def records(self) -> list[LedgerRow]:
@@ -201,7 +234,7 @@ class _Body:
         details = [self._details.get(detail, nothing) for detail in (OBSERVED_AT, EXTERNAL_ID, SERIAL)]
         first = self._layout.body + 1
         numbers = range(first, first + len(nothing))
-        rows = map(LedgerRow._make, zip(numbers, factors, outcomes, *details, self._rows, strict=True))
+        rows = map(LedgerRow._make, zip(numbers, factors, outcomes, *details, strict=True))
         return [row for index, row in enumerate(rows) if index not in self.asides]
 
     def _refuse_faults(self) -> None:

@@ -13,6 +13,7 @@ from app.terms.messages import say
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d) ?[日号]?[T\s]*(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}),?\s*(.*)")
 _MONTH_ONLY = re.compile(r"(\d{4})[-/年](\d\d?)月?")
+_MONTH_WITH_WORDS = re.compile(r"\d{4}(年\d\d?月|[-/](0\d|1[0-2]))")
 _NAMED_MONTH = re.compile(
     r"(?:(\d\d?)[ -]([a-z]{3})[a-z]*|([a-z]{3})[a-z]*\.? (\d\d?)),?[ -](\d{4}),?\s*(.*)"
 )
@@ -86,3 +87,14 @@ def time_parser(cells: Iterable[Cell], zone: tzinfo) -> Callable[[Cell], datetim
         raise Unreadable(say("sheet_cell.not_a_date", cell=quoted(cell)))
 
     return parse
+
+
+def holds_dates(cells: Iterable[Cell]) -> bool:
+    """Whether most cells are plainly dates. A bare number such as 45000 may be anything."""
+    filled = [cell for cell in cells if not is_gap(cell)]
+    forms = (_YEAR_FIRST, _YEAR_LAST, _NAMED_MONTH, _MONTH_WITH_WORDS)
+    dates = sum(
+        isinstance(cell, date) or any(form.fullmatch(narrow(cell).lower()) for form in forms)
+        for cell in filled
+    )
+    return 2 * dates > len(filled)

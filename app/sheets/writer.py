@@ -1,10 +1,11 @@
 """Writes exports and templates that open in Chinese Excel and can be imported again unchanged."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime, time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from io import BytesIO, StringIO
+from itertools import chain
 from math import isfinite
 from typing import Any, Literal
 from unicodedata import east_asian_width
@@ -15,6 +16,7 @@ from xlsxwriter import Workbook
 from app.sheets.cells import write_id
 from app.sheets.errors import Unreadable, check_limit
 from app.sheets.formulas import escape
+from app.sheets.grid import Percentage
 from app.sheets.headers import DETAILS, EXTERNAL_ID, OBSERVED_AT, Field, HeaderMatcher
 from app.terms.definition import Definition, Feature, Target, Value
 from app.terms.messages import Language, Message, say
@@ -23,7 +25,13 @@ FileFormat = Literal["csv", "xlsx"]
 
 _EXCEL_ROWS = 1_048_575
 # Text is written with write_string, which makes no formula or link of it.
-_OPTIONS = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+OPTIONS = {"in_memory": True}
+_TIME_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 
 
 class _Exact(float):
@@ -36,50 +44,66 @@ class _Exact(float):
 def write_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], kind: FileFormat) -> bytes:
     """Cells are text, numbers, booleans, dates or None."""
     if kind == "csv":
-        text = StringIO()
-        writer = csv.writer(text)
-        writer.writerow(map(escape, headers))
-        writer.writerows(
-            [cell if cell is None or isinstance(cell, float | int) else escape(str(cell)) for cell in row]
-            for row in rows
-        )
-        # Without the byte-order mark, Chinese Excel reads the file as GBK.
-        return text.getvalue().encode("utf-8-sig", "replace")
+        return write_csv(chain([headers], rows))
     file = BytesIO()
-    with Workbook(file, _OPTIONS) as book:
+    with Workbook(file, OPTIONS) as book:
         _add_sheet(book, None, headers, rows)
     return file.getvalue()
 
 
+def write_csv(rows: Iterable[Sequence[Any]]) -> bytes:
+    text = StringIO()
+    csv.writer(text).writerows(
+        [cell if cell is None or isinstance(cell, float | int) else escape(str(cell)) for cell in row]
+        for row in rows
+    )
+    # Without the byte-order mark, Chinese Excel reads the file as GBK.
+    return text.getvalue().encode("utf-8-sig", "replace")
+
+
 def _add_sheet(book: Any, name: str | None, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
     sheet = book.add_worksheet(name)
-    sheet.freeze_panes(1, 0)
-    sheet.set_row(0, None, book.add_format({"bold": True}))
-    clock = book.add_format({"num_format": "hh:mm:ss"})
-    widths = [10] * len(headers)
+    fill_sheet(book, sheet, chain([headers], rows), header=0)
+    return sheet
+
+
+def fill_sheet(book: Any, sheet: Any, rows: Iterable[Sequence[Any]], header: int | None) -> None:
+    """`header` is the index of the row to set in bold and keep in view."""
+    formatted = cache(lambda code: book.add_format({"num_format": code}))
+    if header is not None:
+        sheet.freeze_panes(header + 1, 0)
+        sheet.set_row(header, None, book.add_format({"bold": True}))
+    widths: dict[int, int] = {}
     counted = say("sheet_limit.workbook_rows")
-    for number, row in enumerate([headers, *rows]):
+    for number, row in enumerate(rows):
         check_limit(number, _EXCEL_ROWS, counted)
+        measured = 0 <= number - (header or 0) < 20
         for column, cell in enumerate(row):
             if cell is None or cell == "":
                 continue
-            if isinstance(cell, bool):
-                sheet.write_boolean(number, column, cell)
-            elif isinstance(cell, float | int) and isfinite(cell):
-                sheet.write_number(number, column, _Exact(cell))
-            elif isinstance(cell, date | time) and getattr(cell, "tzinfo", None) is None:
-                sheet.write_datetime(number, column, cell, clock if isinstance(cell, time) else None)
-            elif (text := str(cell)).startswith("<r>"):
-                # XlsxWriter would take this for its own markup, and write it unescaped.
-                sheet.write_rich_string(number, column, text[:1], text[1:2], text[2:])
-            else:
-                sheet.write_string(number, column, text)
-            if number < 20 and column < len(widths) and not isinstance(cell, float):
-                shown = "0000-00-00 00:00:00" if isinstance(cell, date) else str(cell)[:60]
-                widths[column] = max(widths[column], sum(1 + (east_asian_width(c) in "WF") for c in shown))
-    for column, width in enumerate(widths):
+            _write_cell(sheet, number, column, cell, formatted)
+            if measured and not isinstance(cell, float):
+                width = sum(1 + (east_asian_width(character) in "WF") for character in str(cell)[:60])
+                widths[column] = max(widths.get(column, 10), width)
+    for column, width in widths.items():
         sheet.set_column(column, column, width + 2)
-    return sheet
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, formatted: Callable[[str], Any]) -> None:
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
+    elif isinstance(cell, float | int) and isfinite(cell):
+        sheet.write_number(row, column, _Exact(cell))
+    elif type(cell) in _TIME_FORMATS and getattr(cell, "tzinfo", None) is None:
+        sheet.write_datetime(row, column, cell, formatted(_TIME_FORMATS[type(cell)]))
+    elif isinstance(cell, Percentage) and isfinite(percent := float(cell[:-1])):
+        decimals = "0" * min(len(cell[:-1].partition(".")[2]), 4)
+        sheet.write_number(row, column, percent / 100, formatted(f"0.{decimals}%" if decimals else "0%"))
+    elif (text := str(cell)).startswith("<r>"):
+        # XlsxWriter would take this for its own markup, and write it unescaped.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    else:
+        sheet.write_string(row, column, text)
 
 
 class _Headers:
@@ -119,7 +143,7 @@ def _flag_word(flag: bool, language: Language) -> str:
     return (say("sheet_flag.yes") if flag else say("sheet_flag.no")).to(language)
 
 
-def _shown(column: Feature | Target, value: Value | None, language: Language) -> Value | None:
+def shown(column: Feature | Target, value: Value | None, language: Language) -> Value | None:
     if isinstance(value, bool):
         return _flag_word(value, language)
     return column.choice_zh(value) if isinstance(value, str) and language == "zh" else value
@@ -138,11 +162,11 @@ def sample_table(
             moment = datetime.fromisoformat(moment)
         rows.append(
             [
-                *(_shown(column, values.get(column.name), language) for column in headers.columns),
+                *(shown(column, values.get(column.name), language) for column in headers.columns),
                 moment and moment.astimezone(zone).isoformat(" "),
                 external_id and write_id(external_id),
                 sample["id"],
-                sample["status"],
+                say(f"sample_status.{sample['status']}").zh if language == "zh" else sample["status"],
             ]
         )
     records = [
@@ -159,12 +183,12 @@ def template(definition: Definition, kind: FileFormat, language: Language) -> by
     if kind == "csv":
         return write_table(titles, [], kind)
     file = BytesIO()
-    with Workbook(file, _OPTIONS) as book:
+    with Workbook(file, OPTIONS) as book:
         sheet = _add_sheet(book, say("page.samples").to(language), titles, [])
         guide = []
         for index, (column, header) in enumerate(zip(headers.columns, headers.own, strict=True)):
             choices: Sequence[Value] = [True, False] if column.type == "flag" else column.choices
-            words = [str(_shown(column, choice, language)) for choice in choices]
+            words = [str(shown(column, choice, language)) for choice in choices]
             # Excel holds a list as one text of up to 255 characters, split at commas.
             if (
                 words
@@ -180,7 +204,7 @@ def template(definition: Definition, kind: FileFormat, language: Language) -> by
                     f"{index + 1}. {header}",
                     needed.to(language),
                     ", ".join(words or limits),
-                    _shown(column, column.example, language),
+                    shown(column, column.example, language),
                 ]
             )
         legend = [

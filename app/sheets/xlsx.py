@@ -1,38 +1,42 @@
 """Reads from an .xlsx what calamine does not report: sheet sizes, percentages and formulas with no result."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import time
+from functools import lru_cache
 from io import BytesIO
+from string import ascii_uppercase
 from xml.etree.ElementTree import Element, fromstring
+from xml.parsers import expat
 from zipfile import ZipFile
-
-from xlsxwriter.utility import xl_cell_to_rowcol
 
 from app.sheets.errors import MAX_UNPACKED_BYTES, check_extent, check_limit
 from app.terms.messages import say
 
-_CHUNK = 1 << 22
-_PREFIX = re.compile(rb"<(\w+:)?sheetData")
-_FILLED_CELL = re.compile(rb"""<c(?: r="|\s[^>]*?\br=["']|\sr=')([A-Z]{1,3})(\d+)[^>]*+(?<!/)>""")
-_PLACELESS_CELL = re.compile(rb"<c(?! r=)(?:\s(?![^>]*\br=)|>)")
-_ROW_NUMBER = re.compile(rb"""<row\s[^>]*?\br=["'](\d+)""")
-_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+Place = tuple[int, int]
+"""A cell's row and column, from 0."""
 
 
 @dataclass
 class Survey:
-    """Cells, as (row, column) from 0, that calamine alone would misread."""
+    """Cells that calamine alone would misread."""
 
-    percentages: list[tuple[int, int]] = field(default_factory=list)
+    percentages: list[Place] = field(default_factory=list)
     """Shown as 0.5%, and stored as 0.005."""
-    uncalculated: list[tuple[int, int]] = field(default_factory=list)
-    """Formulas saved without a result, which look empty."""
+    formulas: list[Place] = field(default_factory=list)
+    """Those that have no result if they hold one of the `placeholders`."""
+    placeholders: tuple[object, ...] = ("",)
 
 
 def shows_percent(number_format: str) -> bool:
-    """A quoted or escaped % is only a label, and does not scale the number."""
-    return "%" in re.sub(r'"[^"]*"|\\.', "", number_format)
+    """A % in quotes, or after a backslash, _ or *, is a label or a space, and does not scale the number."""
+    return "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^]]*]', "", number_format)
+
+
+@lru_cache(maxsize=1024)
+def _column(letters: str) -> int:
+    """0 for A, and 26 for AA."""
+    return (_column(letters[:-1]) + 1) * 26 + ascii_uppercase.index(letters[-1].upper()) if letters else -1
 
 
 class Package:
@@ -42,9 +46,14 @@ class Package:
         check_limit(size, MAX_UNPACKED_BYTES, say("sheet_limit.unpacked_bytes"))
         self._members = {name.replace("\\", "/").lower(): name for name in self._zip.namelist()}
         targets = {link.get("Id"): link.attrib["Target"] for link in self._xml("xl/_rels/workbook.xml.rels")}
+        workbook = self._xml("xl/workbook.xml")
+        # A program that cannot calculate stores 0 for each formula, and asks Excel to on opening.
+        self._never_calculated = any(
+            options.get("fullCalcOnLoad") in ("1", "true") for options in workbook.iterfind("{*}calcPr")
+        )
         self._parts = {
             sheet.get("name"): "xl/" + targets[link].removeprefix("/").removeprefix("xl/")
-            for sheet in self._xml("xl/workbook.xml").iterfind("{*}sheets/{*}sheet")
+            for sheet in workbook.iterfind("{*}sheets/{*}sheet")
             for key, link in sheet.items()
             if key.endswith("}id")
         }
@@ -52,51 +61,49 @@ class Package:
     def _xml(self, part: str) -> Element:
         return fromstring(self._zip.read(self._members[part]))
 
-    def _percent_styles(self) -> list[bytes]:
+    def _percent_styles(self) -> set[str]:
         if "xl/styles.xml" not in self._members:
-            return []
+            return set()
         styles = self._xml("xl/styles.xml")
-        formats: set[str | None] = {"9", "10"}
+        codes: dict[str | None, str] = {"9": "0%", "10": "0.00%"}
         for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
-            if shows_percent(custom.get("formatCode", "")):
-                formats.add(custom.get("numFmtId"))
+            codes[custom.get("numFmtId")] = custom.get("formatCode", "")
         used = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        return [b"%d" % index for index, style in used if style.get("numFmtId") in formats]
-
-    def _chunks(self, sheet: str) -> Iterator[bytes]:
-        """The sheet's XML in runs of whole rows, without a namespace prefix."""
-        rest, prefix = b"", b""
-        with self._zip.open(self._members[self._parts[sheet].lower()]) as part:
-            while block := part.read(max(_CHUNK, len(rest))):
-                rest += block
-                if not prefix and (match := _PREFIX.search(rest, 0, _CHUNK // 16)):
-                    prefix = match[1] or b""
-                rows, end, rest = rest.rpartition(b"</%srow>" % prefix)
-                rows += end
-                yield rows.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</") if prefix else rows
+        return {str(index) for index, style in used if shows_percent(codes.get(style.get("numFmtId"), ""))}
 
     def survey(self, sheet: str) -> Survey:
         """Refuses a sheet past the limits before calamine allocates its whole rectangle."""
-        survey = Survey()
-        styles = b"|".join(self._percent_styles())
-        height = width = rows = 0
-        for xml in self._chunks(sheet):
-            rows += xml.count(b"<row")
-            if cells := _FILLED_CELL.findall(xml):
-                height = max(height, *map(int, {cell[1] for cell in cells}))
-                width = max(width, *(_place(name + b"1")[1] + 1 for name in {cell[0] for cell in cells}))
-            if _PLACELESS_CELL.search(xml):
-                height = max(height, rows, *map(int, _ROW_NUMBER.findall(xml)))
-                width = max(width, *(row.count(b"<c") for row in xml.split(b"<row")[1:]))
-            check_extent(height, width, sheet)
-            if styles:
-                percent = rb'<c r="(\w+)"[^>]*? s="(?:%s)"[^>]*(?<!/)>' % styles
-                survey.percentages += map(_place, re.findall(percent, xml))
-            if b"<f" in xml:
-                survey.uncalculated += map(_place, _UNCALCULATED.findall(xml))
+        never_calculated, percent_styles = self._never_calculated, self._percent_styles()
+        survey = Survey(placeholders=("", 0, time(), "FALSE") if never_calculated else ("",))
+        row = column = -1
+        height = width = 0
+        cell: dict[str, str] = {}
+
+        def enter(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal row, column, height, width, cell
+            if ":" in tag:
+                tag = tag.rpartition(":")[2]
+            if tag == "c":
+                cell = attributes
+                if reference := attributes.get("r"):
+                    letters = reference.rstrip("0123456789")
+                    row, column = int(reference[len(letters) :]) - 1, _column(letters)
+                else:
+                    column += 1
+            elif tag in ("v", "is", "f"):
+                height = row + 1 if row >= height else height
+                width = column + 1 if column >= width else width
+                if tag == "f" and (never_calculated or cell.get("t") != "str"):  # which may rightly be ""
+                    survey.formulas.append((row, column))
+                elif tag == "v" and cell.get("s", "0") in percent_styles:
+                    survey.percentages.append((row, column))
+            elif tag == "row":
+                row, column = int(attributes.get("r", row + 2)) - 1, -1
+
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = enter
+        with self._zip.open(self._members[self._parts[sheet].lower()]) as part:
+            while block := part.read(1 << 20):
+                parser.Parse(block)
+                check_extent(height, width, sheet)
         return survey
-
-
-def _place(reference: bytes) -> tuple[int, int]:
-    place: tuple[int, int] = xl_cell_to_rowcol(reference.decode())
-    return place

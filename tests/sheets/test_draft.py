@@ -3,7 +3,7 @@ import pytest
 from app.rules.factors import CHECK_FACTORS, misreading
 from app.sheets.draft import draft_definition
 from app.sheets.errors import SheetError
-from app.terms.definition import Definition
+from app.modelling.catalog.schemas import Draft
 from tests.datasets import dataset
 from tests.sheets.ledgers import samples_in, workbook
 
@@ -19,7 +19,7 @@ LEDGER = """顶板台账,,,,,,,,
 
 def draft(data, **options):
     data = data.encode() if isinstance(data, str) else data
-    return Definition(**draft_definition(data, "m", known=list(CHECK_FACTORS.values()), **options))
+    return Draft(**draft_definition(data, "m", known=list(CHECK_FACTORS.values()), **options))
 
 
 @pytest.mark.parametrize("data", [LEDGER, workbook(封面="台账", 数据=LEDGER)], ids=["csv", "xlsx"])
@@ -77,7 +77,7 @@ def test_a_column_that_the_checks_would_misread_gets_another_name():
     [
         ("", "no header"),
         ("1,2\n3,4", "no header"),
-        ("x,y\n1,a\n2,a", "two levels"),
+        ("x,y\n1,a\n2,a", "y never varies: name the target"),
         ("x,y\n1,1\n2,2\n<3,3", "bound"),
     ],
 )

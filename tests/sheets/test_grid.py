@@ -149,12 +149,7 @@ def test_damage_never_crashes():
 
 
 @pytest.mark.parametrize(
-    ("encoding", "word"),
-    [
-        *product(["utf-8", "gbk"], ["中", "无", "未突水", "断层附近", "√"]),
-        ("cp1252", "m³/t"),
-        ("cp1252", "épais"),
-    ],
+    ("encoding", "word"), list(product(["utf-8", "gbk"], ["中", "无", "未突水", "断层附近", "√"]))
 )
 def test_one_foreign_word_among_english_ones_is_read_as_written(encoding, word):
     text = f"gas_pressure,diffusion_velocity,structure,firmness,depth,level\n2.75,19,3,0.31,620,{word}\n"

@@ -147,7 +147,6 @@ def test_faults_are_capped_counted_and_cross_processes():
         "3,,,,,,大",
         "3,未测,未测,未测,未测,未测,",
         "3,a,b,c,d,e,f",
-        "备注,0.5,4,0,1.1,380,",
         "3 0.5 4 0 1.1 380 大",
         "3,0,5,4,0,1.1,380,无",
         ",<0.1,,,,,",
@@ -192,7 +191,10 @@ def test_prediction_needs_no_outcome_and_reads_the_checks_factors():
     ledger = read(text, outcomes=False, extra=list(CHECK_FACTORS.values()))
     (row,) = ledger.rows
     assert row.features == CLEAN[0][0] | {"gas_content": 9, "outburst_signs": True}
-    assert (row.outcome, row.cells, ledger.headers) == (None, *(s.split(",") for s in text.split("\n")[::-1]))
+    assert (row.outcome, ledger.grid.rows[1], ledger.headers) == (
+        None,
+        *(s.split(",") for s in text.split("\n")[::-1]),
+    )
 
 
 def test_two_columns_for_one_factor_need_a_mapping():

@@ -4,16 +4,16 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Form
 
 from app.doors.runtime import HEAVY
-from app.doors.web.dependencies import Engineer, ModelId, Paged, Service, Upload, Viewer
+from app.doors.web.dependencies import Encoding, Engineer, ModelId, Paged, Service, Upload, Viewer
 from app.doors.web.problems import documented
 from app.modelling import copying, status
 from app.modelling.catalog import service
-from app.modelling.catalog.schemas import ModelChanges, ModelCopy, NewModel
+from app.modelling.catalog.schemas import Draft, ModelChanges, ModelCopy, NewModel
 from app.modelling.schemas import Model, ModelDetail
 from app.platform.paging import Page
 from app.rules.factors import CHECK_FACTORS
 from app.sheets.files import LedgerFile
-from app.terms.definition import Definition, Identifier, Name
+from app.terms.definition import Identifier, Name
 
 router = APIRouter(tags=["Models"], prefix="/models")
 
@@ -46,7 +46,7 @@ async def define_model(
     return await asyncio.to_thread(status.describe, runtime.registry, caller.scope, definition.id)
 
 
-@router.post("/draft/file", response_model=Definition, responses=documented("unreadable_file"))
+@router.post("/draft/file", response_model=Draft, responses=documented("unreadable_file"))
 async def draft_model(
     runtime: Service,
     caller: Engineer,
@@ -54,9 +54,10 @@ async def draft_model(
     id: Annotated[Identifier, Form()],
     sheet: Annotated[Name | None, Form()] = None,
     target: Annotated[Name | None, Form(description="Its header. By default, the last column.")] = None,
+    encoding: Encoding = None,
 ) -> Any:
     """Propose a definition from a spreadsheet's columns. Nothing is stored: review it, then post it."""
-    ledger = LedgerFile("", await file.read(), sheet)
+    ledger = LedgerFile("", await file.read(), sheet, encoding=encoding)
     return await runtime.run(
         len(ledger.data), lambda _: ledger.draft(id, target, list(CHECK_FACTORS.values()))
     )

@@ -115,11 +115,11 @@ async def predict_file(
 ) -> Response:
     """A table in, the same table with the answers out."""
     output = Presentation(format or file.format, language, runtime.zone)
-    table = await runtime.run(
+    answers = await runtime.run(
         len(file.data),
         lambda here: files.predict_ledger(here.registry, here.line, caller, id, file, selected, output),
     )
-    return table_response(table, f"{id}-answers", output.format)
+    return table_response(answers.table, f"{id}-answers", output.format, answers.unused)
 
 
 @router.get("/predictions")

@@ -16,11 +16,12 @@ from app.doors.web.dependencies import (
 )
 from app.doors.web.problems import documented
 from app.doors.web.responses import TABLE, json_response, table_response
-from app.modelling.samples import files, imports, service
+from app.modelling.samples import files, imports, service, undoing
 from app.modelling.samples.schemas import Admission, Import, ImportReport, Sample
 from app.platform.paging import Page
 from app.sheets.files import Presentation
 from app.sheets.writer import FileFormat, template
+from app.terms.definition import Name
 from app.terms.messages import Language
 
 router = APIRouter(tags=["Samples"], prefix="/models/{id}", responses=documented("model_not_found"))
@@ -65,12 +66,16 @@ async def import_samples(
     file: UploadedLedger,
     dry_run: Annotated[bool, Query(description="Show what would happen, and store nothing.")] = False,
     replace_changed: Annotated[
-        bool, Query(description="Retire the samples whose rows have changed, and add those rows.")
+        bool, Query(description="Make the ledger equal the file: take changed rows, and retire what is gone.")
     ] = False,
+    ledger: Annotated[
+        Name | None,
+        Query(description="By default, the ledger that the file mostly overlaps, else a new one."),
+    ] = None,
 ) -> Any:
     """Import a ledger, all or nothing. Rows that are stored already are passed over."""
     size = len(file.data) + await asyncio.to_thread(service.store_bytes, runtime.database, caller.scope, id)
-    options = imports.ImportOptions(dry_run, replace_changed)
+    options = imports.ImportOptions(dry_run, replace_changed, ledger)
     return await runtime.run(
         size, lambda here: imports.import_ledger(here.stores, caller, id, file, here.zone, options)
     )
@@ -112,6 +117,17 @@ async def retire_sample(runtime: Service, caller: Engineer, id: ModelId, sample:
     return await runtime.run(size, lambda here: service.retire(here.database, caller, id, sample))
 
 
+@router.post(
+    "/samples/{sample}/restore",
+    response_model=Sample,
+    responses=documented("model_not_found", "sample_not_found", "retired_by_import", "external_id_taken"),
+)
+async def restore_sample(runtime: Service, caller: Engineer, id: ModelId, sample: RowId) -> Any:
+    """Bring back a sample that was retired by hand. It is judged again."""
+    size = await asyncio.to_thread(service.store_bytes, runtime.database, caller.scope, id)
+    return await runtime.run(size, lambda here: service.restore(here.database, caller, id, sample))
+
+
 @router.get("/imports")
 def list_imports(runtime: Service, caller: Engineer, id: ModelId, paging: Paged) -> Page[Import]:
     return imports.list_imports(runtime.database, caller.scope, id, paging)
@@ -121,6 +137,6 @@ def list_imports(runtime: Service, caller: Engineer, id: ModelId, paging: Paged)
     "/imports/{number}", response_model=Import, responses=documented("model_not_found", "import_not_found")
 )
 async def undo_import(runtime: Service, caller: Engineer, id: ModelId, number: RowId) -> Any:
-    """Retire every sample that an import added."""
+    """Retire the samples that an import added, and bring back those that it retired."""
     size = await asyncio.to_thread(service.store_bytes, runtime.database, caller.scope, id)
-    return await runtime.run(size, lambda here: imports.undo(here.stores, caller, id, number))
+    return await runtime.run(size, lambda here: undoing.undo(here.database, caller, id, number))

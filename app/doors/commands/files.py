@@ -26,9 +26,10 @@ Mappings = Annotated[
     list[str] | None,
     typer.Option("--map", metavar="COLUMN=FIELD", help="Read a column as a field; COLUMN= ignores it."),
 ]
+Encoding = Annotated[str | None, typer.Option(help="Of a text file, such as gbk, if it is misread without.")]
 
 
-def _ledger(file: Path, sheet: str | None, mappings: list[str] | None) -> "LedgerFile":
+def _ledger(file: Path, sheet: str | None, mappings: list[str] | None, encoding: str | None) -> "LedgerFile":
     from app.sheets.errors import MAX_BYTES
     from app.sheets.files import LedgerFile
 
@@ -36,7 +37,7 @@ def _ledger(file: Path, sheet: str | None, mappings: list[str] | None) -> "Ledge
         raise typer.BadParameter("write it as COLUMN=FIELD", param_hint="--map")
     mapping = {column: field for column, _, field in (one.rpartition("=") for one in mappings or [])}
     with file.open("rb") as opened:  # one byte past the limit is enough for the reader to refuse it
-        return LedgerFile(file.name, opened.read(MAX_BYTES + 1), sheet, mapping)
+        return LedgerFile(file.name, opened.read(MAX_BYTES + 1), sheet, mapping, encoding)
 
 
 def import_ledger(
@@ -48,27 +49,37 @@ def import_ledger(
     replace_changed: Annotated[
         bool,
         typer.Option(
-            "--replace-changed", help="Retire the samples whose rows have changed, and add those rows."
+            "--replace-changed", help="Take changed rows, and retire the samples whose rows are gone."
         ),
     ] = False,
+    ledger: Annotated[
+        str | None, typer.Option(help="By default, the ledger that the file mostly overlaps, else a new one.")
+    ] = None,
     sheet: Sheet = None,
     mappings: Mappings = None,
+    encoding: Encoding = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
     mine: MineOption = None,
     data_dir: DataDir = None,
 ) -> None:
     """Add a ledger's new rows to a model's samples. The worker then rebuilds the model."""
+    if ledger and (len(ledger) > 100 or not ledger.isprintable()):
+        raise typer.BadParameter("a name is one line of up to 100 characters", param_hint="--ledger")
     with progress("Opening the database") as step:
         from app.modelling.samples import imports
 
-        runtime, ledger = open_runtime(load_settings(data_dir)), _ledger(file, sheet, mappings)
-        caller, options = as_caller(runtime, mine), imports.ImportOptions(dry_run, replace_changed)
-        report = imports.import_ledger(runtime.stores, caller, model, ledger, runtime.zone, options, step)
+        runtime, upload = open_runtime(load_settings(data_dir)), _ledger(file, sheet, mappings, encoding)
+        caller, options = as_caller(runtime, mine), imports.ImportOptions(dry_run, replace_changed, ledger)
+        report = imports.import_ledger(runtime.stores, caller, model, upload, runtime.zone, options, step)
     typer.echo(json.dumps(report, ensure_ascii=False) if as_json else _summary(report, replace_changed))
 
 
 def _summary(report: dict[str, Any], replaced: bool) -> str:
-    lines = []
+    lines = [f"{'New ledger' if report['new_ledger'] else 'Ledger'}: {report['ledger']}"]
+    if report["resembles"]:
+        lines.append(f"The file also has most rows in common with: {', '.join(report['resembles'])}")
+    if report["encoding"]:
+        lines.append(f"Read as {report['encoding']}")
     for column in report["columns"]:
         notes = "; ".join(str(column[name]) for name in ("conversion", "note") if column.get(name))
         header = "".join(filter(str.isprintable, column["header"]))
@@ -78,12 +89,15 @@ def _summary(report: dict[str, Any], replaced: bool) -> str:
     for row in report["changed_rows"]:
         changes = ", ".join(f"{one['field']} {one['stored']} -> {one['file']}" for one in row["differences"])
         lines.append(f"Row {row['row']} differs from sample {row['sample']}: {changes}")
+    lines += [f"Sample {row['sample']} is not in the file" for row in report["removed_rows"]]
+    if undecided := [str(row["row"]) for row in report["skipped"] if row["reason"] == "no_outcome"]:
+        lines.append(f"Rows with no outcome, left out: {', '.join(undecided)}")
     lines.append(
         "{rows:,} rows: {accepted:,} accepted, {redundant:,} redundant, {known:,} stored before, "
-        "{changed:,} changed.".format(**report)
+        "{changed:,} changed. {removed:,} gone.".format(**report)
     )
-    if report["changed"] and not replaced:
-        lines.append("Changed rows were left out. --replace-changed takes them in place of their samples.")
+    if (report["changed"] or report["removed"]) and not replaced:
+        lines.append("Nothing was replaced or retired. --replace-changed makes the ledger equal the file.")
     return "\n".join([*lines, "Dry run: nothing was stored."] if report["dry_run"] else lines)
 
 
@@ -101,6 +115,7 @@ def predict_ledger(
     chinese: Annotated[bool, typer.Option("--chinese", help="Head the answers in Chinese.")] = False,
     sheet: Sheet = None,
     mappings: Mappings = None,
+    encoding: Encoding = None,
     mine: MineOption = None,
     data_dir: DataDir = None,
 ) -> None:
@@ -113,16 +128,18 @@ def predict_ledger(
         from app.sheets.files import Presentation
 
         runtime, workbook = open_runtime(load_settings(data_dir)), output and output.suffix.lower() == ".xlsx"
-        table = files.predict_ledger(
+        answers = files.predict_ledger(
             runtime.registry,
             runtime.line,
             as_caller(runtime, mine),
             model,
-            _ledger(file, sheet, mappings),
+            _ledger(file, sheet, mappings, encoding),
             Selection.model_construct(method=method, version=version),
             Presentation("xlsx" if workbook else "csv", "zh" if chinese else "en", runtime.zone),
         )
+    if answers.unused:
+        typer.echo(f"Columns not used: {answers.unused}", err=True)
     if output:
-        output.write_bytes(table)
+        output.write_bytes(answers.table)
     else:
-        sys.stdout.buffer.write(table)
+        sys.stdout.buffer.write(answers.table)

@@ -76,19 +76,22 @@ Upload = Annotated[UploadFile, File(description="CSV, TSV, .xlsx or .xls.")]
 _MAPPING = TypeAdapter(dict[str, str])
 _SHEET = "The sheet to read, if the workbook has several that fit."
 _COLUMNS = 'JSON from a header or column letter to a field, or to "" to ignore it: `{"P": "gas_pressure"}`.'
+_ENCODING = "Of a text file, such as `gbk` or `utf-8`, if it is misread without."
+Encoding = Annotated[Name | None, Form(description=_ENCODING, examples=[""])]
 
 
 async def _ledger(
     file: Upload,
     sheet: Annotated[Name | None, Form(description=_SHEET, examples=[""])] = None,
     mapping: Annotated[str | None, Form(description=_COLUMNS, examples=[""])] = None,
+    encoding: Encoding = None,
 ) -> LedgerFile:
     try:
         columns = _MAPPING.validate_json(mapping) if mapping else None
     except ValueError:
         raise invalid_field("mapping", say("invalid.mapping")) from None
     name = "".join(filter(str.isprintable, file.filename or ""))[-200:]
-    return LedgerFile(name, await file.read(), sheet, columns)
+    return LedgerFile(name, await file.read(), sheet, columns, encoding)
 
 
 UploadedLedger = Annotated[LedgerFile, Depends(_ledger)]

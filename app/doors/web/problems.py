@@ -29,6 +29,8 @@ CODES = {
     "too_many_models": (409, "the limit on models is reached"),
     "model_built_in": (409, "a built-in model cannot be deleted"),
     "outcome_reported": (409, "another outcome was reported before"),
+    "retired_by_import": (409, "an import or its undoing retired the sample, not a person"),
+    "external_id_taken": (409, "a live sample has its external id"),
     "key_exists": (409, "the name is taken"),
     "code_taken": (409, "another mine has this code"),
     "mine_in_use": (409, "it is `default`, or something is stored in it"),

@@ -1,4 +1,5 @@
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 from fastapi import Response
@@ -16,7 +17,9 @@ def json_response(content: Any, status: int = 200) -> Response:
     return Response(orjson.dumps(content), status, media_type="application/json")
 
 
-def table_response(table: bytes, name: str, format: FileFormat) -> Response:
+def table_response(table: bytes, name: str, format: FileFormat, unused_columns: str = "") -> Response:
     """`name` must be an identifier, as it goes into a header."""
-    disposition = f'attachment; filename="{name}.{format}"'
-    return Response(table, media_type=_TYPES[format], headers={"Content-Disposition": disposition})
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    if unused_columns:
+        headers["Seamwatch-Unused-Columns"] = quote(unused_columns)
+    return Response(table, media_type=_TYPES[format], headers=headers)

@@ -1,6 +1,6 @@
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from app.access.schemas import NamedMine
 from app.terms.definition import (
@@ -17,8 +17,35 @@ from app.terms.definition import (
 )
 
 
+class Note(BaseModel):
+    code: str
+    message: str
+    message_zh: str
+
+
+class LeftOut(Note):
+    letter: str
+    header: str
+
+
+class DraftNotes(BaseModel):
+    sheet: str | None
+    sheets: list[str]
+    encoding: str | None
+    header_row: int = Field(description="As Excel numbers it.")
+    target: str = Field(description="The header of the column to predict.")
+    left_out: list[LeftOut] = Field(description="Columns that are not features.")
+    skipped: list[dict[str, Any]] = Field(description="Rows that an import will pass over, up to 1,000.")
+    decide: list[Note] = Field(description="What the model's owner must still decide.")
+
+
+class Draft(Definition):
+    draft: DraftNotes = Field(description="How the file was read.")
+
+
 class NewModel(Definition):
     mine: NamedMine = None
+    draft: DraftNotes | None = Field(None, description="Ignored, so that a draft can be posted as it is.")
 
 
 class ModelCopy(Strict):
@@ -29,12 +56,13 @@ class ModelCopy(Strict):
 
 
 class ModelChanges(Strict):
-    """Only what is sent changes. Features and target are fixed, as the samples depend on them."""
+    """Only what is sent changes. Features can only gain categories, as the samples depend on them."""
 
     title: Name | None = None
     title_zh: Name | None = None
     description: Text | None = None
     hazard: Hazard | None = None
+    categories: dict[Name, list[Name]] = Field({}, description="By feature: values to add to its categories.")
     methods: Methods | None = Field(None, description="null: try those that suit the target.")
     miss_rate: MissRate = 0.05
     similarity_threshold: SimilarityThreshold = Field(0.9, description="Applies to samples that come later.")

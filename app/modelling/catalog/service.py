@@ -15,7 +15,8 @@ from app.modelling.catalog.tables import models
 from app.platform.database import Database, Row
 from app.rules.factors import misreading
 from app.terms.definition import Definition
-from app.terms.errors import conflict, field_error, invalid
+from app.terms.errors import conflict, field_error, invalid, invalid_field
+from app.terms.messages import say
 from app.terms.validation import errors_of
 
 MAX_MODELS = 1000
@@ -55,7 +56,7 @@ def insert(connection: sa.Connection, definition: Definition, mine: str | None) 
 
 
 def create(database: Database, caller: Caller, new: NewModel) -> None:
-    _check(definition := Definition.model_validate(new.model_dump(exclude={"mine"})))
+    _check(definition := Definition.model_validate(new.model_dump(exclude={"mine", "draft"})))
     with database.write() as connection:
         mine = mines.owner(connection, caller.scope, new.mine)
         insert(connection, definition, mine)
@@ -63,15 +64,31 @@ def create(database: Database, caller: Caller, new: NewModel) -> None:
 
 
 def change(database: Database, caller: Caller, model_id: str, changes: ModelChanges) -> None:
-    sent: dict[str, Any] = changes.model_dump(include=changes.model_fields_set)
+    sent: dict[str, Any] = changes.model_dump(include=changes.model_fields_set - {"categories"})
     if "methods" in sent:
         with database.read() as connection:
             model = rows.find_own(connection, caller.scope, model_id)
         _check(changed(model, sent))
     with database.write() as connection:
         model = rows.find_own(connection, caller.scope, model_id, lock=True)
-        transitions.change(connection, model, sent, changed(model, sent))
+        kept = sent | _with_categories(model, changes.categories)
+        transitions.change(connection, model, kept, changed(model, kept))
+        sent |= changes.model_dump(include={"categories"}, exclude_defaults=True)
         audit.record(connection, caller.name, "model.changed", f"models/{model_id}", mine=model.mine, **sent)
+
+
+def _with_categories(model: Row, added: dict[str, list[str]]) -> dict[str, Any]:
+    """New values go last, as versions and clients know a category by its place."""
+    if not added:
+        return {}
+    if model.built_in:  # its features must follow each release
+        raise invalid_field("categories", say("categories.built_in"))
+    features = {feature.name: feature.model_dump() for feature in rows.definition_of(model).features}
+    for name, values in added.items():
+        if name not in features or not (known := features[name]["categories"]):
+            raise invalid_field("categories", say("categories.no_such_feature", name=name))
+        features[name]["categories"] = list(dict.fromkeys([*known, *values]))
+    return {"features": list(features.values())}
 
 
 def changed(model: Row, changes: dict[str, Any]) -> Definition:

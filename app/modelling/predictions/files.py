@@ -1,53 +1,89 @@
 """Predictions as tables: a ledger with its answers, and an export of the record."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from functools import cache
+from math import floor, log10
+from typing import Any, NamedTuple
 
 from app.access.callers import Caller
+from app.modelling.catalog import rows
+from app.modelling.catalog.tables import models
 from app.modelling.predictions import history
 from app.modelling.predictions.line import Line
 from app.modelling.predictions.questions import question
 from app.modelling.predictions.schemas import Prediction, RecordedPrediction, Selection
 from app.modelling.training.registry import Registry
 from app.platform.database import Database, to_json
+from app.rules.factors import CHECK_FACTORS
+from app.sheets.answered import unused_columns, write_answered
+from app.sheets.cells import text_of
 from app.sheets.files import LedgerFile, Presentation, limit_export
-from app.sheets.writer import write_table
-from app.terms.definition import Target
-from app.terms.messages import Language, say
+from app.sheets.writer import shown, write_table
+from app.terms.definition import Definition, Feature, Target
+from app.terms.messages import Language, catalogue, say
 from app.terms.times import local_time
 
 Columns = dict[str, Callable[[Prediction], Any]]
 
 
+class Answers(NamedTuple):
+    table: bytes
+    unused: str
+    """The file's columns that had no part in the answers."""
+
+
+def _rounded(figure: float | None) -> float | None:
+    """To four digits, or to a whole number."""
+    return figure and round(float(figure), max(0, 3 - floor(log10(abs(figure)))))
+
+
+def _share(probability: float | None) -> float | None:
+    return probability and round(float(probability), 4)
+
+
+def _words(group: str, names: Iterable[str], language: Language) -> str:
+    """English files have the API's own names, which programs read. A stored name may have lost its text."""
+    if language == "en":
+        return " ".join(names)
+    texts = (catalogue().get(f"{group}.{name}") or name for name in names)
+    return "；".join(text if isinstance(text, str) else text.zh.rstrip("。") for text in texts)
+
+
 def _verdict_columns(language: Language) -> Columns:
+    words = cache(lambda name: say(name).to(language))
+    alarms = {True: words("common.yes"), False: words("common.no")} if language == "zh" else {}
     return {
-        "warning": lambda one: say(f"colour.{one['warning']}").to(language),
-        "alarm": lambda one: one["alarm"],
-        "exceeded_checks": lambda one: " ".join(
-            check["rule"] for check in one["checks"] if check["exceeded"]
+        "warning": lambda one: words(f"colour.{one['warning']}"),
+        "alarm": lambda one: alarms.get(one["alarm"], one["alarm"]),
+        "exceeded_checks": lambda one: _words(
+            "rule", (check["rule"] for check in one["checks"] if check["exceeded"]), language
         ),
-        "flags": lambda one: " ".join(one["flags"]),
+        "flags": lambda one: _words("flag", one["flags"], language),
         "version": lambda one: one["version"],
-        "method": lambda one: one["method"],
+        "method": lambda one: _words("method", [one["method"]], language),
         "prediction_id": lambda one: one["id"],
     }
 
 
 _NUMBER_COLUMNS: Columns = {
-    "value": lambda one: one.get("value"),
-    "interval_low": lambda one: one["interval"][0] if "interval" in one else None,
-    "interval_high": lambda one: one["interval"][1] if "interval" in one else None,
+    "value": lambda one: _rounded(one.get("value")),
+    "interval_low": lambda one: _rounded(one["interval"][0]) if one.get("interval") else None,
+    "interval_high": lambda one: _rounded(one["interval"][1]) if one.get("interval") else None,
+}
+_HAZARD_COLUMNS: Columns = {
+    "hazard": lambda one: _share(one.get("hazard")),
+    "threshold": lambda one: _share(one.get("threshold")),
 }
 
 
 def _level_columns(target: Target, language: Language) -> Columns:
-    def share(level: str) -> Callable[[Prediction], float]:
-        return lambda one: round(float(one["probabilities"][level]), 6)
+    def share(level: str) -> Callable[[Prediction], float | None]:
+        return lambda one: _share(one["probabilities"][level])
 
-    shown = {level: target.choice_zh(level) if language == "zh" else level for level in target.levels}
-    return {"label": lambda one: shown[one["label"]]} | {
-        f"P({shown[level]})": share(level) for level in shown
-    }
+    titles = {level: shown(target, level, language) for level in target.levels}
+    columns: Columns = {"label": lambda one: titles[one["label"]]}
+    columns |= {f"P({title})": share(level) for level, title in titles.items()}
+    return columns | _HAZARD_COLUMNS if target.safe else columns
 
 
 def _headers(columns: Iterable[str], language: Language) -> list[str]:
@@ -62,22 +98,36 @@ def predict_ledger(
     file: LedgerFile,
     selection: Selection,
     output: Presentation,
-) -> bytes:
+) -> Answers:
     served, choice = registry.resolve(caller.scope, model_id, selection.method, selection.version)
     ledger = file.read(served.definition, output.zone, outcomes=False, extra=served.inputs.check_factors)
-    rows, numbers = [row.features for row in ledger.rows], [row.number for row in ledger.rows]
-    predictions = line.ask(question(caller, served, choice, rows, numbers))
-    target, language = served.definition.target, output.language
+    inputs, numbers = [row.features for row in ledger.rows], [row.number for row in ledger.rows]
+    predictions = line.ask(question(caller, served, choice, inputs, numbers))
+    target, language, unused = served.definition.target, output.language, unused_columns(ledger)
     columns = _level_columns(target, language) if target.levels else _NUMBER_COLUMNS
-    columns = columns | _verdict_columns(language)
-    added = [
-        f"{name} (Seamwatch)" if name in ledger.headers else name for name in _headers(columns, language)
-    ]
-    table = (
-        [*row.cells, *(cell(one) for cell in columns.values())]
-        for row, one in zip(ledger.rows, predictions, strict=True)
-    )
-    return write_table([*ledger.headers, *added], table, output.format)
+    columns = columns | _verdict_columns(language) | {"unused_columns": lambda _: unused}
+    answers = ([cell(one) for cell in columns.values()] for one in predictions)
+    return Answers(write_answered(file, ledger, _headers(columns, language), answers, output), unused)
+
+
+def _in_chinese(definitions: list[Definition]) -> dict[str, Callable[[RecordedPrediction], Any]]:
+    """A name stays as it is if its model has since been deleted."""
+    targets = {one.id: one.target for one in definitions}
+    features = {one.id: {feature.name: feature for feature in one.features} for one in definitions}
+
+    def label(one: RecordedPrediction) -> Any:
+        target = targets.get(one["model"])
+        return shown(target, one.get("label"), "zh") if target else one.get("label")
+
+    def inputs(one: RecordedPrediction) -> str:
+        own, texts = features.get(one["model"], {}), []
+        for name, value in one["features"].items():
+            feature = own.get(name) or CHECK_FACTORS.get(name) or Feature(name=name)
+            written = text_of(shown(feature, value, "zh") or 0.0)
+            texts.append(f"{feature.titles.zh} {written} {feature.unit or ''}".strip())
+        return "；".join(texts)
+
+    return {"label": label, "features": inputs}
 
 
 def export(database: Database, wanted: history.PredictionFilter, output: Presentation) -> bytes:
@@ -88,11 +138,15 @@ def export(database: Database, wanted: history.PredictionFilter, output: Present
         "face": lambda one: one["face"],
         "caller": lambda one: one["caller"],
         "label": lambda one: one.get("label"),
-        "hazard": lambda one: one.get("hazard"),
+        **_HAZARD_COLUMNS,
         **_NUMBER_COLUMNS,
         **_verdict_columns(output.language),
         "features": lambda one: to_json(one["features"]),
         "mine": lambda one: one["mine"],
     }
+    if output.language == "zh":
+        with database.read() as connection:
+            usable = connection.execute(models.select().where(rows.usable(wanted.scope)))
+            columns |= _in_chinese(list(map(rows.definition_of, usable)))
     table = ([cell(one) for cell in columns.values()] for one in history.newest_first(database, wanted))
     return write_table(_headers(columns, output.language), table, output.format)

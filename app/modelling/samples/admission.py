@@ -11,7 +11,7 @@ from app.access.scope import WHOLE_GROUP, Scope
 from app.learning.encoding import encode_features, encode_outcomes
 from app.learning.similarity import Store
 from app.modelling.catalog import rows, transitions
-from app.modelling.samples.stores import LIVE, KnownSamples, Stores, count_by_status, outcome_of, stored_in
+from app.modelling.samples.stores import KnownSamples, Stores, count_by_status, outcome_of, stored_in
 from app.modelling.samples.tables import samples
 from app.platform.database import Row, in_parts, insert_many
 from app.terms.definition import Factors, Value
@@ -27,6 +27,7 @@ class NewSample:
     serial: str | None = None
     verdict: str | None = None
     error: float | None = None
+    first_version: int | None = None
 
 
 class Judged(NamedTuple):
@@ -39,7 +40,7 @@ class Judged(NamedTuple):
 _COLUMNS = (
     *Judged._fields,
     *("features", "level", "value", "observed_at", "external_id", "sheet_row", "serial", "verdict", "error"),
-    *("model_key", "mine", "caller", "created_at", "import_id"),
+    *("first_version", "model_key", "mine", "caller", "created_at", "import_id", "ledger"),
 )
 
 
@@ -85,8 +86,9 @@ def store(
     new: Sequence[NewSample],
     judged: Sequence[Judged],
     import_id: int | None = None,
+    ledger: str | None = None,
 ) -> None:
-    shared = model.key, mine, caller, time.time(), import_id
+    shared = model.key, mine, caller, time.time(), import_id, ledger
     insert_many(
         connection,
         samples,
@@ -97,7 +99,7 @@ def store(
                 sample.features,
                 *((sample.outcome, None) if isinstance(sample.outcome, str) else (None, sample.outcome)),
                 *(sample.observed_at, sample.external_id, sample.sheet_row, sample.serial),
-                *(sample.verdict, sample.error, *shared),
+                *(sample.verdict, sample.error, sample.first_version, *shared),
             )
             for sample, verdict in zip(new, judged, strict=True)
         ),
@@ -105,31 +107,55 @@ def store(
     transitions.add_samples(connection, model, **counts(judged), last_sample=judged[-1].id)
 
 
-def retire(connection: sa.Connection, model: Row, mine: str, ids: Sequence[int]) -> None:
-    """Their records stay. Redundant samples that followed one of them are judged again."""
+def retire(
+    connection: sa.Connection, model: Row, mine: str, ids: Sequence[int], by_hand: bool = False
+) -> None:
+    """Their records stay, and redundant samples that followed them are judged again. End with `recount`."""
     own = stored_in(model, Scope(mine))
+    since = sa.func.coalesce(samples.c.retired_at, time.time())
     for part in in_parts(ids):
-        chosen = samples.update().where(own, LIVE, samples.c.id.in_(part))
-        connection.execute(chosen.values(status="retired", retired_at=time.time()))
+        chosen = samples.update().where(own, samples.c.id.in_(part))
+        connection.execute(chosen.values(status="retired", retired_at=since, retired_by_hand=by_hand))
     twins = samples.alias()
     gone = sa.select(twins.c.id).where(twins.c.model_key == model.key, twins.c.retired_at.is_not(None))
     orphaned = (samples.c.status == "redundant") & samples.c.nearest.in_(gone)
     if followers := connection.execute(samples.select().where(own, orphaned).order_by(samples.c.id)).all():
-        known = KnownSamples(Store(rows.definition_of(model)), mine)
-        known.read(connection, model, ~orphaned)
-        _judge_again(connection, model, known, followers)
+        _judge_again(connection, model, _read(connection, model, mine, ~orphaned), followers, whole=False)
+
+
+def bring_back(connection: sa.Connection, model: Row, mine: str, ids: Sequence[int]) -> None:
+    """Retired samples are judged as new ones would be, and keep their ids. End with `recount`."""
+    query = samples.select().where(stored_in(model, Scope(mine))).order_by(samples.c.id)
+    returning = [
+        row
+        for part in in_parts(sorted(ids))
+        for row in connection.execute(query.where(samples.c.id.in_(part)))
+    ]
+    if returning:
+        known = _read(connection, model, mine, sa.true())
+        _judge_again(connection, model, known, returning, known.accepted < known.store.definition.min_samples)
+
+
+def recount(connection: sa.Connection, model: Row) -> None:
     left = count_by_status(connection, model, WHOLE_GROUP)
     transitions.retire_samples(connection, model, left["accepted"], left["redundant"])
 
 
+def _read(connection: sa.Connection, model: Row, mine: str, which: sa.ColumnElement[bool]) -> KnownSamples:
+    known = KnownSamples(Store(rows.definition_of(model)), mine)
+    known.read(connection, model, which)
+    return known
+
+
 def _judge_again(
-    connection: sa.Connection, model: Row, known: KnownSamples, followers: Sequence[Row]
+    connection: sa.Connection, model: Row, known: KnownSamples, stored: Sequence[Row], whole: bool
 ) -> None:
-    again = [NewSample(row.features, outcome_of(row)) for row in followers]
+    again = [NewSample(row.features, outcome_of(row)) for row in stored]
+    each = samples.update().where(samples.c.model_key == model.key, samples.c.id == sa.bindparam("sample"))
     connection.execute(
-        samples.update().where(samples.c.model_key == model.key, samples.c.id == sa.bindparam("sample")),
+        each.values(retired_at=None, retired_by_hand=False),
         [
             {"sample": one.id, "status": one.status, "similarity": one.similarity, "nearest": one.nearest}
-            for one in judge(known, [row.id for row in followers], again, whole=False)
+            for one in judge(known, [row.id for row in stored], again, whole)
         ],
     )

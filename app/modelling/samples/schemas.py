@@ -38,6 +38,8 @@ class Sample(Judgement):
     caller: str
     created_at: datetime
     retired_at: datetime | None
+    retired_by_hand: bool = Field(description="No import brings such a sample back. It can be restored.")
+    ledger: str | None
     import_id: int | None
     sheet_row: int | None
 
@@ -60,13 +62,23 @@ class ChangedRow(BaseModel):
     differences: list[Difference]
 
 
+class RemovedRow(BaseModel):
+    sample: int
+    features: Factors
+    outcome: Value
+
+
 class ImportReport(BaseModel):
     """Its lists of rows stop at 1,000; its counts are whole."""
 
     dry_run: bool
-    import_id: int | None = Field(description="For undoing it. null if nothing was stored.")
+    import_id: int | None = Field(description="For undoing it. null if nothing changed.")
     sheet: str | None
     sheets: list[str]
+    encoding: str | None = Field(description="What a text file was read as. null for a workbook.")
+    ledger: str
+    new_ledger: bool
+    resembles: list[str] = Field(description="Other ledgers that the file mostly overlaps.")
     columns: list[dict[str, Any]] = Field(
         description="How each column was read. `read_as: null` was ignored."
     )
@@ -74,15 +86,21 @@ class ImportReport(BaseModel):
     accepted: int
     redundant: int
     known: int = Field(description="Rows that the store has already.")
+    retired: int = Field(description="Of the known rows, those whose samples were retired by hand.")
     changed: int = Field(description="Rows that differ from the sample they gave. See `replace_changed`.")
     changed_rows: list[ChangedRow]
-    skipped: list[dict[str, Any]] = Field(description="Title, blank, total and signature rows.")
+    removed: int = Field(description="The ledger's samples that the file lacks. See `replace_changed`.")
+    removed_rows: list[RemovedRow]
+    skipped: list[dict[str, Any]] = Field(
+        description="Titles, totals and the like, and rows with no outcome."
+    )
     results: list[ImportedRow]
 
 
 class Import(BaseModel):
     id: int
     mine: str
+    ledger: str
     file_name: str
     sheet: str | None
     accepted: int

@@ -1,4 +1,4 @@
-"""Adding, listing and retiring samples."""
+"""Adding, listing, retiring and restoring samples."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from app.modelling.samples.stores import LIVE, Stores, live_counts, outcome_of, 
 from app.modelling.samples.tables import samples
 from app.platform.database import Database, Row, in_parts
 from app.platform.paging import Page, Paging, page
-from app.terms.errors import not_found
+from app.terms.errors import conflict, not_found
 
 
 def add(stores: Stores, caller: Caller, model_id: str, new: Sequence[NewSample]) -> dict[str, Any]:
@@ -125,8 +125,25 @@ def retire(database: Database, caller: Caller, model_id: str, sample_id: int) ->
         sample = _find(connection, model, caller.scope, sample_id)
         if sample["retired_at"] is None:
             mine, subject = sample["mine"], f"models/{model_id}"
-            admission.retire(connection, model, mine, [sample_id])
+            admission.retire(connection, model, mine, [sample_id], by_hand=True)
+            admission.recount(connection, model)
             audit.record(connection, caller.name, "sample.retired", subject, mine=mine, sample=sample_id)
+        return _find(connection, model, caller.scope, sample_id)
+
+
+def restore(database: Database, caller: Caller, model_id: str, sample_id: int) -> dict[str, Any]:
+    with database.write() as connection:
+        model = rows.find(connection, caller.scope, model_id, lock=True)
+        sample = _find(connection, model, caller.scope, sample_id)
+        if sample["retired_at"] is not None:
+            mine, subject, external_id = sample["mine"], f"models/{model_id}", sample["external_id"]
+            if not sample["retired_by_hand"]:
+                raise conflict("retired_by_import")
+            if external_id and (taken := _by_external_id(connection, model, mine, [external_id])):
+                raise conflict("external_id_taken", sample=taken[external_id][1].id)
+            admission.bring_back(connection, model, mine, [sample_id])
+            admission.recount(connection, model)
+            audit.record(connection, caller.name, "sample.restored", subject, mine=mine, sample=sample_id)
         return _find(connection, model, caller.scope, sample_id)
 
 

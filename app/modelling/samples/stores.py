@@ -21,6 +21,9 @@ from app.platform.database import Database, Row
 from app.terms.definition import Value
 
 LIVE = samples.c.retired_at.is_(None)
+LISTED = LIVE | samples.c.retired_by_hand
+"""A sample that was retired by hand still stands for its row, or the next upload would bring it back."""
+FIRST_VERSION = sa.func.coalesce(samples.c.first_version, samples.c.id)
 
 
 def outcome_of(sample: Row) -> Value:

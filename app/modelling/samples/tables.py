@@ -12,12 +12,13 @@ imports = sa.Table(
     sa.Column("sheet", sa.Text),
     sa.Column("accepted", sa.Integer, nullable=False),
     sa.Column("redundant", sa.Integer, nullable=False),
-    # Ids of the samples that it retired, as their rows had changed.
+    # Ids of the samples that it retired, as their rows had changed or were gone.
     sa.Column("replaced", Json, nullable=False),
     sa.Column("caller", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("undone_at", sa.Double),
     mine_column(),
+    sa.Column("ledger", sa.Text),
 )
 
 samples = sa.Table(
@@ -45,6 +46,10 @@ samples = sa.Table(
     sa.Column("verdict", sa.Text),
     sa.Column("error", sa.Double),
     mine_column(),
+    sa.Column("ledger", sa.Text),
+    # For a corrected row: the sample that first stood for its case.
+    sa.Column("first_version", sa.Integer),
+    sa.Column("retired_by_hand", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index(None, "model_key", "mine", "id", "status"),
     partial_index(
         "uq_samples_live_external_id",

@@ -1,0 +1,56 @@
+"""A file's rows and the stored samples in one form, in which they can be compared."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from app.access.scope import Scope
+from app.modelling.catalog import rows
+from app.modelling.samples.stores import LISTED, stored_in
+from app.modelling.samples.tables import samples
+from app.platform.database import Row
+from app.terms.definition import Definition, Value
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    number: int
+    """A sample's id, or a row's number."""
+    values: tuple[Value | None, ...]
+    """The features in the definition's order, then the outcome."""
+    moment: int | None
+    """Whole seconds: a workbook keeps times no better."""
+    external_id: str | None
+    ledger: str | None = None
+    live: bool = True
+
+
+def feature_names(definition: Definition) -> list[str]:
+    return [feature.name for feature in definition.features]
+
+
+def read_cases(
+    connection: sa.Connection, model: Row, mine: str, which: sa.ColumnElement[bool] = LISTED
+) -> list[Case]:
+    names = feature_names(rows.definition_of(model))
+    wanted = samples.c[
+        "id", "features", "level", "value", "observed_at", "external_id", "ledger", "retired_at"
+    ]
+    query = sa.select(*wanted).where(stored_in(model, Scope(mine)), which).order_by(samples.c.id)
+    return [
+        Case(
+            id,
+            (*map(features.get, names), value if level is None else level),
+            moment and round(moment),
+            external_id,
+            ledger,
+            retired_at is None,
+        )
+        for id, features, level, value, moment, external_id, ledger, retired_at in connection.execute(query)
+    ]
+
+
+def live_first(cases: Iterable[Case]) -> list[Case]:
+    """Of two equal samples, a row then stands for the live one."""
+    return sorted(cases, key=lambda case: not case.live)

@@ -1,0 +1,111 @@
+"""The user's own file again, with columns added beside its records."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from io import BytesIO
+from typing import Any
+
+from xlsxwriter import Workbook
+from xlsxwriter.exceptions import DuplicateWorksheetName, InvalidWorksheetName, OverlappingRange
+
+from app.sheets.cells import text_of
+from app.sheets.errors import SheetError
+from app.sheets.files import LedgerFile, Presentation
+from app.sheets.grid import UNCALCULATED, Book, Cell, Grid, Percentage
+from app.sheets.ledger import Ledger
+from app.sheets.writer import OPTIONS, fill_sheet, write_csv
+from app.terms.messages import say
+
+# Not 007 or a long id, which a number would spoil.
+_NUMBER = re.compile(r"(?=.{1,15}$)-?(0|[1-9][0-9]*)(\.[0-9]+)?%?")
+_DATE = re.compile(r"(19\d\d|2\d{3})[-/](\d\d?)[-/](\d\d?)(?:[ T](\d\d?):(\d\d)(?::(\d\d))?)?")
+_NAMED_COLUMNS = 10
+
+
+def unused_columns(ledger: Ledger) -> str:
+    """Short enough to stand in every row, and in an HTTP header. Past the first few, letters alone."""
+    unread = [(index, c) for index, c in enumerate(ledger.columns) if c["read_as"] is None]
+    unused = [
+        c for index, c in unread if any(ledger.grid.rows[row.number - 1][index] != "" for row in ledger.rows)
+    ]
+    named = [
+        f"{c['letter']}: {' '.join(c['header'].split())[:24]}".rstrip(": ") for c in unused[:_NAMED_COLUMNS]
+    ]
+    return "; ".join(named + [c["letter"] for c in unused[_NAMED_COLUMNS:][:100]])
+
+
+def write_answered(
+    file: LedgerFile,
+    ledger: Ledger,
+    headers: Sequence[str],
+    answers: Iterable[Sequence[Any]],
+    output: Presentation,
+) -> bytes:
+    """Every row keeps its number. `answers` has one entry for each record."""
+    added: dict[int, Sequence[Any]] = dict(zip((row.number for row in ledger.rows), answers, strict=True))
+    added[ledger.header_row] = [f"{name} (Seamwatch)" if name in ledger.headers else name for name in headers]
+    nothing = [None] * len(headers)
+    convert = _as_text if output.format == "csv" else _typed if ledger.encoding else _kept
+    rows = (
+        [*map(convert, cells), *added.get(number, nothing)]
+        for number, cells in enumerate(ledger.grid.rows, 1)
+    )
+    if output.format == "csv":
+        return write_csv(rows)
+    source = Book(file.data, file.encoding)
+    with Workbook(saved := BytesIO(), OPTIONS) as book:
+        for grid in _grids(source, ledger, output):
+            sheet = _blank_sheet(book, grid)
+            if grid is ledger.grid:
+                fill_sheet(book, sheet, rows, ledger.header_row - 1)
+                sheet.activate()
+            else:
+                fill_sheet(book, sheet, (list(map(_kept, cells)) for cells in grid.rows), None)
+                if grid.sheet not in source.visible:
+                    sheet.hide()
+    return saved.getvalue()
+
+
+def _grids(source: Book, ledger: Ledger, output: Presentation) -> Iterator[Grid]:
+    if not source.sheets:
+        yield ledger.grid
+    for name in source.sheets:
+        try:
+            yield ledger.grid if name == ledger.sheet else next(source.grids(name))
+        except SheetError:  # no reason to withhold the answers
+            yield Grid(name, [[say("sheet.not_copied").to(output.language)]])
+
+
+def _blank_sheet(book: Any, grid: Grid) -> Any:
+    try:
+        sheet = book.add_worksheet(grid.sheet)
+    except (InvalidWorksheetName, DuplicateWorksheetName):  # other programs allow names that Excel does not
+        sheet = book.add_worksheet(f"({len(book.worksheets()) + 1})")
+    for (top, left), (bottom, right) in grid.merged:
+        bottom, right = min(bottom, len(grid.rows) - 1), min(right, len(grid.rows[0]) - 1)
+        if top <= bottom and left <= right and (top, left) != (bottom, right):
+            with suppress(OverlappingRange):
+                sheet.merge_range(top, left, bottom, right, "")
+    return sheet
+
+
+def _kept(cell: Cell) -> Cell:
+    return "" if cell == UNCALCULATED else cell
+
+
+def _as_text(cell: Cell) -> Cell:
+    return text_of(cell) if isinstance(cell, float) else _kept(cell)
+
+
+def _typed(cell: Cell) -> Cell:
+    """A text file's cell as a workbook would hold it."""
+    text = text_of(cell)
+    if _NUMBER.fullmatch(text):
+        return Percentage(text) if text.endswith("%") else float(text)
+    if match := _DATE.fullmatch(text):
+        year, month, day, hour, minute, second = (int(part or 0) for part in match.groups())
+        with suppress(ValueError):
+            return datetime(year, month, day, hour, minute, second) if match[4] else date(year, month, day)
+    return cell
