@@ -199,6 +199,8 @@ def _choice_parser(column: Column) -> Parser:
             return by_flag[flag]
         if is_gap(cell):
             return None
+        if isinstance(column, Feature):
+            raise Unreadable(say("categories.unknown", cell=quoted(cell), choices=listed))
         raise Unreadable(say("sheet_cell.not_a_choice", cell=quoted(cell), choices=listed))
 
     return parse

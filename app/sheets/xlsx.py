@@ -79,28 +79,31 @@ class Package:
         height = width = 0
         cell: dict[str, str] = {}
 
+        # It runs for every element, so it does little, and the commonest come first.
         def enter(tag: str, attributes: dict[str, str]) -> None:
             nonlocal row, column, height, width, cell
-            if ":" in tag:
-                tag = tag.rpartition(":")[2]
             if tag == "c":
                 cell = attributes
-                if reference := attributes.get("r"):
-                    letters = reference.rstrip("0123456789")
+                if "r" in attributes:
+                    letters = (reference := attributes["r"]).rstrip("0123456789")
                     row, column = int(reference[len(letters) :]) - 1, _column(letters)
                 else:
                     column += 1
             elif tag in ("v", "is", "f"):
-                height = row + 1 if row >= height else height
-                width = column + 1 if column >= width else width
+                if row >= height:
+                    height = row + 1
+                if column >= width:
+                    width = column + 1
                 if tag == "f" and (never_calculated or cell.get("t") != "str"):  # which may rightly be ""
                     survey.formulas.append((row, column))
-                elif tag == "v" and cell.get("s", "0") in percent_styles:
+                elif percent_styles and tag == "v" and cell.get("s", "0") in percent_styles:
                     survey.percentages.append((row, column))
             elif tag == "row":
                 row, column = int(attributes.get("r", row + 2)) - 1, -1
+            elif ":" in tag:
+                enter(tag.rpartition(":")[2], attributes)
 
-        parser = expat.ParserCreate()
+        parser = expat.ParserCreate(intern=None)
         parser.StartElementHandler = enter
         with self._zip.open(self._members[self._parts[sheet].lower()]) as part:
             while block := part.read(1 << 20):

@@ -1,11 +1,11 @@
 import pytest
 
+from app.modelling.catalog.schemas import Draft
 from app.rules.factors import CHECK_FACTORS, misreading
 from app.sheets.draft import draft_definition
 from app.sheets.errors import SheetError
-from app.modelling.catalog.schemas import Draft
 from tests.datasets import dataset
-from tests.sheets.ledgers import samples_in, workbook
+from tests.sheets.ledgers import read, samples_in, workbook
 
 LEDGER = """顶板台账,,,,,,,,
 填报单位：生产科,,,,,,,,
@@ -78,6 +78,10 @@ def test_a_column_that_the_checks_would_misread_gets_another_name():
         ("", "no header"),
         ("1,2\n3,4", "no header"),
         ("x,y\n1,a\n2,a", "y never varies: name the target"),
+        ("x,water\n1,0\n2,0", "water never varies: name the target"),
+        ("a,b,a,b\n1,2,3,4\n5,6,7,8", "these headers are repeated: a, b"),
+        ("a  b\n1.5  2\n2.5  3", "separated by spaces"),
+        ("No.,y\n1,1.5\n2,2.5", "no column is left to predict y"),
         ("x,y\n1,1\n2,2\n<3,3", "bound"),
     ],
 )
@@ -94,3 +98,98 @@ def test_real_tables(name, features, kind, rows):
     data = dataset(name).read_bytes()
     own = draft(data)
     assert (len(own.features), own.target.type, len(samples_in(data, own))) == (features, kind, rows)
+
+
+def shape(own):
+    return [(column.name, column.unit) for column in (*own.features, own.target)]
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "unit"),
+    [
+        ("排水量 m3/h", "排水量", "m3/h"),
+        ("排水量m³/h", "排水量", "m³/h"),
+        ("flow L/min", "flow", "L/min"),
+        ("H/m", "h", "m"),
+        ("time to fall/h", "time_to_fall", "h"),
+        ("L/D", "l_d", None),
+        ("w/h", "w_h", None),
+        ("埋深(H)", "埋深", None),
+        ("rate min", "rate_min", None),
+        ("深 度", "深_度", None),
+        ("power kWh/t", "power_kwh_t", None),
+    ],
+)
+def test_a_unit_is_taken_whole_or_not_at_all(header, name, unit):
+    assert shape(draft(f"{header},y\n1.5,2.5\n2.5,3.5"))[0] == (name, unit)
+
+
+def test_a_later_file_converts_to_the_drafted_unit():
+    own = draft("x,排水量 m3/h\n1,12.5\n2,30.5")
+    assert samples_in("x,排水量 m3/min\n3,1.0", own) == [({"x": 3}, 60)]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("瓦斯涌出量(m³/t),瓦斯涌出量(m³/min),y", [("瓦斯涌出量_m3_t", "m³/t"), ("gas_emission", "m³/min")]),
+        ("抽采量(m³/t),抽采量(m³/d),y", [("抽采量_m3_t", "m³/t"), ("抽采量_m3_d", "m³/d")]),
+        ("sag(mm),,y\nleft,right,", [("sag_left", "mm"), ("sag_right", "mm")]),
+        ("sag (left),sag (right),y", [("sag_left", None), ("sag_right", None)]),
+        ("T,t,y", [("T", None), ("t", None)]),
+    ],
+)
+def test_columns_that_share_a_word_stay_apart(header, names):
+    own = draft(text := f"{header}\n1.5,2.5,3.5\n4.5,5.5,6.5")
+    assert shape(own)[:2] == names
+    assert samples_in(text, own)[0] == ({names[0][0]: 1.5, names[1][0]: 2.5}, 3.5)
+
+
+def test_names_ids_and_dates_are_left_out_so_that_the_next_ledger_imports():
+    header = "工作面,钻孔编号,where,化验日,工作面长度,y"
+    own = draft(f"{header}\n北一,7,ZK12,2024/3/1,150,1.5\n北一,8,ZK12,2024/3/1,180,2.5")
+    assert [(column.letter, column.code) for column in own.draft.left_out] == [
+        *((letter, "name") for letter in "ABC"),
+        ("D", "date"),
+    ]
+    (row,) = read(f"{header}\n南二,9,ZK30,2024/4/2,200,3.5", own).rows
+    assert (row.features, row.observed_at.month) == ({"工作面长度": 200}, 4)
+
+
+def test_average_is_a_category_among_grades_and_a_total_among_names():
+    graded = "top,x,y\nGood,1.5,2.5\nAverage,2.5,3.5\nPoor,3.5,4.5\nTotal,7.5,10.5"
+    assert draft(graded).features[0].categories == ["Average", "Good", "Poor"]
+    assert len(samples_in(graded, draft(graded))) == 3
+    named = "rock,x,y\nshale,1.5,2.5\nchalk,2.5,3.5\nAverage,2,3"
+    assert draft(named).features[0].categories == ["chalk", "shale"]
+
+
+@pytest.mark.parametrize("details", ["单位,东矿,记录,李四", "单位,东矿,日期,2024-03-01", "单位,东矿,,"])
+@pytest.mark.parametrize("header", ["宽,高,长,沉降", "宽(m),高(m),长(m),沉降(mm)"])
+def test_details_above_the_header(details, header):
+    own = draft(f"观测表,,,\n{details}\n{header}\n1.5,2,3,4.5\n2.5,3,4,5.5")
+    assert (own.draft.header_row, [name for name, _ in shape(own)]) == (3, ["宽", "高", "长", "沉降"])
+
+
+def test_the_draft_says_what_it_chose_and_what_is_left_to_decide():
+    notes = "\n".join(f"step {n}" for n in range(9))
+    own = draft(workbook(help=notes, cases="x,grade\n1,Ⅲ\n,Ⅰ\n3,\n4,Ⅱ\n5,Ⅳ"))
+    assert (own.draft.sheet, own.draft.header_row, own.draft.target) == ("cases", 1, "grade")
+    assert (own.target.levels, own.target.safe) == (["Ⅰ", "Ⅱ", "Ⅲ", "Ⅳ"], None)
+    assert own.draft.skipped == [{"row": 4, "reason": "no_outcome"}]
+    assert [note.code for note in own.draft.decide] == ["safe", "order", "target", "danger"]
+
+
+@pytest.mark.parametrize(
+    "levels", ["None Light Moderate Intense", "无 轻微 中等 强烈", "none slight high extreme"]
+)
+def test_graded_words_are_put_in_order(levels):
+    own = draft("x,y\n" + "".join(f"{n},{level}\n" for n, level in enumerate(sorted(levels.split()))))
+    assert (own.target.levels, own.target.safe) == (levels.split(), levels.split()[0])
+
+
+def test_a_named_encoding_decides_between_readings():
+    data = "x,rock,y\n1,煤,1.5\n2,砂,2.5".encode("gbk")
+    own = draft(data, encoding="GBK")
+    assert (own.features[1].categories, own.draft.encoding) == (["煤", "砂"], "gbk")
+    assert draft(data).draft.encoding == "utf-8"

@@ -154,3 +154,43 @@ def test_damage_never_crashes():
 def test_one_foreign_word_among_english_ones_is_read_as_written(encoding, word):
     text = f"gas_pressure,diffusion_velocity,structure,firmness,depth,level\n2.75,19,3,0.31,620,{word}\n"
     assert next(Book(text.encode(encoding)).grids(None)).rows[1][-1] == word
+
+
+@pytest.mark.parametrize("word", ["m³/t", "épais"])
+def test_a_western_file_is_read_once_its_encoding_is_named(word):
+    grid = next(Book(f"x,y\n1,{word}".encode("cp1252"), "Windows-1252").grids(None))
+    assert (grid.rows[1][1], grid.encoding) == (word, "cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "no such thing", "base64"])
+def test_a_wrong_encoding_is_named(encoding):
+    assert encoding in faults(TABLE.encode("gbk"), encoding=encoding)[0].message.en
+
+
+@pytest.mark.parametrize("change", WRITERS.values(), ids=WRITERS)
+def test_a_formula_that_was_never_calculated_is_no_zero(change):
+    def formulas(book, sheet):
+        sheet.write_formula("A2", "=C2/1000", None, 2.4)
+        sheet.write_formula("A3", "=C3/1000")
+
+    data = rewritten(workbook(formulas, s="x,y,kPa\n,1,2400\n,1,2400\n0,1,0"), change)
+    assert [(f.row, "never calculated" in f.message.en) for f in faults(data, one_column())] == [(3, True)]
+
+
+def test_a_last_row_of_formulas_with_no_result_is_not_lost():
+    book, file = openpyxl.Workbook(), BytesIO()
+    for row in (["x", "y"], [1, 1], ["=A2", "=B2"]):
+        book.active.append(row)
+    book.save(file)
+    assert {fault.row for fault in faults(file.getvalue(), one_column())} == {3}
+
+
+def style_first(xml):
+    return re.sub(rb'<c (r="\w+") s="(\d+)"', rb"<c s='\2' \1", xml)
+
+
+@pytest.mark.parametrize("change", [*WRITERS.values(), style_first], ids=[*WRITERS, "style first"])
+@pytest.mark.parametrize(("shown_as", "value"), [("0.0%", 0.5), ("0.000_%", 0.005), ('0.000"%"', 0.005)])
+def test_only_a_format_that_scales_is_per_cent(change, shown_as, value):
+    data = workbook(lambda b, s: s.write("A2", 0.005, b.add_format({"num_format": shown_as})), s="x,y\n,1")
+    assert samples_in(rewritten(data, change), one_column(unit="%")) == [({"x": value}, 1)]

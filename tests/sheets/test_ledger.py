@@ -260,3 +260,20 @@ def test_a_real_xls_reads_through_a_mapping():
     saved = samples_in(dataset("as-saved/concrete.xls").read_bytes(), own, mapping=mapping)
     for (features, outcome), (clean, strength) in zip(saved, samples_in(table, own), strict=True):
         assert features | {"y": outcome} == pytest.approx(clean | {"y": strength}, abs=1e-5)
+
+
+@pytest.mark.parametrize("header", ["实测瓦斯含量(m3/t)", "井下测定瓦斯含量", "Measured gas content"])
+def test_a_prefix_that_leaves_the_meaning_is_known(header):
+    text = f"{HEADER},残余瓦斯含量,{header}\n0.3,4,0,1.1,380,无,3,12"
+    (row,) = read(text, outcomes=False, extra=list(CHECK_FACTORS.values())).rows
+    assert row.features["gas_content"] == 12
+
+
+def test_a_row_with_no_outcome_is_listed_and_left_out():
+    ledger = read(f"{TABLE}\n0.5,4,0,1.1,380,未知")
+    assert (len(ledger.rows), ledger.skipped) == (2, [{"row": 4, "reason": "no_outcome"}])
+    assert "no record has an outcome" in faults(f"{HEADER}\n0.5,4,0,1.1,380,")[0].message.en
+
+
+def test_spaces_are_named_as_the_cause():
+    assert "separated by spaces" in faults(TABLE.replace(",", "  "))[0].message.en

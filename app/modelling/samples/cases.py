@@ -1,13 +1,13 @@
 """A file's rows and the stored samples in one form, in which they can be compared."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import ne
 
 import sqlalchemy as sa
 
 from app.access.scope import Scope
 from app.modelling.catalog import rows
-from app.modelling.samples.stores import LISTED, stored_in
+from app.modelling.samples.stores import LISTED, LIVE, stored_in
 from app.modelling.samples.tables import samples
 from app.platform.database import Row
 from app.terms.definition import Definition, Value
@@ -25,6 +25,18 @@ class Case:
     ledger: str | None = None
     live: bool = True
 
+    @property
+    def leeway(self) -> int:
+        """How many differences a correction may make."""
+        return len(self.values) // 3
+
+    def differences(self, other: "Case") -> int:
+        """A date or an id that only one has was added or taken away, and tells no cases apart."""
+        if self.external_id and other.external_id and self.external_id != other.external_id:
+            return len(self.values)
+        redated = None not in (self.moment, other.moment) and self.moment != other.moment
+        return sum(map(ne, self.values, other.values), int(redated))
+
 
 def feature_names(definition: Definition) -> list[str]:
     return [feature.name for feature in definition.features]
@@ -33,11 +45,12 @@ def feature_names(definition: Definition) -> list[str]:
 def read_cases(
     connection: sa.Connection, model: Row, mine: str, which: sa.ColumnElement[bool] = LISTED
 ) -> list[Case]:
+    """The live ones come first, so that of two equal samples a row stands for the live one."""
     names = feature_names(rows.definition_of(model))
     wanted = samples.c[
         "id", "features", "level", "value", "observed_at", "external_id", "ledger", "retired_at"
     ]
-    query = sa.select(*wanted).where(stored_in(model, Scope(mine)), which).order_by(samples.c.id)
+    query = sa.select(*wanted).where(stored_in(model, Scope(mine)), which).order_by(~LIVE, samples.c.id)
     return [
         Case(
             id,
@@ -49,8 +62,3 @@ def read_cases(
         )
         for id, features, level, value, moment, external_id, ledger, retired_at in connection.execute(query)
     ]
-
-
-def live_first(cases: Iterable[Case]) -> list[Case]:
-    """Of two equal samples, a row then stands for the live one."""
-    return sorted(cases, key=lambda case: not case.live)

@@ -1,8 +1,9 @@
 """Importing a file into a ledger, and the list of imports."""
 
+import gc
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -57,6 +58,17 @@ class _Plan(NamedTuple):
     replaced: list[int]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The rows hold no cycles, and searching them for some would take a quarter of an import's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
 def import_ledger(
     stores: Stores,
     caller: Caller,

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
-from app.modelling.samples.cases import Case, live_first
-from app.modelling.samples.matching import Matching, Pairs, distance
+from app.modelling.samples.cases import Case
+from app.modelling.samples.matching import Matching, Pairs
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def _overlapped(in_file: list[Case], stored: list[Case]) -> list[str]:
     for one in stored:
         keyed = by_id.get(one.external_id or "")
         row = keyed or by_content.get((one.values, one.moment)) or by_values.get(one.values)
-        if one.ledger and row and distance(row, one) <= (1 / 3 if keyed else 0):
+        if one.ledger and row and row.differences(one) <= (row.leeway if keyed else 0):
             shared[one.ledger] += 1
             rows[one.ledger].add(row)
     closest = sorted(shared, key=lambda name: (-shared[name], sizes[name]))
@@ -49,19 +49,17 @@ def _unused_name(wanted: str, stored: list[Case]) -> str:
 def compare(in_file: list[Case], stored: list[Case], named: str | None, default_name: str) -> Comparison:
     overlapped = _overlapped(in_file, stored)
     ledger = named or (overlapped[0] if overlapped else _unused_name(default_name, stored))
-    own = live_first(one for one in stored if one.ledger == ledger)
+    own = [one for one in stored if one.ledger == ledger]
     # The file may repeat samples that were posted, or be an export of several ledgers.
     repeatable = {None} if named else {None, *overlapped}
-    others = live_first(
-        one
-        for one in stored
-        if one.ledger != ledger and (one.ledger in repeatable or (one.live and one.external_id))
-    )
+    rest = (one for one in stored if one.ledger != ledger)
+    others = [one for one in rest if one.ledger in repeatable or (one.live and one.external_id)]
     matching = Matching(in_file)
     known = matching.identical(own + others)
     pairs = matching.same_id(one for one in own + others if one.live)
-    pairs |= matching.same_values(own)
-    pairs |= matching.corrected(one for one in own if one.live)
+    pairs |= matching.alike(own, 0)
+    for most in sorted({1, in_file[0].leeway} if in_file[0].leeway else []):
+        pairs |= matching.alike((one for one in own if one.live), most)
     return Comparison(
         ledger,
         is_new=not own,

@@ -76,7 +76,7 @@ def _absent(connection: sa.Connection, model: Row, upload: Row, returning: dict[
     )
     is_later = LISTED & (samples.c.ledger == upload.ledger) & (samples.c.import_id > upload.id)
     later = read_cases(connection, model, mine, is_later & samples.c.first_version.is_(None))
-    pairs = matching.identical(later) | matching.same_id(later) | matching.same_values(later)
+    pairs = matching.identical(later) | matching.same_id(later) | matching.alike(later, 0)
     for old, new in pairs.items():
         successor = samples.update().where(samples.c.model_key == model.key, samples.c.id == new.number)
         connection.execute(successor.values(first_version=returning[old.number]))

@@ -85,10 +85,50 @@ def test_a_growing_ledger_shows_changed_and_redundant_rows_and_can_be_undone(ser
     assert "depth" in template.active["A1"].value
 
 
+def test_gone_rows_are_retired_once_agreed_and_a_retired_sample_is_restored(service, visit):
+    model, table = service.define(min_samples=1000), [["序号", "depth", "span", "fault", "fall"], *rows(6)]
+    page = visit(service, f"{model}/samples")
+    expect(page.locator("#imports")).to_contain_text("Nothing here yet")
+    choose_file(page, "week1.csv", csv(table))
+    page.get_by_label("Ledger", exact=True).fill("一采区")
+    with page.expect_response("**/samples/import?*ledger=%E4*"):
+        page.keyboard.press("Enter")
+    press(page, "Import rows: 6")
+    expect(page.locator("#imports")).to_contain_text("一采区")
+
+    choose_file(page, "week2.csv", csv(table[:-1]))
+    expect(page.locator("#preview")).to_contain_text("compared with the ledger “一采区”")
+    expect(figure(page, "Rows gone")).to_have_text("1")
+    page.get_by_label("Replace the stored samples").check()
+    press(page, "Import rows: 0; retire: 1")
+    expect(page.locator("#samples tbody tr")).to_have_count(5)
+
+    ok(service.api.delete(f"{model}/samples/1"))
+    page.locator("#status").select_option("retired")
+    press(page, "Restore")
+    expect(page.locator("#samples tbody tr")).to_have_count(1)
+    assert len(stored(service, model)) == 5
+
+
+def test_a_garbled_file_with_a_new_category_is_mended_on_the_page(service, visit):
+    model = service.define(features=[{"name": "lith", "type": "category", "categories": ["煤"]}])
+    page = visit(service, f"{model}/samples", refusals=["422"])
+    press(page, "Add a category")
+    page.get_by_label("New value").fill("砂")
+    press(page, "Confirm")
+    expect(page.locator("dialog")).to_have_count(0)
+    choose_file(page, "a.csv", "lith,fall\n煤,no\n砂,yes".encode("gbk"))
+    expect(page.locator("#preview")).to_contain_text("name its encoding")
+    page.get_by_label("Encoding").select_option(label="GBK")
+    expect(figure(page, "Accepted")).to_have_text("2")
+
+
 def test_a_spreadsheet_becomes_a_model_only_once_its_safe_level_is_named(service, visit):
     table = [[*row[:-1], {"no": "stood", "yes": "fell"}[row[-1]]] for row in rows(12)]
     page = visit(service, f"/new-model{IN_DEFAULT}")
     choose_file(page, "Roof ledger.csv", csv([["No.", "Cover (m)", "Span", "Faulted", "Roof"], *table]))
+    expect(page.locator("#notes")).to_contain_text("Say which level is safe")
+    expect(page.locator("#notes")).to_contain_text("header in row 1")
     page.get_by_role("row", name="Span").get_by_label("Use").uncheck()
     page.get_by_role("row", name="Cover").get_by_label("More dangerous when").select_option("high")
     press(page, "Move up")

@@ -1,4 +1,4 @@
-// Choosing a spreadsheet, its sheet, and which column holds what.
+// Choosing a spreadsheet, its sheet or encoding, and which column holds what.
 import { Problem } from "./api.js";
 import { spoken, t } from "./context.js";
 import { field, fill, h, select, tag } from "./dom.js";
@@ -8,11 +8,14 @@ const DETAILS = ["observed_at", "external_id", "serial"];
 /** No field's name holds a control character. */
 const BY_HEADER = "\t";
 
+const ENCODINGS = [["utf-8", "UTF-8"], ["gb18030", "GBK"], ["utf-16", "UTF-16"], ["big5", "Big5"], ["cp1252", "Windows-1252"]];
+
 const letterOf = (index) => (index >= 26 ? letterOf(Math.floor(index / 26) - 1) : "") + String.fromCharCode(65 + (index % 26));
 
 export class LedgerPicker {
   file = null;
   #sheet = "";
+  #encoding = "";
   /** From a column's letter to a field, or to "" to ignore it. */
   #mapping = new Map();
   #choices = h("div.stack");
@@ -37,7 +40,7 @@ export class LedgerPicker {
 
   choose(file) {
     this.file = file;
-    this.#sheet = "";
+    this.#sheet = this.#encoding = "";
     this.#mapping.clear();
     this.#name.textContent = file?.name ?? t("ledger.choose");
     fill(this.#choices);
@@ -51,7 +54,7 @@ export class LedgerPicker {
     await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem({ detail: t("ledger.saved_since") })));
     const form = new FormData();
     const mapping = this.#mapping.size > 0 && JSON.stringify(Object.fromEntries(this.#mapping));
-    for (const [name, given] of [more, { file, sheet: this.#sheet, mapping }].flatMap(Object.entries)) {
+    for (const [name, given] of [more, { file, sheet: this.#sheet, encoding: this.#encoding, mapping }].flatMap(Object.entries)) {
       if (given) form.set(name, given);
     }
     try {
@@ -62,20 +65,26 @@ export class LedgerPicker {
           const letter = letterOf(index);
           return { letter, header, read_as: this.#mapping.get(letter) ?? BY_HEADER };
         });
-        this.offer({ sheet: this.#sheet, sheets: problem.sheets, columns });
+        this.offer({ sheet: this.#sheet, sheets: problem.sheets, encoding: problem.encoding, columns });
       }
       throw problem;
     }
   }
 
-  offer({ sheet, sheets, columns }) {
+  offer({ sheet, sheets, encoding, columns = [] }) {
     const onchange = (event) => {
       this.#sheet = event.target.value;
       this.#mapping.clear();
       this.#changed();
     };
     const names = [["", ""], ...sheets.map((name) => [name, name])];
+    const recode = (event) => {
+      this.#encoding = event.target.value;
+      this.#changed();
+    };
     fill(this.#choices,
+      sheets.length === 0 &&
+        h("div.fields", field(t("ledger.encoding"), select([["", ""], ...ENCODINGS], this.#encoding || encoding || "", { onchange: recode }))),
       sheets.length > 1 && h("div.fields", field(t("ledger.sheet"), select(names, sheet, { onchange }))),
       this.#fields.length > 0 && columns.length > 0 &&
         [h("h3", t("ledger.columns")), h("div.columns", columns.map((column) => this.#choice(column)))]);

@@ -1,10 +1,11 @@
 import { action } from "../actions.js";
 import { call, path } from "../api.js";
-import { chinese, context, t } from "../context.js";
+import { chinese, context, spoken, t } from "../context.js";
 import { byId, field, fill, h, notice, quiet, select, table } from "../dom.js";
 import { list, title } from "../format.js";
 import { LedgerPicker } from "../ledger.js";
 import { link, mineName, minesMatter, mixed, names } from "../mines.js";
+import { skippedRows } from "../upload.js";
 
 const review = byId("review");
 const picker = new LedgerPicker(byId("ledger"), [], () => byId("draft").requestSubmit());
@@ -14,6 +15,15 @@ let draft;
 let unused;
 
 const shownName = (column) => column.title || column.title_zh ? title(column) : column.aliases[0] ?? column.name;
+
+function showNotes(notes) {
+  const leftOut = notes.left_out.map((column) => h("li", h("b", column.header), " ", spoken(column, "message")));
+  fill(byId("notes"),
+    quiet(t(notes.sheet ? "draft.read_sheet" : "draft.read_text", notes)),
+    notes.decide.length > 0 && notice("plain", h("b", t("draft.decide")), h("ul", notes.decide.map((note) => h("li", spoken(note, "message"))))),
+    leftOut.length > 0 && h("div", h("b", t("draft.left_out")), h("ul", leftOut)),
+    skippedRows(notes.skipped));
+}
 
 function featuresTable() {
   const tick = (ariaLabel, checked, set) => h("input", { type: "checkbox", ariaLabel, checked, onchange: (event) => set(event.target.checked) });
@@ -52,7 +62,9 @@ byId("import").onchange = () => (byId("home").hidden = !byId("import").checked);
 byId("draft").onsubmit = action(async () => {
   review.hidden = true;
   const send = (body) => call("POST", "/models/draft/file", { body });
-  draft = await picker.submit(send, { id: "draft", sheet: byId("sheet").value, target: byId("target").value.trim() });
+  draft = await picker.submit(send, { id: "draft", target: byId("target").value.trim() });
+  picker.offer(draft.draft);
+  showNotes(draft.draft);
   unused = new Set();
   const name = picker.file.name.replace(/\.\w+$/, "");
   byId("title").value = name.slice(0, 100);
@@ -75,7 +87,7 @@ review.onsubmit = action(async () => {
   const samples = path`/models/${model.id}/samples`;
   const query = home ? { mine: home.value } : {};
   try {
-    if (byId("import").checked) await picker.submit((body) => call("POST", `${samples}/import`, { body, query }), { sheet: byId("sheet").value });
+    if (byId("import").checked) await picker.submit((body) => call("POST", `${samples}/import`, { body, query }), { sheet: draft.draft.sheet });
   } catch (problem) {
     fill(review, notice("plain", h("a", { href: link(samples) }, t("draft.not_imported"))), byId("problem"));
     throw problem;

@@ -1,8 +1,8 @@
-import { action, askingButton, exportButtons, paged, showFailure } from "../actions.js";
+import { action, askingButton, button, exportButtons, paged, showFailure } from "../actions.js";
 import { call, download } from "../api.js";
 import { t } from "../context.js";
-import { byId, fill, h, notice, table, tag } from "../dom.js";
-import { sampleColumns, time } from "../format.js";
+import { byId, field, fill, h, notice, select, table, tag } from "../dom.js";
+import { sampleColumns, time, title } from "../format.js";
 import { homeOf, mineChoice, mineColumn, mineName, minesMatter, mixed } from "../mines.js";
 import { followModel, here } from "../model.js";
 import { startUpload, verdictOf } from "../upload.js";
@@ -10,13 +10,16 @@ import { startUpload, verdictOf } from "../upload.js";
 function listSamples(model) {
   const retire = (sample) => askingButton(t("samples.retire"), t("samples.retire_question", sample),
     () => call("DELETE", `${here}/samples/${sample.id}`).then(refresh));
+  const restore = (sample) => sample.retired_by_hand &&
+    button(t("samples.restore"), () => call("POST", `${here}/samples/${sample.id}/restore`).then(refresh));
   return paged(byId("samples"), `${here}/samples`, { limit: 15, order: "newest", status: byId("status").value }, (samples) => table([
     [t("samples.number"), (sample) => `#${sample.id}`],
     mineColumn(),
     [t("samples.status"), (sample) => verdictOf(model, sample), "whole"],
     ...sampleColumns(model, samples),
     samples.some((sample) => sample.observed_at) && [t("detail.observed_at"), (sample) => time(sample.observed_at)],
-    ["", (sample) => (sample.status === "retired" ? "" : retire(sample))],
+    samples.some((sample) => sample.ledger) && [t("upload.ledger"), (sample) => sample.ledger],
+    ["", (sample) => (sample.status === "retired" ? restore(sample) || "" : retire(sample))],
   ], samples));
 }
 
@@ -30,6 +33,7 @@ function listImports() {
     [t("imports.file"), (entry) => [entry.file_name, h("small", entry.sheet)]],
     mineColumn(),
     ["", (entry) => (entry.undone_at ? tag(t("imports.undone")) : undo(entry))],
+    [t("upload.ledger"), (entry) => entry.ledger],
     [t("sample_status.accepted"), (entry) => entry.accepted, "number"],
     [t("sample_status.redundant"), (entry) => entry.redundant, "number"],
     [t("common.when"), (entry) => time(entry.created_at)],
@@ -43,6 +47,16 @@ async function refresh() {
   return model;
 }
 
+function offerCategory(model) {
+  const features = model.features.filter((feature) => feature.type === "category");
+  const controls = () => [
+    field(t("upload.column"), select(features.map((one) => [one.name, title(one)]), features[0].name, { name: "feature" })),
+    field(t("categories.value"), h("input", { name: "value", required: true, maxLength: 100 })),
+  ];
+  const add = ({ feature, value }) => call("PATCH", here, { body: { categories: { [feature]: [value.trim()] } } });
+  fill(byId("category"), !model.built_in && features.length > 0 && askingButton(t("categories.add"), t("categories.about"), add, controls));
+}
+
 function offerImport(model) {
   if (mixed() && !model.mine) return fill(byId("home"), mineChoice(t("upload.which_mine")));
   fill(byId("home"), minesMatter() && notice("plain", t("upload.mine", { mine: mineName(homeOf(model)) })));
@@ -51,6 +65,7 @@ function offerImport(model) {
 
 refresh().then((model) => {
   offerImport(model);
+  offerCategory(model);
   byId("status").onchange = () => listSamples(model).catch(showFailure);
   byId("template").onclick = action(() => download(`${here}/samples/template`));
   fill(byId("export"), exportButtons(`${here}/samples/export`));
