@@ -105,6 +105,12 @@ def _figure(digits: str, marks: str) -> str | None:
     )
 
 
+def unit_in(cell: Cell) -> str | None:
+    """kPa for 740 kPa. A lone letter, as in the code 3d, is more likely no unit."""
+    match = _FIGURE.fullmatch(narrow(cell)) if isinstance(cell, str) else None
+    return match[3] if match and is_unit(match[3]) and match[3].lower() not in "dghls" else None
+
+
 def grade_of(cell: Cell) -> int | None:
     """3 for Ⅲ, III级 or 3类."""
     match = re.fullmatch(r"([iv]+)[类级型]?|([0-9])[类级型]", fold(text_of(cell)))

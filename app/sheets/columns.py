@@ -60,7 +60,7 @@ def _only_date_column(grid: Grid, layout: Layout) -> int | None:
     """Whatever its header, as in 取样时间. Of several, none is known to say when the case was observed."""
     rows = grid.rows[layout.body : layout.body + 50]
     unread = set(range(len(layout.headers))) - layout.headings.keys() - layout.mapped.keys()
-    dated = [index for index in unread if holds_dates(row[index] for row in rows)]
+    dated = [index for index in unread if holds_dates(layout.headers[index], (row[index] for row in rows))]
     return dated[0] if len(dated) == 1 else None
 
 

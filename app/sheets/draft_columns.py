@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from app.sheets.cells import as_flag, fold, grade_of, holds_value, is_figure, is_gap, narrow, parser, text_of
+from app.sheets.cells import as_flag, fold, grade_of, holds_value, is_gap, narrow, parser, text_of, unit_in
 from app.sheets.grid import Cell
 from app.sheets.headers import split_unit
 from app.sheets.layout import join
@@ -55,9 +56,8 @@ class FileColumn:
         self.filled = [cell for cell in self.cells if cell not in gaps]
         self.words = sorted(set(map(text_of, set(self.filled))))
         parse, distinct = parser(_ANY_NUMBER, marks=self.marks), set(self.filled)
-        self.is_numeric = 2 * sum(holds_value(parse, c) or _is_percentage(c) for c in distinct) > len(
-            distinct
-        )
+        numbers = sum(holds_value(parse, cell) or unit_in(cell) is not None for cell in distinct)
+        self.is_numeric = 2 * numbers > len(distinct)
 
     @property
     def short_name(self) -> str:
@@ -65,16 +65,16 @@ class FileColumn:
         titles = (split_unit(text)[0] for text in self.stack if text not in (self.unit, f"({self.unit})"))
         return slug(" ".join(re.split(r"(?<=.)[(\[]", title)[0] for title in titles))
 
-    @property
+    @cached_property
     def unit(self) -> str | None:
         units = (split_unit(text)[1] for text in [self.header, *reversed(self.stack)])
-        return next(filter(None, units), "%" if any(map(_is_percentage, self.words)) else None)
+        return next(filter(None, units), None) or next(filter(None, map(unit_in, self.filled)), None)
 
     def why_left_out(self) -> str | None:
         words, first = self.words, self.filled[:50]
         if not words:
             return "empty"
-        if holds_dates(first) or all(clock(cell) is not None for cell in first):
+        if holds_dates(self.header, first) or all(clock(cell) is not None for cell in first):
             return "date"
         if _REMARKS.fullmatch(fold(self.header)):
             return "text"
@@ -121,10 +121,6 @@ class FileColumn:
                 *{as_flag(word): word for word in sorted(words, key=lambda w: bool(as_flag(w)))}.values()
             ]
         return {"type": "levels"} | _ordered(words)
-
-
-def _is_percentage(cell: Cell) -> bool:
-    return text_of(cell).endswith("%") and is_figure(cell)
 
 
 def _ordered(words: list[str]) -> dict[str, Any]:

@@ -22,6 +22,8 @@ _CLOCK = re.compile(r"(上午|下午)?\s*(\d\d?)[:时点](?:(\d\d?)[:分]?(?:(\d
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 # Day numbers for 1954 to 2064, so that a year or a count is not taken for one.
 _EXCEL_DAYS = re.compile(r"[2-5]\d{4}(\.\d+)?")
+_RUN_TOGETHER = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")
+_DATE_HEADER = re.compile(r"(日期|时间|(\b|_)date)$", re.IGNORECASE)
 
 
 def clock(cell: Cell) -> timedelta | None:
@@ -89,10 +91,12 @@ def time_parser(cells: Iterable[Cell], zone: tzinfo) -> Callable[[Cell], datetim
     return parse
 
 
-def holds_dates(cells: Iterable[Cell]) -> bool:
-    """Whether most cells are plainly dates. A bare number such as 45000 may be anything."""
+def holds_dates(header: str, cells: Iterable[Cell]) -> bool:
+    """Whether most cells are dates. A bare number such as 45000 counts only if the header speaks of dates."""
     filled = [cell for cell in cells if not is_gap(cell)]
-    forms = (_YEAR_FIRST, _YEAR_LAST, _NAMED_MONTH, _MONTH_WITH_WORDS)
+    forms = [_YEAR_FIRST, _YEAR_LAST, _NAMED_MONTH, _MONTH_WITH_WORDS]
+    if _DATE_HEADER.search(header):
+        forms += [_EXCEL_DAYS, _RUN_TOGETHER]
     dates = sum(
         isinstance(cell, date) or any(form.fullmatch(narrow(cell).lower()) for form in forms)
         for cell in filled

@@ -193,3 +193,11 @@ def test_a_named_encoding_decides_between_readings():
     own = draft(data, encoding="GBK")
     assert (own.features[1].categories, own.draft.encoding) == (["煤", "砂"], "gbk")
     assert draft(data).draft.encoding == "utf-8"
+
+
+@pytest.mark.parametrize("day", ["45352", "20240301"])
+def test_units_in_cells_and_dates_as_bare_numbers(day):
+    own = draft(text := f"化验日期,落差,output,y\n{day},410.5 m,45352,1.5\n{day},1.2km,45353,2.5")
+    assert shape(own) == [("落差", "m"), ("output", None), ("y", None)]
+    row = read(text, own).rows[1]
+    assert (row.features["落差"], str(row.observed_at.date())) == (1200, "2024-03-01")
