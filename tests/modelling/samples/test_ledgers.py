@@ -100,6 +100,14 @@ def test_undoing_a_correction_keeps_later_work_on_other_rows(service, model):
     assert holds(service, model, cases(8)[1:] + cases(1, 5))
 
 
+def test_an_undo_brings_back_no_row_that_was_later_deleted_or_stored_again(service, model):
+    versions = [cases(8), corrected(cases(8), 0, 998.0)[:7], cases(7)[1:], cases(8)[1:]]
+    ids = [agree(service, model, ledger(one))["import_id"] for one in versions]
+    for undone, left in [(1, cases(8)[1:]), (3, cases(8)[1:]), (2, cases(8))]:
+        ok(service.api.delete(f"{model}/imports/{ids[undone]}"))
+        assert holds(service, model, left)
+
+
 def test_a_date_column_dates_the_same_cases_and_the_model_goes_on_serving(service):
     model = service.define(promotion="manual")
     agree(service, model, ledger(cases(28)))
