@@ -32,7 +32,9 @@ def encode_features(definition: Definition, rows: Sequence[Mapping[str, Value | 
     for column, feature in enumerate(definition.features):
         if feature.categories:
             codes: dict[Value | None, float] = {name: code for code, name in enumerate(feature.categories)}
-            cells[column :: len(names)] = [codes.get(cell, nan) for cell in cells[column :: len(names)]]
+            unknown = len(codes)  # added since this version was fitted: it must be strange, not a gap
+            codes[None] = nan
+            cells[column :: len(names)] = [codes.get(cell, unknown) for cell in cells[column :: len(names)]]
     return np.array(cells, dtype=np.float64).reshape(len(rows), len(names))
 
 

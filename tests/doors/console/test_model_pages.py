@@ -90,8 +90,9 @@ def test_a_numeric_model_shows_its_tree_answers_a_file_and_rolls_back(service, v
     press(page, "Predict")
     expect(page.locator(".verdict")).to_contain_text("90% interval")
     assert not page.evaluate("() => 'Plotly' in window")
-    choose_file(page, "rows.csv", b"a,b,c,roof\n1,1,1,hard\n")
-    assert b"a,b,c,roof,value,interval_low" in downloaded(page, "Predict and download")
+    choose_file(page, "rows.csv", b"a,b,c,roof,seepage\n1,1,1,hard,9\n")
+    assert b"a,b,c,roof,seepage,value,interval_low" in downloaded(page, "Predict and download")
+    expect(page.locator("#file-result")).to_contain_text("E: seepage")
 
     page.get_by_role("link", name="Versions").click()
     press(page, "Train again")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.modelling.samples.test_imports import ledger, stored, upload
-from tests.service import cases, ok
+from tests.service import cases, ok, wait_for
 
 
 @pytest.fixture
@@ -169,3 +169,20 @@ def test_the_caller_names_the_encoding_and_a_category_gains_a_value(service):
     assert patched["features"][0]["categories"] == ["煤", "砂"]
     assert upload(service, model, data, form={"encoding": "gbk"})["encoding"] == "gbk"
     assert [one["features"]["lith"] for one in stored(service, model)] == ["煤", "砂"]
+
+
+def test_a_category_that_the_version_has_never_seen_warns(service):
+    rocks = [{"name": "rock", "type": "category", "categories": ["chalk", "shale"]}, {"name": "span"}]
+    samples = [
+        {"features": {"rock": rock, "span": span}, "outcome": "yes" if span > 20 else "no"}
+        for span, rock in enumerate(["chalk", "shale"] * 20)
+    ]
+    model = service.trained(samples, features=rocks)
+    ok(service.api.patch(model, json={"categories": {"rock": ["clay"]}}))
+    wait_for(
+        lambda: (
+            service.api.post(f"{model}/predict", json={"features": {"rock": "clay", "span": 1}}).is_success
+        )
+    )
+    answer = service.predict(model, {"rock": "clay", "span": 1}, version=1)
+    assert answer["alarm"] and "outside_training_range" in answer["flags"]

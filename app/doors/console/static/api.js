@@ -57,5 +57,5 @@ export async function download(where, query, body) {
   anchor.href = URL.createObjectURL(await response.blob());
   anchor.click();
   setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
-  return anchor.download;
+  return { name: anchor.download, headers: response.headers };
 }

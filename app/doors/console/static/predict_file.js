@@ -11,6 +11,8 @@ export function offerFilePrediction(factors, nameOf) {
   const picker = new LedgerPicker(byId("ledger"), factors, () => fill(outcome));
   byId("predict-file").onsubmit = action(async () => {
     const send = (body) => download(`${here}/predict/file`, { method: byId("method").value }, body);
-    fill(outcome, notice("good", t("predict.file_done", { name: await picker.submit(send) })));
+    const { name, headers } = await picker.submit(send);
+    const columns = decodeURIComponent(headers.get("Seamwatch-Unused-Columns") ?? "");
+    fill(outcome, notice("good", t("predict.file_done", { name })), columns !== "" && notice("bad", t("ledger.unused", { columns })));
   }, outcome, nameOf);
 }
