@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 
 from app.sheets.errors import Unreadable
-from app.sheets.grid import Cell
+from app.sheets.grid import UNCALCULATED, Cell
 from app.terms.definition import Column, Feature, Target, Value
 from app.terms.messages import Message, say
 from app.terms.units import is_unit, ratio
@@ -105,11 +105,23 @@ def _figure(digits: str, marks: str) -> str | None:
     )
 
 
+def unit_in(cell: Cell) -> str | None:
+    """kPa for 740 kPa. A lone letter, as in the code 3d, is more likely no unit."""
+    match = _FIGURE.fullmatch(narrow(cell)) if isinstance(cell, str) else None
+    return match[3] if match and is_unit(match[3]) and match[3].lower() not in "dghls" else None
+
+
+def grade_of(cell: Cell) -> int | None:
+    """3 for Ⅲ, III级 or 3类."""
+    match = re.fullmatch(r"([iv]+)[类级型]?|([0-9])[类级型]", fold(text_of(cell)))
+    return match and (_ROMAN.get(match[1]) if match[1] else int(match[2]))
+
+
 def _written_number(cell: Cell, unit: str | None, scale: Fraction, marks: str) -> float | None:
     if is_gap(cell):
         return None
     text = narrow(cell)
-    if unit is None and (grade := _ROMAN.get(fold(text).rstrip("类级型"))):
+    if unit is None and (grade := grade_of(cell)):
         return float(grade)
     match = _FIGURE.fullmatch(text) if isinstance(cell, str) else None
     if match and (digits := _figure(match[1], marks)):
@@ -193,6 +205,8 @@ def _choice_parser(column: Column) -> Parser:
             return by_flag[flag]
         if is_gap(cell):
             return None
+        if isinstance(column, Feature):
+            raise Unreadable(say("categories.unknown", cell=quoted(cell), choices=listed))
         raise Unreadable(say("sheet_cell.not_a_choice", cell=quoted(cell), choices=listed))
 
     return parse
@@ -224,6 +238,8 @@ def write_id(external_id: str) -> str:
 
 def parse_id(cell: Cell) -> str | None:
     text = text_of(cell)
+    if text == UNCALCULATED:
+        raise Unreadable(say("sheet_cell.uncalculated"))
     if len(text) > 2 and text[0] == text[-1] == '"' and _needs_quotes(text):
         text = text[1:-1]
     elif is_gap(text):

@@ -13,6 +13,7 @@ from app.terms.messages import say
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d) ?[日号]?[T\s]*(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}),?\s*(.*)")
 _MONTH_ONLY = re.compile(r"(\d{4})[-/年](\d\d?)月?")
+_MONTH_WITH_WORDS = re.compile(r"\d{4}(年\d\d?月|[-/](0\d|1[0-2]))")
 _NAMED_MONTH = re.compile(
     r"(?:(\d\d?)[ -]([a-z]{3})[a-z]*|([a-z]{3})[a-z]*\.? (\d\d?)),?[ -](\d{4}),?\s*(.*)"
 )
@@ -21,6 +22,8 @@ _CLOCK = re.compile(r"(上午|下午)?\s*(\d\d?)[:时点](?:(\d\d?)[:分]?(?:(\d
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 # Day numbers for 1954 to 2064, so that a year or a count is not taken for one.
 _EXCEL_DAYS = re.compile(r"[2-5]\d{4}(\.\d+)?")
+_RUN_TOGETHER = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")
+_DATE_HEADER = re.compile(r"(日期|时间|(\b|_)date)$", re.IGNORECASE)
 
 
 def clock(cell: Cell) -> timedelta | None:
@@ -86,3 +89,16 @@ def time_parser(cells: Iterable[Cell], zone: tzinfo) -> Callable[[Cell], datetim
         raise Unreadable(say("sheet_cell.not_a_date", cell=quoted(cell)))
 
     return parse
+
+
+def holds_dates(header: str, cells: Iterable[Cell]) -> bool:
+    """Whether most cells are dates. A bare number such as 45000 counts only if the header speaks of dates."""
+    filled = [cell for cell in cells if not is_gap(cell)]
+    forms = [_YEAR_FIRST, _YEAR_LAST, _NAMED_MONTH, _MONTH_WITH_WORDS]
+    if _DATE_HEADER.search(header):
+        forms += [_EXCEL_DAYS, _RUN_TOGETHER]
+    dates = sum(
+        isinstance(cell, date) or any(form.fullmatch(narrow(cell).lower()) for form in forms)
+        for cell in filled
+    )
+    return 2 * dates > len(filled)

@@ -147,7 +147,6 @@ def test_faults_are_capped_counted_and_cross_processes():
         "3,,,,,,大",
         "3,未测,未测,未测,未测,未测,",
         "3,a,b,c,d,e,f",
-        "备注,0.5,4,0,1.1,380,",
         "3 0.5 4 0 1.1 380 大",
         "3,0,5,4,0,1.1,380,无",
         ",<0.1,,,,,",
@@ -192,7 +191,10 @@ def test_prediction_needs_no_outcome_and_reads_the_checks_factors():
     ledger = read(text, outcomes=False, extra=list(CHECK_FACTORS.values()))
     (row,) = ledger.rows
     assert row.features == CLEAN[0][0] | {"gas_content": 9, "outburst_signs": True}
-    assert (row.outcome, row.cells, ledger.headers) == (None, *(s.split(",") for s in text.split("\n")[::-1]))
+    assert (row.outcome, ledger.grid.rows[1], ledger.headers) == (
+        None,
+        *(s.split(",") for s in text.split("\n")[::-1]),
+    )
 
 
 def test_two_columns_for_one_factor_need_a_mapping():
@@ -258,3 +260,20 @@ def test_a_real_xls_reads_through_a_mapping():
     saved = samples_in(dataset("as-saved/concrete.xls").read_bytes(), own, mapping=mapping)
     for (features, outcome), (clean, strength) in zip(saved, samples_in(table, own), strict=True):
         assert features | {"y": outcome} == pytest.approx(clean | {"y": strength}, abs=1e-5)
+
+
+@pytest.mark.parametrize("header", ["实测瓦斯含量(m3/t)", "井下测定瓦斯含量", "Measured gas content"])
+def test_a_prefix_that_leaves_the_meaning_is_known(header):
+    text = f"{HEADER},残余瓦斯含量,{header}\n0.3,4,0,1.1,380,无,3,12"
+    (row,) = read(text, outcomes=False, extra=list(CHECK_FACTORS.values())).rows
+    assert row.features["gas_content"] == 12
+
+
+def test_a_row_with_no_outcome_is_listed_and_left_out():
+    ledger = read(f"{TABLE}\n0.5,4,0,1.1,380,未知")
+    assert (len(ledger.rows), ledger.skipped) == (2, [{"row": 4, "reason": "no_outcome"}])
+    assert "no record has an outcome" in faults(f"{HEADER}\n0.5,4,0,1.1,380,")[0].message.en
+
+
+def test_spaces_are_named_as_the_cause():
+    assert "separated by spaces" in faults(TABLE.replace(",", "  "))[0].message.en

@@ -1,0 +1,64 @@
+"""A file's rows and the stored samples in one form, in which they can be compared."""
+
+from dataclasses import dataclass
+from operator import ne
+
+import sqlalchemy as sa
+
+from app.access.scope import Scope
+from app.modelling.catalog import rows
+from app.modelling.samples.stores import LISTED, LIVE, stored_in
+from app.modelling.samples.tables import samples
+from app.platform.database import Row
+from app.terms.definition import Definition, Value
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    number: int
+    """A sample's id, or a row's number."""
+    values: tuple[Value | None, ...]
+    """The features in the definition's order, then the outcome."""
+    moment: int | None
+    """Whole seconds: a workbook keeps times no better."""
+    external_id: str | None
+    ledger: str | None = None
+    live: bool = True
+
+    @property
+    def leeway(self) -> int:
+        """How many differences a correction may make."""
+        return len(self.values) // 3
+
+    def differences(self, other: "Case") -> int:
+        """A date or an id that only one has was added or taken away, and tells no cases apart."""
+        if self.external_id and other.external_id and self.external_id != other.external_id:
+            return len(self.values)
+        redated = None not in (self.moment, other.moment) and self.moment != other.moment
+        return sum(map(ne, self.values, other.values), int(redated))
+
+
+def feature_names(definition: Definition) -> list[str]:
+    return [feature.name for feature in definition.features]
+
+
+def read_cases(
+    connection: sa.Connection, model: Row, mine: str, which: sa.ColumnElement[bool] = LISTED
+) -> list[Case]:
+    """The live ones come first, so that of two equal samples a row stands for the live one."""
+    names = feature_names(rows.definition_of(model))
+    wanted = samples.c[
+        "id", "features", "level", "value", "observed_at", "external_id", "ledger", "retired_at"
+    ]
+    query = sa.select(*wanted).where(stored_in(model, Scope(mine)), which).order_by(~LIVE, samples.c.id)
+    return [
+        Case(
+            id,
+            (*map(features.get, names), value if level is None else level),
+            moment and round(moment),
+            external_id,
+            ledger,
+            retired_at is None,
+        )
+        for id, features, level, value, moment, external_id, ledger, retired_at in connection.execute(query)
+    ]
