@@ -21,6 +21,10 @@ import psutil
 import sqlalchemy as sa
 
 from app.doors.demo.cases import generate
+from app.monitoring.history import backfill
+from app.monitoring.history.series import series_of
+from app.monitoring.history.tables import reading_batches, reading_blocks
+from app.monitoring.tables import faces
 from app.platform.database import Database
 from app.platform.settings import Settings
 from tests.conftest import empty_database
@@ -28,6 +32,7 @@ from tests.monitoring.alerts.receiver import Receiver
 from tests.service import Service, ok
 
 FACES, BATCH, MODEL = [f"face-{n}" for n in range(50)], 600, "outburst-risk"
+TABLES = reading_batches, reading_blocks
 CORES = os.sched_getaffinity(0)
 CALM = {"gas_pressure": 0.3, "diffusion_velocity": 5.0}
 SETUP = {"models": [MODEL], "factors": {"structure": 1, "firmness": 0.85, "depth": 480} | CALM}
@@ -60,7 +65,7 @@ def cpu_seconds(service):
 
 def stored(database):
     with database.read() as connection:
-        return connection.exec_driver_sql("SELECT count(*) FROM readings").scalar_one()
+        return sum(connection.scalar(sa.select(sa.func.sum(one.c["count"]))) or 0 for one in TABLES)
 
 
 def throughput(service, database, rounds):
@@ -109,20 +114,16 @@ def latency(service, alerts):
 
 
 def fill(database, newest, polls):
-    """Polls of 4 sensors on each face, every 30 s back from `newest`, in the order of their arrival."""
-    statement = sa.text("""
-        WITH RECURSIVE polls(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM polls WHERE n + 1 < :polls),
-        sensors(name) AS (VALUES ('H1'), ('H2'), ('H3'), ('H4'))
-        INSERT INTO readings (face_key, time, factor, sensor, value, status)
-        SELECT key, :oldest + 30 * n, 'gas_pressure', sensors.name, 0.2 + n % 97 / 500.0, 'ok'
-        FROM polls CROSS JOIN faces CROSS JOIN sensors""")
-    for start in range(0, polls, 2500):
-        with database.write() as connection:
-            part = {"oldest": newest - 30 * (polls - start), "polls": min(2500, polls - start)}
-            connection.execute(statement, part)
+    """Polls of 4 sensors on each face, every 30 s back from `newest`."""
+    back = np.arange(polls, 0, -1)
+    series = series_of(round(newest) - 30.0 * back, np.round(0.2 + back % 97 / 500, 3), 0)
+    with database.read() as connection:
+        keys = connection.scalars(sa.select(faces.c.key)).all()
+    for key in keys:
+        backfill.add(database, key, {("gas_pressure", f"H{n}"): series for n in range(4)})
     if not database.is_sqlite:
         with database.record_engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM ANALYZE readings")
+            connection.exec_driver_sql("VACUUM ANALYZE reading_blocks")
 
 
 def history(services, sizes):

@@ -72,20 +72,6 @@ face_changes = sa.Table(
     sa.Column("setup", Json, nullable=False),
 )
 
-# Kept in the order of face and time, so a batch appends to a few pages and a day is one range. A foreign
-# key would cost a look-up for each reading.
-readings = sa.Table(
-    "readings",
-    metadata,
-    sa.Column("face_key", sa.BigInteger, primary_key=True),
-    sa.Column("time", sa.Double, primary_key=True),
-    sa.Column("factor", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
-    sa.Column("sensor", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
-    sa.Column("value", sa.Double),
-    sa.Column("status", sa.Text, nullable=False),
-    sqlite_with_rowid=False,
-)
-
 # One for each change of a face's verdict or setup.
 assessments = sa.Table(
     "assessments",

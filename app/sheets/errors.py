@@ -90,8 +90,8 @@ def check_limit(count: int, limit: int, what: Message, sheet: str | None = None)
         raise SheetTooLarge([Fault(sheet, None, None, None, message)])
 
 
-def check_extent(height: int, width: int, sheet: str | None) -> None:
+def check_extent(height: int, width: int, sheet: str | None, max_rows: int | None = None) -> None:
     rows = height - SPARE_ROWS
-    check_limit(rows, MAX_ROWS, say("sheet_limit.rows"), sheet)
+    check_limit(rows, max_rows or MAX_ROWS, say("sheet_limit.rows"), sheet)
     check_limit(width, MAX_COLUMNS, say("sheet_limit.columns"), sheet)
     check_limit(rows * width, MAX_CELLS, say("sheet_limit.cells"), sheet)

@@ -55,9 +55,10 @@ def letter(column: int) -> str:
 class Book:
     """An uploaded file. Its bytes decide the format: monitoring systems often name a text file .xls."""
 
-    def __init__(self, data: bytes, encoding: str | None = None) -> None:
+    def __init__(self, data: bytes, encoding: str | None = None, text_rows: int | None = None) -> None:
+        """`text_rows` is the most rows of a text file, if not a ledger's."""
         check_limit(len(data), MAX_BYTES, say("sheet_limit.bytes"))
-        self._data, self._encoding = data, encoding
+        self._data, self._encoding, self._text_rows = data, encoding, text_rows
         self._workbook = None
         self.sheets: list[str] = []
         self.visible: list[str] = []
@@ -72,7 +73,7 @@ class Book:
     def grids(self, sheet: str | None) -> Iterator[Grid]:
         """The named sheet, or else every visible one."""
         if self._workbook is None:
-            yield _text_grid(self._data, self._encoding)
+            yield _text_grid(self._data, self._encoding, self._text_rows)
             return
         if sheet and sheet not in self.sheets:
             names = ", ".join(self.sheets)
@@ -143,7 +144,7 @@ def _delimiter(text: str) -> str:
     return max(_DELIMITERS, key=merit)
 
 
-def _text_grid(data: bytes, encoding: str | None) -> Grid:
+def _text_grid(data: bytes, encoding: str | None, max_rows: int | None) -> Grid:
     encodings = [encoding.lower().removesuffix("-sig")] if encoding else _ENCODINGS
     # A table of figures and symbols looks like noise to the default threshold.
     decoded = from_bytes(data, cp_isolation=encodings, threshold=10).best()
@@ -165,10 +166,10 @@ def _text_grid(data: bytes, encoding: str | None) -> Grid:
             lines.append(line)  # type: ignore[arg-type]
             if len(line) > width or len(lines) % 1000 == 0:
                 width = max(width, len(line))
-                check_extent(len(lines), width, None)
+                check_extent(len(lines), width, None, max_rows)
     except csv.Error:
         raise refusal(say("sheet.bad_quotes"), row=len(lines) + 1) from None
-    check_extent(len(lines), width, None)
+    check_extent(len(lines), width, None, max_rows)
     lengths = list(map(len, lines))
     if "'" in text:
         lines = [[unescape(str(cell)) for cell in line] for line in lines]

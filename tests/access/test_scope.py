@@ -38,6 +38,7 @@ BODIES = {
     "infer": {"json": {"inputs": [TENSOR]}},
     "infer_with_version": {"json": {"inputs": [TENSOR]}},
     "import_samples": {"files": ledger(cases(2), "x")},
+    "import_readings": {"files": {"file": ("x.csv", b"time,west-P\n2024-05-01 08:00,0.1")}},
     "add_samples": {"json": {"samples": cases(1)}},
     "report_outcome": {"json": {"outcome": "no"}},
     "post_readings": {"json": {"readings": [reading(0.1)]}},

@@ -12,13 +12,13 @@ def prune(
     keep_days: Annotated[int, typer.Option(min=1, max=36500, help="Readings older than this are deleted.")],
     assessments: Annotated[
         bool,
-        typer.Option("--assessments", help="Also delete the faces' old assessments and their predictions."),
+        typer.Option("--assessments", help="Also delete the faces' old assessments and predictions."),
     ] = False,
     data_dir: DataDir = None,
 ) -> None:
     """Delete old readings. The service may be running; alerts and changes are always kept."""
     from app.access import audit
-    from app.monitoring.faces.pruning import prune_assessments, prune_readings
+    from app.monitoring.faces.pruning import prune_assessments, prune_predictions, prune_readings
 
     database = open_runtime(load_settings(data_dir)).database
     before = time.time() - keep_days * 86400
@@ -32,7 +32,9 @@ def prune(
             keep_days=keep_days,
             assessments=assessments,
         )
-    kinds = {"readings": prune_readings} | ({"assessments": prune_assessments} if assessments else {})
+    kinds = {"readings": prune_readings}
+    if assessments:
+        kinds |= {"assessments": prune_assessments, "predictions": prune_predictions}
     for kind, delete in kinds.items():
         total = 0
         with progress(f"Deleting old {kind}") as show:

@@ -17,6 +17,7 @@ from app.access.scope import WHOLE_GROUP
 from app.doors.demo.faces import Simulation
 from app.doors.runtime import Runtime
 from app.doors.worker import deliveries, rebuilds
+from app.monitoring.history import sealing
 from app.platform import heartbeat, logs
 from app.platform.database import UNAVAILABLE, Database, sibling
 from app.platform.logs import log
@@ -75,6 +76,7 @@ def _launch(runtime: Runtime, name: str) -> list[Duty]:
         (lambda: runtime.watch.catch_up(WHOLE_GROUP), 0.5),
         (lambda: heartbeat.beat(database, name), heartbeat.BEAT_SECONDS),
         (lambda: _take_over(database, name), heartbeat.BEAT_SECONDS),
+        (lambda: sealing.seal_due(database), sealing.LOOK_SECONDS),
         (_forget_finished_jobs, 600),
     ]
     if runtime.settings.is_demo:

@@ -1,31 +1,82 @@
-"""Where readings are kept. The caller of a function that writes holds the face's lock."""
+"""Where readings are kept. The caller of a function that writes holds the face's lock.
 
+Batches are read before blocks, so a reading that is being sealed is found with or without that lock.
+"""
+
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
+from math import inf, nextafter
 
+import numpy as np
 import sqlalchemy as sa
 
-from app.monitoring.tables import readings
+from app.monitoring.history import packing, rows, sealing
+from app.monitoring.history.rows import Excerpt
+from app.monitoring.history.series import EMPTY, Series, day_of, is_taken, is_valid, merged, readings_of
+from app.monitoring.history.tables import reading_batches as batches
+from app.monitoring.history.tables import reading_blocks as blocks
 from app.platform.database import in_parts, insert_sql
 from app.rules.evidence import Reading
 from app.rules.reasons import SensorId
 
-_COLUMNS = Reading._fields
-_OWN = sa.select(*readings.c[_COLUMNS]).where(readings.c.face_key == sa.bindparam("face"))
-_AT_TIMES = _OWN.where(readings.c.time.in_(sa.bindparam("times", expanding=True)))
+_BATCH_COLUMNS = ("face_key", "first_at", "last_at", "count", "data")
+_SINCE, _UNTIL = (sa.bindparam(name, type_=sa.Double) for name in ("since", "until"))
+_BATCHES_AROUND = sa.select(*batches.c["first_at", "last_at", "data"]).where(
+    batches.c.face_key == sa.bindparam("face"), batches.c.last_at >= _SINCE, batches.c.first_at <= _UNTIL
+)
+_BLOCKS_AROUND = sa.select(*blocks.c["factor", "sensor", "data"]).where(
+    blocks.c.face_key == sa.bindparam("face"),
+    blocks.c.day == sa.bindparam("day"),
+    blocks.c.last_at >= _SINCE,
+    blocks.c.first_at <= _UNTIL,
+)
 
 
 def add(connection: sa.Connection, by_face: Mapping[int, Sequence[Reading]]) -> None:
     """None of them is stored yet. Many rows go to a statement, as each would queue for the interpreter."""
-    rows = ((key, *reading) for key, own in by_face.items() for reading in own)
-    for part in in_parts(rows, 200):
-        statement = insert_sql(connection.dialect, readings, ("face_key", *_COLUMNS), len(part))
+    packed = []
+    for key, own in by_face.items():
+        if times := [one.time for one in own]:
+            packed.append((key, min(times), max(times), len(own), packing.pack_batch(own)))
+    for part in in_parts(packed, 200):
+        statement = insert_sql(connection.dialect, batches, _BATCH_COLUMNS, len(part))
         connection.exec_driver_sql(statement, tuple(chain.from_iterable(part)))
 
 
-def at_times(connection: sa.Connection, face_key: int, times: Collection[float]) -> Iterator[Reading]:
-    for part in in_parts(times):
-        yield from map(Reading._make, connection.execute(_AT_TIMES, {"face": face_key, "times": part}))
+def at_times(
+    connection: sa.Connection,
+    face_key: int,
+    times: Collection[float],
+    sensors: Collection[SensorId] | None = None,
+) -> Iterator[Reading]:
+    """Naming the sensors saves unpacking the blocks of all the others."""
+    if not times:
+        return iter(())
+    wanted, ordered, found = set(times), sorted(times), list[Reading]()
+    around = {"face": face_key, "since": ordered[0], "until": ordered[-1]}
+    for first, last, data in connection.execute(_BATCHES_AROUND, around).all():
+        if ordered[bisect_left(ordered, first)] <= last:
+            found += (Reading(*one) for one in packing.unpack_batch(data) if one[0] in wanted)
+    by_day: dict[int, list[float]] = {}
+    for time in ordered:
+        by_day.setdefault(day_of(time), []).append(time)
+    for day, own in by_day.items():
+        around = {"face": face_key, "day": day, "since": own[0], "until": own[-1]}
+        for factor, name, data in connection.execute(_BLOCKS_AROUND, around).all():
+            if sensors is None or (factor, name) in sensors:
+                series = packing.unpack_block(data)
+                found += readings_of((factor, name), series[np.isin(series["time"], own)])
+    return (one for one in dict.fromkeys(found) if sensors is None or one[1:3] in sensors)
+
+
+def load(connection: sa.Connection, wanted: Excerpt) -> dict[SensorId, Series]:
+    """As arrays, which are far quicker than `between` for a long range."""
+    parts: dict[SensorId, list[Series]] = {}
+    recent = rows.unsealed(connection, wanted)
+    for sensor, own in chain(rows.sealed(connection, wanted), recent.items()):
+        parts.setdefault(sensor, []).append(own)
+    return {sensor: merged(own) for sensor, own in parts.items()}
 
 
 def between(
@@ -36,31 +87,55 @@ def between(
     factors: Collection[str] | None = None,
 ) -> list[Reading]:
     """Both ends included, in no particular order."""
-    query = _OWN.where(readings.c.time.between(since, until))
-    if factors is not None:
-        query = query.where(readings.c.factor.in_(factors))
-    return list(map(Reading._make, connection.execute(query, {"face": face_key})))
+    found = load(connection, Excerpt(face_key, since, until, factors))
+    return [reading for sensor, own in found.items() for reading in readings_of(sensor, own)]
+
+
+def backwards(
+    connection: sa.Connection, face_key: int, sensor: SensorId, until: float, recent: Series
+) -> Iterator[Series]:
+    """A sensor's readings up to then, in parts, newest first. `recent` are its unsealed ones."""
+    while True:
+        wanted = Excerpt(face_key, -inf, until, sensor[:1], sensor[1:])
+        query = sa.select(blocks.c.data).where(*wanted.of_blocks()).order_by(blocks.c.day.desc()).limit(1)
+        if (data := connection.scalar(query)) is None:
+            break
+        block = packing.unpack_block(data)
+        older = recent["time"] < block["time"][0]
+        yield merged([block[block["time"] <= until], recent[~older]])
+        until, recent = nextafter(block["time"][0], -inf), recent[older]
+    if len(recent):
+        yield recent
 
 
 def last_valid(connection: sa.Connection, face_key: int, sensor: SensorId, before: float) -> Reading | None:
     """Its last reading before that time whose status is `ok` or `over_range`, however old."""
-    column = readings.c
-    query = _OWN.where(column.time < before, column.factor == sensor[0], column.sensor == sensor[1])
-    query = query.where(column.status.in_(("ok", "over_range"))).order_by(column.time.desc()).limit(1)
-    found = connection.execute(query, {"face": face_key}).first()
-    return found and Reading._make(found)
+    until = nextafter(before, -inf)
+    recent = rows.unsealed(connection, Excerpt(face_key, -inf, until, sensor[:1], sensor[1:]))
+    for part in backwards(connection, face_key, sensor, until, recent.get(sensor, EMPTY)):
+        if len(valid := part[is_valid(part)]):
+            return next(readings_of(sensor, valid[-1:]))
+    return None
 
 
 def move(connection: sa.Connection, from_key: int, sensor: SensorId, to_key: int, new: SensorId) -> None:
     """A sensor's whole history goes to another face. Where both have a reading at one time, both stay."""
-    there = readings.alias()
-    taken = sa.exists().where(
-        there.c.face_key == to_key,
-        there.c.time == readings.c.time,
-        there.c.factor == new[0],
-        there.c.sensor == new[1],
+    for key in (from_key, to_key):
+        sealing.seal_locked(connection, key)
+    here = Excerpt(from_key, factors=sensor[:1], names=sensor[1:]).of_blocks()
+    there = Excerpt(to_key, factors=new[:1], names=new[1:]).of_blocks()
+    days_here, days_there = (
+        set(connection.scalars(sa.select(blocks.c.day).where(*one))) for one in (here, there)
     )
-    own = readings.c.face_key == from_key, readings.c.factor == sensor[0], readings.c.sensor == sensor[1]
-    connection.execute(
-        readings.update().where(*own, ~taken).values(face_key=to_key, factor=new[0], sensor=new[1])
-    )
+    for days in in_parts(days_here - days_there):
+        whole = blocks.update().where(*here, blocks.c.day.in_(days))
+        connection.execute(whole.values(face_key=to_key, factor=new[0], sensor=new[1]))
+    for day in days_here & days_there:
+        moving, standing = (
+            packing.unpack_block(rows.blocks_at(connection, key, [(day, one)])[day, one])
+            for key, one in ((from_key, sensor), (to_key, new))
+        )
+        connection.execute(blocks.delete().where(*here, blocks.c.day == day))
+        rows.put_blocks(connection, rows.block_rows(to_key, {(day, new): merged([standing, moving])}))
+        if len(left := moving[is_taken(moving, standing)]):
+            rows.put_blocks(connection, rows.block_rows(from_key, {(day, sensor): left}))

@@ -92,22 +92,21 @@ def test_the_daily_report_follows_the_sites_day_and_calls_no_unwatched_time_safe
     expect(page.locator(".signatures")).to_be_visible()
 
     def minutes_at_warnings(*assessments):
-        """Over the first 100 minutes of 1970, with readings that go stale after 4."""
+        """Over the first 100 minutes of 1970."""
+
+        def at(minute):
+            return minute and datetime.fromtimestamp(60 * minute, UTC).isoformat()
+
         listed = [
-            {"time": datetime.fromtimestamp(60 * minute, UTC).isoformat(), "warning": warning, "trigger": why}
-            for minute, warning, why in assessments
+            {"time": at(start), "warning": colour, "until": at(end)} for start, colour, end in assessments
         ]
         module = "(await import('/console/static/periods.js'))"
-        script = f"async (listed) => {module}.timeAtWarnings(listed, 0, 6e6, 240)"
+        script = f"async (listed) => {module}.timeAtWarnings(listed, 0, 6e6)"
         return {warning: length / 60_000 for warning, length in page.evaluate(script, listed)}
 
-    assert minutes_at_warnings((-500, "none", "change")) == {"none": 100}
-    assert minutes_at_warnings((10, "none", "readings"), (12, "red", "readings")) == {
-        "red": 88,
-        "unassessed": 10,
-        "none": 2,
-    }
-    outage = (0, "none", "model"), (60, "unassessed", "silence"), (70, "blue", "readings")
+    assert minutes_at_warnings((-500, "none", None)) == {"none": 100}
+    assert minutes_at_warnings((10, "none", 12), (12, "red", 104)) == {"red": 88, "unassessed": 10, "none": 2}
+    outage = (-1, "none", 5), (60, "unassessed", 70), (70, "blue", 75)
     assert minutes_at_warnings(*outage) == {"unassessed": 90, "blue": 5, "none": 5}
 
 

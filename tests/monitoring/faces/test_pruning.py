@@ -25,9 +25,10 @@ def test_old_assessments_go_with_their_predictions_but_the_one_in_force_stays(
     for depth in (300, 310, 850):
         face.post(reading(depth, "depth"))
     unrelated = service.predict(trained_model)
-    monkeypatch.setattr(pruning, "_READINGS_AT_ONCE", 1)
+    monkeypatch.setattr(pruning, "_ROWS_AT_ONCE", 1)
     database = Database(Settings(data_dir=service.data_dir, database_url=service.database_url))
-    assert sum(pruning.prune_assessments(database, time.time())) >= 3
+    assert sum(pruning.prune_assessments(database, time.time())) >= 2
+    assert sum(pruning.prune_predictions(database, time.time())) >= 1
     assert sum(pruning.prune_readings(database, time.time())) >= 3
     database.close()
 

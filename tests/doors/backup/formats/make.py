@@ -38,6 +38,9 @@ def watch_a_face(service, receiver):
     ok(api.post(f"/alerts/{alert['id']}/acknowledge", json={"action": "撤人"}))
     deliveries = f"/webhooks/{hook['id']}/deliveries"
     wait_for(lambda: all(one["delivered_at"] for one in ok(api.get(deliveries))["items"]))
+    # The live reading stays in its batch, and imported ones go straight into a block.
+    table = "时间,P1\n2026-03-01 08:00:00,0.31\n2026-03-01 08:00:30.5,故障\n".encode()
+    assert ok(api.post("/faces/3201/readings/import", files={"file": ("history.csv", table)}))["stored"] == 2
     about = [f"/faces/3201/{part}" for part in ("readings", "assessments", "changes")]
     return [*about, "/alerts/events", deliveries]
 

@@ -60,7 +60,7 @@ async function show() {
     h("header", h("h1", t("report.title", face)), minesMatter() && h("p", mineName(face.mine)),
       quiet(t("report.about", { date, zone: context.zone, time: siteTime(now()) }))),
     h("h2", t("report.warnings")),
-    figures(timeAtWarnings(assessments, Date.parse(trend.since), until, face.stale_after_s).map(([warning, length]) => [badge(warning), duration(length)])),
+    figures(timeAtWarnings(assessments, Date.parse(trend.since), until).map(([warning, length]) => [badge(warning), duration(length)])),
     h("h2", t("history.readings")),
     Object.keys(trend.factors).length > 0 && readingsTable(trend),
     trends,

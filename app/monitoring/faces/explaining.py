@@ -1,0 +1,118 @@
+"""How a face stood at a past moment, and why."""
+
+import time
+from collections.abc import Sequence
+from math import inf
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from app.access.scope import Scope
+from app.monitoring.faces import history
+from app.monitoring.faces.setups import setup_of
+from app.monitoring.faces.views import limit_lines
+from app.monitoring.faces.vocabulary import described, look_up
+from app.monitoring.faces.watch import Watch, find
+from app.monitoring.history import queries, rows, store
+from app.monitoring.history.series import EMPTY, OK, Series, merged, readings_of
+from app.platform.database import Row
+from app.rules.evidence import CLOCK_SLACK_SECONDS, Reading, Sensors, each_sensor, hear, no_word, state_of
+from app.rules.reasons import SensorId
+from app.rules.setup import FaceSetup
+from app.rules.values import typed
+from app.rules.working import working
+from app.terms.errors import invalid_field
+from app.terms.messages import say
+
+
+def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[str, Any]:
+    """Without `at`, of now."""
+    watch.catch_up(scope, face_id)
+    if at is None:
+        at = time.time()
+    elif at > time.time() + CLOCK_SLACK_SECONDS:
+        raise invalid_field("at", say("invalid_reading.ahead", seconds=at - time.time()))
+    with rows.snapshot(watch.database) as connection:
+        face = find(connection, scope, face_id)
+        changes = [one for one in history.changes_of(connection, face.key) if one.time <= at]
+        stored = history.in_force(connection, face.key, at)
+        last = history.shown(connection, face.key, [stored])[0] if stored else None
+    # Imported history may be older than the face.
+    then = changes[-1].setup if changes else face.setup
+    setup = setup_of(then, look_up(watch.registry, face.mine, then["models"]), face.grade)
+    with rows.snapshot(watch.database) as connection:
+        sensors, newest = _evidence(connection, face.key, setup, changes, at)
+    found = working(sensors, setup, None, at)
+    standing = last if last and (last["until"] is None or at < last["until"]) else None
+    current = {}
+    for name, factor in found.factors.items():
+        value, sensor, measured, _ = factor.shown or (None, None, 0, False)
+        own = {"state": factor.state, "value": value, "sensor": sensor, "time": measured or None}
+        current[name] = described(setup.features[name]) | own | {"limit": found.limits.get(name)}
+    return {
+        "at": at,
+        "warning": standing["warning"] if standing else "unassessed",
+        "assessment": standing,
+        "lapsed": None if standing else last,
+        "change": changes[-1]._asdict() if changes else None,
+        "sensors": [
+            {
+                "sensor": sensor[1],
+                "factor": sensor[0],
+                "state": state_of(setup, sensor, word, at),
+                "value": None if word["value"] is None else typed(setup.features[sensor[0]], word["value"]),
+                "reading": newest[sensor]._asdict() if sensor in newest else None,
+                "limits": limit_lines(setup, *sensor),
+            }
+            for sensor, word in each_sensor(sensors)
+        ],
+        "current": current,
+        "checks": found.checks,
+        "skipped": found.skipped,
+    }
+
+
+def _evidence(
+    connection: sa.Connection, face_key: int, setup: FaceSetup, changes: Sequence[Row], at: float
+) -> tuple[Sensors, dict[SensorId, Reading]]:
+    """The sensors' last words then, and their last readings."""
+    recent = rows.unsealed(connection, rows.Excerpt(face_key, until=at))
+    listed = {(one.factor, name) for name, one in setup.sensors.items()}
+    sensors: Sensors = {}
+    newest = {}
+    for sensor in sorted({*listed, *recent, *queries.sensors_until(connection, face_key, at)}):
+        if sensor[0] not in setup.features:
+            continue
+        series = _lead_up(connection, face_key, setup, sensor, at, recent.get(sensor, EMPTY))
+        if sensor in listed:
+            sensors.setdefault(sensor[0], {})[sensor[1]] = no_word()
+        for reading in readings_of(sensor, series[series["time"] > _forgotten_at(changes, sensor[1])]):
+            hear(sensors, setup, reading, at)
+            newest[sensor] = reading
+    return sensors, newest
+
+
+def _lead_up(
+    connection: sa.Connection, face_key: int, setup: FaceSetup, sensor: SensorId, at: float, recent: Series
+) -> Series:
+    """The readings that its last word rests on: back to one below its restore figure and outside its rate."""
+    rules, series = setup.rules_of(*sensor), EMPTY
+    for part in store.backwards(connection, face_key, sensor, at, recent):
+        series = merged([part, series])
+        times, ok = series["time"], series["status"] == OK
+        if ok.any():
+            early = times <= times[ok][-1] - 2 * (rules.rate_window or 0)
+            if len(starts := np.flatnonzero(ok & early & (series["value"] < (rules.restore or inf)))):
+                return series[starts[-1] :]
+    return series
+
+
+def _forgotten_at(changes: Sequence[Row], name: str) -> float:
+    """When the face last let go of the sensor."""
+    for change in reversed(changes):
+        before, after = change.changed.get(f"sensors.{name}", (None, None))
+        unlisted = before and after is None and (change.action == "sensor_retired" or "point" in before)
+        if unlisted or change.action == "deleted":
+            return float(change.time)
+    return -inf
