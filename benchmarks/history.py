@@ -61,18 +61,22 @@ def fill(runtime, name, sensors, days):
     return key
 
 
+def vacuum(database):
+    """As PostgreSQL does by itself each minute."""
+    if not database.is_sqlite:
+        with database.record_engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM (TRUNCATE false) reading_batches, reading_blocks, faces")
+
+
 def disk(database):
-    """Every table with its indexes and free space, after the vacuum that PostgreSQL would run by itself."""
-    if database.is_sqlite:
-        with database.read() as connection:
-            return connection.exec_driver_sql(
-                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            ).scalar()
-    with database.record_engine.connect() as connection:
-        connection.exec_driver_sql("VACUUM (ANALYZE, TRUNCATE false) reading_batches, reading_blocks, faces")
-        return int(
-            connection.scalar(sa.text("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"))
-        )
+    """Every table, with its indexes and its free space."""
+    vacuum(database)
+    with database.read() as connection:
+        if database.is_sqlite:
+            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        else:
+            query = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+        return int(connection.scalar(sa.text(query)))
 
 
 @contextmanager
@@ -128,14 +132,13 @@ def day(kind, faces=20, sensors=6):
             }
             readings.receive_many(runtime.watch, DEMO_CALLER, batches)
             timed("seal", sealing.seal_due, runtime.database)
-            if poll % 10 == 0:
-                disk(runtime.database)
+            if poll % 2:
+                vacuum(runtime.database)
         count = faces * sensors * POLLS
         gigabytes = (disk(runtime.database) - empty) / count * GROUP_READINGS / 1e9
     print(f"A first day of 100 mines, scaled from {faces * sensors} points: {gigabytes:.2f} GB in all")
-    print(
-        f"CPU a reading: storing {cpu['add'] / count * 1e6:.1f} µs, sealing {cpu['seal'] / count * 1e6:.1f} µs"
-    )
+    for name, seconds in cpu.items():
+        print(f"This process's CPU to {name} a reading: {seconds / count * 1e6:.1f} µs")
     return [("a day of 100 mines in 1 GB", gigabytes <= 1)]
 
 
@@ -198,8 +201,8 @@ def imports(kind, sensors=8, polls=125_000):
             assert report["stored"] == sensors * polls
             slowest = max(slowest, taken)
             print(
-                f"Importing {report['stored']:,} readings, {layout}: {taken:.1f} s, {report['alerts_recorded']} "
-                f"old alerts. A live reading waited {max(waits) * 1000:.0f} ms at most"
+                f"Importing {report['stored']:,} readings, {layout}: {taken:.1f} s. "
+                f"A live reading waited {max(waits) * 1000:.0f} ms at most"
             )
     return [("a million readings import in 10 s", slowest <= 10)]
 

@@ -12,7 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.sheets.asides import aside
-from app.sheets.cells import decimal_marks, is_figure, is_gap, narrow, parse_id, quoted, text_of, unit_of
+from app.sheets.cells import (
+    LONGEST_ID,
+    decimal_marks,
+    is_figure,
+    is_gap,
+    narrow,
+    parse_id,
+    quoted,
+    text_of,
+    unit_of,
+)
 from app.sheets.columns import ColumnPlan
 from app.sheets.errors import Fault, Unreadable, check_limit
 from app.sheets.files import LedgerFile
@@ -207,7 +217,11 @@ class _Names:
         return feature
 
     def source(self, cell: Cell, feature: Feature | None) -> KnownSensor:
-        if (name := parse_id(cell)) is None:
+        try:
+            name = parse_id(cell)
+        except Unreadable:
+            raise Unreadable(say("reading_file.bad_name", limit=LONGEST_ID)) from None
+        if name is None:
             raise Unreadable(say("sheet_cell.required"))
         known = [
             one for one in self._known.get(name, ()) if feature is None or one.feature.name == feature.name

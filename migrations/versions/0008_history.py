@@ -36,11 +36,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("face_key", "day", "factor", "sensor", name=op.f("pk_reading_blocks")),
     )
     if op.get_bind().dialect.name == "postgresql":
-        # Today's blocks are rewritten each hour. By default, a vacuum waits until a fifth of all are dead.
-        op.execute(
-            "ALTER TABLE reading_blocks SET "
-            "(autovacuum_vacuum_scale_factor = 0.01, toast.autovacuum_vacuum_scale_factor = 0.01)"
-        )
+        for table in ("reading_batches", "reading_blocks"):
+            # Sealing leaves dead rows, and by default a vacuum waits until a fifth of all are dead.
+            sooner = "autovacuum_vacuum_scale_factor = 0.01"
+            op.execute(f"ALTER TABLE {table} SET ({sooner}, toast.{sooner})")
+            op.execute(f"ALTER TABLE {table} ALTER data SET STORAGE EXTERNAL")  # it is compressed already
     _pack_readings(batches)
     op.drop_table("readings")
 

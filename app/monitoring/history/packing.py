@@ -29,7 +29,8 @@ _PEAK = np.dtype([("millisecond", "<u4"), ("value", "<f8"), ("status", "u1")])
 
 
 def pack_batch(readings: Sequence[Reading]) -> bytes:
-    return zstandard.compress(orjson.dumps(list(zip(*readings, strict=True))), 1)
+    columns = list(zip(*readings, strict=True))
+    return zstandard.compress(orjson.dumps(columns, option=orjson.OPT_SERIALIZE_NUMPY), 1)
 
 
 def unpack_batch(data: bytes) -> Iterator[tuple[Any, ...]]:

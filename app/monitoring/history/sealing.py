@@ -20,10 +20,11 @@ from app.monitoring.tables import faces
 from app.platform.database import UNAVAILABLE, Database, Row
 
 DUE_SECONDS = HOUR
-"""A face is sealed once it has a batch this old. Sooner costs processor time, and later costs disk."""
-SPARED_SECONDS = 300
+"""How often a face is sealed. More often costs processor time, and less often costs disk."""
+SPARED_SECONDS = 120
 """The newest batches are left, as resends are looked up in them."""
 LOOK_SECONDS = 30
+_GOLDEN_RATIO = 0.618034
 _READINGS_AT_ONCE, _BATCHES_AT_ONCE = 100_000, 2000
 
 _OLDEST = sa.select(sa.func.min(batches.c.last_at)).where(batches.c.face_key == faces.c.key).scalar_subquery()
@@ -105,12 +106,19 @@ def seal(database: Database, face_key: int, before: float) -> None:
             start = max(one.last_at for one in sealed.batches)
 
 
+def _last_turn(face_key: int, now: float) -> float:
+    """Faces take turns through the hour. All at once would need twice the disk."""
+    return now - (now / DUE_SECONDS + face_key * _GOLDEN_RATIO) % 1 * DUE_SECONDS
+
+
 def seal_due(database: Database) -> None:
     """The worker's duty. A face that fails holds up no other."""
     now, failures = time.time(), []
     with database.read() as connection:
-        due = connection.scalars(sa.select(faces.c.key).where(now - DUE_SECONDS > _OLDEST)).all()
-    for face_key in due:
+        oldest = connection.execute(sa.select(faces.c.key, _OLDEST)).all()
+    for face_key, at in oldest:
+        if at is None or at >= _last_turn(face_key, now) - SPARED_SECONDS:
+            continue
         try:
             seal(database, face_key, now - SPARED_SECONDS)
         except UNAVAILABLE:

@@ -10,7 +10,7 @@ from app.sheets.series import MAX_TEXT_ROWS
 from app.sheets.writer import write_table
 from tests.monitoring.alerts.receiver import Receiver
 from tests.monitoring.faces.mine import Face, moment, reading
-from tests.service import ok, wait_for
+from tests.service import ok
 
 SENSORS = {"T1": {"factor": "methane", "position": "face"}, "P1": {"factor": "gas_pressure"}}
 
@@ -122,14 +122,7 @@ def test_old_exceedances_wake_nobody_and_a_present_one_does(service):
     old = write_table(
         ["时间", "T1"], [(start + timedelta(minutes=n), one) for n, one in enumerate(values)], "xlsx"
     )
-    with Receiver() as receiver:
-        hook = ok(service.api.post("/webhooks", json={"url": receiver.url, "all_steps": True}), 201)
-        deliveries = f"/webhooks/{hook['id']}/deliveries"
-
-        def told():
-            own = {one["id"] for one in face.alerts()}
-            return [one for one in ok(service.api.get(deliveries))["items"] if one["alert"] in own]
-
+    with Receiver(service, all_steps=True) as receiver:
         assert [upload(face, old)["alerts_recorded"] for _ in range(2)] == [3, 0]
         past = [one for one in face.alerts() if one["cause"] != "unassessed"]
         assert sorted(
@@ -138,13 +131,12 @@ def test_old_exceedances_wake_nobody_and_a_present_one_does(service):
             ("2024-05-01T00:01:00Z", "2024-05-01T00:05:00Z", 1.3, "closed"),
             *[("2024-05-01T00:35:00Z", "2024-05-01T00:36:00Z", 1.7, "closed")] * 2,
         ]
-        assert (face.get()["warning"], told()) == ("none", [])
+        assert (face.get()["warning"], receiver.drained().about(face)) == ("none", [])
         assert face.get("/explain", at="2024-05-01T08:35:10")["checks"][1]["warning"] == "red"
 
         report = upload(face, f"time,T1\n{moment(4000)},0.2\n{moment(20)},1.6")
         assert (report["stored"], report["live"], face.get()["warning"]) == (2, 1, "red")
-        wait_for(lambda: told() and all(one["delivered_at"] for one in told()))
-        ok(service.api.delete(f"/webhooks/{hook['id']}"), 204)
+        assert "red" in {one.data["warning"] for one in receiver.drained().about(face)}
 
 
 @pytest.mark.parametrize(("format", "language"), [("csv", "en"), ("csv", "zh"), ("xlsx", "zh")])

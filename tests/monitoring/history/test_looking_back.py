@@ -69,7 +69,17 @@ def test_a_past_moment_is_explained_as_the_face_showed_it(bench):
     rate = {"factor": "water_inflow", "limits": {"rate": {"change": 10, "within_s": 120}}}
     face, shown = BenchFace(bench, sensors=T1 | {"W": rate}), {}
     bench.now = bench.now // DAY * DAY + DAY - 200  # a block ends on the way
-    steps = [(0.3, 20), (1.6, 20), (1.2, 25), (None, 31), (1.1, 31), (0.9, 31), (0.4, 31), (0.4, 31)]
+    steps = [
+        (0.3, 20),
+        (1.6, 20),
+        (1.2, 25),
+        (None, 31),
+        (1.1, 31),
+        (0.9, 45),
+        (0.4, 45),
+        (0.4, 45),
+        (0.4, 45),
+    ]
     for step, (methane, water) in enumerate(steps):
         bench.now += 60
         if step == 3:
@@ -105,7 +115,7 @@ def test_a_past_moment_is_explained_as_the_face_showed_it(bench):
     )
     assert [(one["state"], one["reading"]["value"]) for one in silent["sensors"]] == [
         ("stale", 0.4),
-        ("stale", 31),
+        ("stale", 45),
     ]
     early = explaining.explain(face.watch, WHOLE_GROUP, face.id, last - 9 * DAY)
     assert (early["warning"], early["change"], early["checks"]) == ("unassessed", None, [])

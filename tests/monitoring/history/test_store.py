@@ -142,11 +142,11 @@ def test_any_order_of_adding_sealing_moving_and_pruning(bench, monkeypatch, seed
 
 def test_resends_and_conflicts_are_found_among_sealed_readings(bench):
     face, database = BenchFace(bench), bench.runtime.database
-    sent = [(bench.now - 30 * n, "methane", "T1", 0.3, "ok") for n in range(5)]
+    sent = [(bench.now - 10 * n, "methane", "T1", 0.3, "ok") for n in range(5)]
     face.send(*sent)
     sealing.seal_due(database)
     assert count(database, reading_blocks) == 0
-    bench.now += sealing.DUE_SECONDS + 1
+    bench.now += sealing.DUE_SECONDS + sealing.SPARED_SECONDS + 1
     sealing.seal_due(database)
     assert (count(database, reading_batches), count(database, reading_blocks)) == (0, 5)
     receipt = face.send(*sent[1:], (*sent[0][:3], 0.4, "ok"), (sent[0][0] - 1, *sent[0][1:]))
