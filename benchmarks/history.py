@@ -21,12 +21,15 @@ from app.access.callers import DEMO_CALLER
 from app.access.scope import WHOLE_GROUP
 from app.doors.runtime import Runtime
 from app.doors.startup import prepare
+from app.modelling.predictions.record import Entry, id_at
+from app.modelling.predictions.tables import predictions
 from app.monitoring.faces import pruning, readings, service
 from app.monitoring.faces.batches import Batch, SentReading
 from app.monitoring.faces.schemas import Setup
 from app.monitoring.history import backfill, sealing, store
 from app.monitoring.history.series import DAY, HOUR, series_of
 from app.monitoring.tables import assessments
+from app.platform.database import in_parts
 from app.platform.settings import Settings
 from tests.conftest import empty_database
 from tests.service import Service, ok
@@ -211,24 +214,33 @@ def prune(kind):
     taken = []
     for days in (20, 200):
         with in_process(kind) as runtime:
-            key, database = fill(runtime, "old", 10, days), runtime.database
-            row = {
-                "face_key": key,
-                "trigger": "readings",
-                "warning": "none",
-                "factors": {},
-                "limits": {},
-                "answers": {},
-                "reasons": [],
-            }
-            with database.write() as connection:
-                connection.execute(assessments.insert(), [row | {"id": n} for n in range(200 * days)])
-            started = time.perf_counter()
-            counts = [
-                sum(one(database, time.time())) for one in (pruning.prune_readings, pruning.prune_assessments)
+            key, database, numbers = (
+                fill(runtime, "old", 10, days),
+                runtime.database,
+                range(1, 200 * days + 1),
+            )
+            assessment = {"face_key": key, "trigger": "readings", "warning": "none"}
+            assessment |= {"factors": {}, "limits": {}, "answers": {}, "reasons": []}
+            entries = [
+                Entry(id_at(n), n, "model", 1, 1, "caller", "default", "old", 1, 0, b"[]", bytes(1000))
+                for n in numbers
             ]
+            with database.write() as connection:
+                connection.execute(assessments.insert(), [assessment | {"id": n} for n in numbers])
+            with database.record_engine.connect() as connection:
+                for part in in_parts(entries, 2000):
+                    connection.execute(predictions.insert().values([one._asdict() for one in part]))
+            started, kinds = (
+                time.perf_counter(),
+                (pruning.prune_readings, pruning.prune_assessments, pruning.prune_predictions),
+            )
+            counts = [sum(one(database, time.time())) for one in kinds]
             taken.append(time.perf_counter() - started)
-            print(f"Pruning {counts[0]:,} readings and {counts[1]:,} assessments: {taken[-1]:.2f} s")
+            print(
+                "Pruning {:,} readings, {:,} assessments and {:,} predictions: {:.2f} s".format(
+                    *counts, taken[-1]
+                )
+            )
     return [("pruning is linear", taken[1] < 15 * taken[0])]
 
 

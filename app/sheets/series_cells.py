@@ -1,5 +1,6 @@
 """Parses whole columns of a table of readings. Each distinct cell is parsed once."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
@@ -25,6 +26,7 @@ _SPELLINGS = {
     "over_range": "over_range|overflow|超量程|上溢",
 }
 STATUS_WORDS = list(_SPELLINGS)
+_LONE_DIGIT = re.compile(r"(?<=[- ])(?=\d\b)")
 _STATUSES = {fold(word): at for at, words in enumerate(_SPELLINGS.values()) for word in words.split("|")}
 
 
@@ -50,15 +52,11 @@ def parse_column(cells: Sequence[Any], parse: Callable[[Any], float | None]) -> 
 
 def parse_times(dates: Sequence[Cell], clocks: Sequence[Cell] | None, zone: ZoneInfo) -> Parsed:
     """In seconds since 1970. A gap is a fault."""
-    parse = time_parser((cell for cell in set(dates) if not _is_iso(cell)), zone)
+    parse = time_parser((cell for cell in set(dates) if not _starts_with_year(cell)), zone)
 
     def moment(cell: Cell) -> datetime:
-        if _is_iso(cell):  # the commonest form, at a fifth of the cost
-            try:
-                found = datetime.fromisoformat(str(cell))
-                return found if found.tzinfo else found.replace(tzinfo=zone)
-            except ValueError:
-                pass
+        if plain := _plain(cell):
+            return plain if plain.tzinfo else plain.replace(tzinfo=zone)
         if (written := parse(cell)) is None:
             raise Unreadable(say("sheet_cell.required"))
         return written
@@ -74,8 +72,24 @@ def parse_times(dates: Sequence[Cell], clocks: Sequence[Cell] | None, zone: Zone
     return parse_column(list(zip(dates, clocks, strict=True)), with_clock)
 
 
-def _is_iso(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell[4:5] == "-" and "19" <= cell[:2] < "30"
+def _starts_with_year(cell: Cell) -> bool:
+    return (
+        isinstance(cell, str)
+        and cell[4:5] in ("-", "/")
+        and "1900" <= cell[:4] < "3000"
+        and cell[:4].isdigit()
+    )
+
+
+def _plain(cell: Cell) -> datetime | None:
+    """The forms that machines write, at a fifth of the cost of the ledgers' parser."""
+    if not _starts_with_year(cell):
+        return None
+    text = str(cell).replace("/", "-")
+    try:
+        return datetime.fromisoformat(text if len(text) > 18 else _LONE_DIGIT.sub("0", text))
+    except ValueError:
+        return None
 
 
 def status_in(cell: Cell) -> int | None:
