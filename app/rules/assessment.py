@@ -10,7 +10,7 @@ from app.rules import hazards, reasons
 from app.rules.checks import Check, run_checks, skipped_checks
 from app.rules.colours import RANK, Colour
 from app.rules.emission import EmissionRecord, no_record
-from app.rules.evidence import Sensors
+from app.rules.evidence import LastWord, Sensors
 from app.rules.exceedances import statutory_reasons
 from app.rules.factors import SENSED_FACTORS
 from app.rules.limits import RULES
@@ -137,7 +137,8 @@ def _gaps(
     for name, factor in factors.items():
         alone = {one for one in sensors.get(name, ()) if setup.rules_of(name, one).thresholds}
         judged |= {hazards.hazard_of(name)} if alone else set()
-        for sensor in (one for one in factor.down if one in alone):
+        off_scale = [one for one in factor.down if factor.usable and _is_off_scale(sensors[name][one])]
+        for sensor in (one for one in factor.down if one in alone or one in off_scale):
             code = _GAPS["faulty" if sensors[name][sensor]["status"] == "fault" else "stale"]
             gaps.append(reasons.sensor_gap(code, setup.features[name], sensor))
         if not (factor.usable or (alone and factor.down)) and _is_relied_on(name, setup, alone):
@@ -155,6 +156,10 @@ def _gaps(
     if not (gaps or checks or judged or recording or any(one.vouches for one in advisers.values())):
         gaps.append(reasons.gap("nothing_to_assess"))
     return watched, gaps
+
+
+def _is_off_scale(last: LastWord) -> bool:
+    return last["status"] == "fault" and last.get("off_scale", False)
 
 
 def _is_relied_on(name: str, setup: FaceSetup, judged_alone: Collection[str]) -> bool:

@@ -38,6 +38,8 @@ class LastWord(TypedDict):
     calibrated: float
     holds: list[TracedReason]
     """What it helped to show while it was down. They stand until it has a newer valid value."""
+    off_scale: NotRequired[bool]
+    """Whether its fault is an impossible value on the dangerous side, which no calm sensor outweighs."""
     peak: NotRequired[float]
     """Its highest value since it was last below its restore figure."""
     trail: NotRequired[list[list[float]]]
@@ -81,17 +83,28 @@ def hear(sensors: Sensors, setup: FaceSetup, reading: Reading, now: float) -> No
     if status == "calibrating":
         last["calibrated"] = max(last["calibrated"], time)
         return
-    if time >= last["time"]:
+    feature = setup.features[factor]
+    if time > last["time"] or (time == last["time"] and status != "ok"):
         last["time"], last["heard"], last["status"] = time, min(time, now), status
-    if status != "fault" and time >= last["measured"]:
-        if status == "over_range":  # its figure may be a placeholder, so it can only make things worse
-            feature = setup.features[factor]
-            known = [one for one in (valid_value(feature, reading), last["value"]) if one is not None]
-            value = worse(feature, known[0], known[-1]) if known else None
-        last["value"], last["measured"], last["over_range"] = value, time, status == "over_range"
-        last["holds"] = []
-        if value is not None:
-            _remember(last, setup.rules_of(factor, name), time, value)
+        if status == "fault":
+            last["off_scale"] = value is not None and _is_off_scale(feature, value)
+    if status == "fault" or time < last["measured"]:
+        return
+    # The figure of one that is over range may be a placeholder. Of two at one time, either may be right.
+    if status == "over_range" or time == last["measured"]:
+        known = [one for one in (valid_value(feature, reading), last["value"]) if one is not None]
+        value = worse(feature, known[0], known[-1]) if known else None
+    if time > last["measured"]:
+        last["measured"], last["over_range"], last["holds"] = time, False, []
+    last["value"] = value
+    last["over_range"] |= status == "over_range"
+    if value is not None:
+        _remember(last, setup.rules_of(factor, name), time, value)
+
+
+def _is_off_scale(feature: Feature, value: float) -> bool:
+    low, high = feature.bounds
+    return (value < low and feature.danger != "high") or (value > high and feature.danger != "low")
 
 
 def _remember(last: LastWord, rules: SensorRules, time: float, value: float) -> None:
@@ -120,8 +133,11 @@ def no_word() -> LastWord:
     }
 
 
-def allow_for_clocks(sensors: Sensors, new: Iterable[Reading], now: float) -> None:
-    """A word from a clock that ran ahead must not silence its sensor until that time comes."""
+def allow_for_clocks(sensors: Sensors, setup: FaceSetup, new: Iterable[Reading], now: float) -> None:
+    """A word from a clock that ran ahead must not silence its sensor until that time comes.
+
+    An earlier reading may be from a clock that was set right, or only late. So a safer one has to wait.
+    """
     ahead = now + CLOCK_SLACK_SECONDS
     early = {
         sensor: last for sensor, last in each_sensor(sensors) if max(last["time"], last["calibrated"]) > ahead
@@ -131,13 +147,22 @@ def allow_for_clocks(sensors: Sensors, new: Iterable[Reading], now: float) -> No
             last["time"] = last["heard"] = last["measured"] = last["calibrated"] = 0
     for reading in new if early else ():
         word = early.get((reading.factor, reading.sensor))
-        if word and word["heard"] <= reading.time <= ahead:
+        if word and word["heard"] <= reading.time <= ahead and not _is_safer(setup, reading, word):
             word["time"], word["measured"] = word["heard"], min(word["measured"], word["heard"])
 
 
-def is_newest(sensors: Sensors, reading: Reading) -> bool:
+def _is_safer(setup: FaceSetup, reading: Reading, last: LastWord) -> bool:
+    if reading.status != "ok" or reading.value is None or last["value"] is None:
+        return False
+    return (
+        last["over_range"]
+        or worse(setup.features[reading.factor], reading.value, last["value"]) != reading.value
+    )
+
+
+def is_overtaken(sensors: Sensors, reading: Reading) -> bool:
     last = word_of(sensors, reading.factor, reading.sensor)
-    return last is None or reading.time > last["time"]
+    return last is not None and reading.time < last["time"]
 
 
 def fresh_until(setup: FaceSetup, sensor: SensorId, last: LastWord) -> float:

@@ -1,11 +1,14 @@
 """What the statute says of a face's evidence. A last valid value proves a rule exceeded however old it is."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
+from itertools import takewhile
 
 from app.rules import reasons
 from app.rules.checks import run_checks
 from app.rules.colours import RANK
 from app.rules.evidence import Sensors, each_sensor, is_down
+from app.rules.factors import CHECK_FACTORS
 from app.rules.limits import ANY_EMISSION, RULES
 from app.rules.reasons import SensorId, TracedReason, cause_of, identity
 from app.rules.sensor_checks import sensor_reasons
@@ -30,17 +33,23 @@ def _sensors_behind(
     """Those whose own value would exceed the rule, and whether a factor's worst is only a dead sensor's."""
     behind, held, needs = [], False, RULES[rule].needs
     for factor in dict.fromkeys(needs + (ANY_EMISSION if ANY_EMISSION[0] in needs else ())):
-        worst_is_down = []
-        for name, last in sensors.get(factor, {}).items():
-            if last["value"] is None:
-                continue
-            checks = run_checks(known | {factor: last["value"]}, setup.limits)
-            if any(check["rule"] == rule and check["exceeded"] for check in checks):
-                behind.append((factor, name))
-            if last["value"] == known[factor] != setup.surveyed.get(factor):
-                worst_is_down.append(is_down(setup, (factor, name), last, at))
-        held = held or (bool(worst_is_down) and all(worst_is_down))
+        own = {name: last for name, last in sensors.get(factor, {}).items() if last["value"] is not None}
+        values = sorted(
+            {last["value"] or 0.0 for last in own.values()}, reverse=CHECK_FACTORS[factor].danger != "low"
+        )
+        exceeding = set(takewhile(partial(_exceeds, rule, known, setup, factor), values))
+        behind += [(factor, name) for name, last in own.items() if last["value"] in exceeding]
+        worst = [
+            name for name, last in own.items() if last["value"] == known[factor] != setup.surveyed.get(factor)
+        ]
+        held = held or (bool(worst) and all(is_down(setup, (factor, name), own[name], at) for name in worst))
     return behind, held
+
+
+def _exceeds(rule: str, known: Factors, setup: FaceSetup, factor: str, value: float) -> bool:
+    return any(
+        one["rule"] == rule and one["exceeded"] for one in run_checks(known | {factor: value}, setup.limits)
+    )
 
 
 def _over_range(sensors: Sensors, setup: FaceSetup, at: float) -> Iterator[TracedReason]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -10,7 +9,7 @@ from operator import attrgetter
 
 from app.rules.checks import rule_factors, run_checks
 from app.rules.colours import RANK
-from app.rules.evidence import Reading, Sensors, each_sensor, hear, is_newest, word_of
+from app.rules.evidence import Reading, Sensors, each_sensor, hear, is_overtaken, no_word, word_of
 from app.rules.exceedances import keep_holds, statutory_reasons
 from app.rules.factors import CHECK_FACTORS
 from app.rules.limits import FLOOR_BREAKS, RULES
@@ -19,6 +18,7 @@ from app.rules.sensor_checks import sensor_reasons
 from app.rules.setup import FaceSetup
 from app.rules.thresholds import exceeds
 from app.rules.values import worsen, worst_known
+from app.terms.definition import Factors
 
 # Until they are known, these count as true.
 _LOOSENING = {"structural_zone", *FLOOR_BREAKS}
@@ -35,14 +35,34 @@ def replay(
             for reading in stretch:
                 hear(sensors, setup, reading, now)
             continue
+        known: Factors | None = None
         for time, together in groupby(stretch, key=attrgetter("time")):
             poll, at = list(together), min(time, now)
-            keep_holds(
-                sensors, setup, at, {(one.factor, one.sensor) for one in poll if one.status == "fault"}
-            )
+            matters = known is None or not all(_changes_nothing(sensors, setup, known, one) for one in poll)
+            if matters:
+                keep_holds(sensors, setup, at, {one[1:3] for one in poll if one.status == "fault"})
             for reading in poll:
                 hear(sensors, setup, reading, now)
-            yield time, statutory_reasons(sensors, setup, at)
+            if matters:
+                known = worst_known(sensors, setup)
+                yield time, statutory_reasons(sensors, setup, at)
+
+
+def _changes_nothing(sensors: Sensors, setup: FaceSetup, known: Factors, reading: Reading) -> bool:
+    """Whether its sensor is calm before and after, whatever the others show. It is added to `known`."""
+    _, factor, name, value, status = reading
+    last = word_of(sensors, factor, name) or no_word()
+    if status != "ok" or value is None or last["holds"] or last["over_range"] or factor in _LOOSENING:
+        return False
+    for figure in (one for one in (value, last["value"], last.get("peak")) if one is not None):
+        if any(one.side == "rate" or exceeds(one, figure) for one in setup.rules_of(factor, name).thresholds):
+            return False
+        checks = run_checks(known | {factor: figure}, setup.limits) if factor in CHECK_FACTORS else ()
+        if any(one["warning"] != "none" and factor in rule_factors(one["rule"]) for one in checks):
+            return False
+    if factor in CHECK_FACTORS:
+        worsen(known, factor, value)
+    return True
 
 
 def _stretches(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
@@ -85,7 +105,7 @@ def needs_hindsight(sensors: Sensors, setup: FaceSetup, reading: Reading) -> boo
     _, factor, name, _, status = reading
     if status not in ("ok", "over_range"):
         return False
-    if not is_newest(sensors, reading):
+    if is_overtaken(sensors, reading):
         return (
             factor in CHECK_FACTORS or status == "over_range" or bool(setup.rules_of(factor, name).thresholds)
         )
@@ -137,13 +157,14 @@ def episodes(
 
 
 def look_back(
-    sensors: Sensors, setup: FaceSetup, history: Sequence[Reading], late: Collection[Reading], now: float
+    sensors: Sensors,
+    then: Sensors,
+    setup: FaceSetup,
+    history: Sequence[Reading],
+    late: Collection[Reading],
+    now: float,
 ) -> list[Episode]:
-    """The episodes that late readings have a part in. `history` is all the readings around them, in order."""
-    then: Sensors = {}
-    for (factor, name), last in each_sensor(sensors):
-        if last["time"] < history[0].time:
-            then.setdefault(factor, {})[name] = deepcopy(last)
+    """The episodes that late readings have a part in. `history` is all that followed `then`, in order."""
     found = episodes(then, setup, history, now, late)
     for sensor, was in each_sensor(then):  # a late peak that has not been followed by a reading below restore
         if "peak" in was and (word := word_of(sensors, *sensor)) and word["measured"] == was["measured"]:

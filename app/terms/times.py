@@ -1,6 +1,7 @@
 """Times as callers write them. They are stored as seconds since 1970 and answered in UTC."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -46,10 +47,15 @@ def seconds(moment: datetime, zone: ZoneInfo) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
 
 
-def latest_meaning(moment: datetime, zone: ZoneInfo, by: float) -> float:
-    """A time without a zone comes twice when the clocks go back. It is the second, once that can be."""
-    first, second = seconds(moment, zone), seconds(moment.replace(fold=1), zone)
-    return second if first < second <= by else first
+def latest_meanings(moments: Sequence[datetime], zone: ZoneInfo, now: float, ahead: float) -> list[float]:
+    """A time without a zone comes twice when the clocks go back. It is the second, once that can be.
+
+    The sender's clock may run `ahead`, unless some of its times show that this is a backlog.
+    """
+    meanings = [(seconds(one, zone), seconds(one.replace(fold=1), zone)) for one in moments]
+    backlog = any(first < second > now + ahead for first, second in meanings)
+    by = now if backlog else now + ahead
+    return [second if first < second <= by else first for first, second in meanings]
 
 
 def local_time(stamp: float, zone: ZoneInfo) -> str:

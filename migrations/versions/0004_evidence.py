@@ -22,6 +22,12 @@ def upgrade() -> None:
         "UPDATE alerts SET began_at = raised_at, ended_at = cleared_at, "
         "lasted_to = coalesce(cleared_at, raised_at)"
     )
+    op.execute(
+        "UPDATE alerts SET unwatched = true WHERE EXISTS (SELECT 1 FROM face_changes JOIN faces "
+        "ON faces.key = face_key WHERE faces.id = alerts.face AND action = 'deleted' "
+        "AND abs(face_changes.time - alerts.cleared_at) < 0.5)"
+    )
+    _note_values()
 
     op.add_column("faces", sa.Column("said", _JSON))
     op.add_column("faces", sa.Column("refusal", _JSON))
@@ -34,6 +40,23 @@ def upgrade() -> None:
         connection.execute(
             faces.update().where(faces.c.key == face.key).values(sensors=sensors, said=said, due_at=1)
         )
+
+
+def _note_values() -> None:
+    """Of live alerts, as far as their steps quote them."""
+    connection, values = op.get_bind(), dict[int, list[float]]()
+    quoted = sa.text(
+        "SELECT alert, alert_steps.reasons FROM alert_steps JOIN alerts ON alerts.id = alert "
+        "WHERE closed_at IS NULL ORDER BY alert_steps.id"
+    ).columns(sa.column("alert"), sa.column("reasons", _JSON))
+    for alert, reasons in connection.execute(quoted):
+        values.setdefault(alert, []).extend(
+            float(one["value"]) for one in reasons if one["value"] is not None
+        )
+    update = sa.text("UPDATE alerts SET first_value = :first, worst_value = :worst WHERE id = :id")
+    for alert, own in values.items():
+        if own:
+            connection.execute(update, {"id": alert, "first": own[0], "worst": max(own)})
 
 
 def _evidence(sensors: dict, reasons: list[dict]) -> tuple[dict, dict]:

@@ -1,6 +1,7 @@
 """Request bodies, from bytes to the typed values that services take."""
 
 import asyncio
+from datetime import datetime
 from functools import cache
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -15,7 +16,7 @@ from app.rules.evidence import Status
 from app.terms.definition import Factors, Name
 from app.terms.errors import MAX_LISTED_ERRORS, FieldError, invalid, invalid_field
 from app.terms.messages import say
-from app.terms.times import Moment, latest_meaning, seconds
+from app.terms.times import Moment, latest_meanings, seconds
 from app.terms.validation import errors_of, validated
 
 MB = 2**20
@@ -99,18 +100,20 @@ _TIME: TypeAdapter[Any] = TypeAdapter(closed_dict("Time", {"time": Moment}))
 
 
 def batch_of_readings(body: bytes, zone: ZoneInfo, now: float) -> Batch:
-    batch, times = Batch({}, []), dict[str, float]()
+    good, refused, moments = {}, list[FieldError](), dict[str, datetime]()
     for row, sent in enumerate(listed_under("readings", body)):
         try:
             sent = _READING.validate_python(sent)
-            if (text := sent["time"]) not in times:
-                times[text] = latest_meaning(
-                    _TIME.validate_python({"time": text})["time"], zone, now + MAX_AHEAD_SECONDS
-                )
+            if (text := sent["time"]) not in moments:
+                moments[text] = _TIME.validate_python({"time": text})["time"]
+            good[row] = sent
         except ValidationError as error:
-            batch.refused.append(errors_of(error)[0] | {"row": row})
-        else:
-            batch.readings[row] = SentReading(
-                times[text], sent["factor"], sent["sensor"], sent["value"], sent["status"]
-            )
-    return batch
+            refused.append(errors_of(error)[0] | {"row": row})
+    times = dict(
+        zip(moments, latest_meanings(list(moments.values()), zone, now, MAX_AHEAD_SECONDS), strict=True)
+    )
+    readings = {
+        row: SentReading(times[one["time"]], one["factor"], one["sensor"], one["value"], one["status"])
+        for row, one in good.items()
+    }
+    return Batch(readings, refused)

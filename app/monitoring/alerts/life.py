@@ -104,6 +104,8 @@ def follow(
     was = "none" if alert.cleared_at else alert.warning
     colour = highest(reason["warning"] for reason in reasons)
     if RANK[colour] > RANK[was]:
+        if wider:  # it was not shelved for this
+            reopen(alert)
         yield _rise(alert, reasons, colour, instant.now)
     elif colour == was:
         # An acknowledged "untrained" must not swallow the death of a sensor.
@@ -202,4 +204,4 @@ def _widens(alert: LiveAlert, reasons: Sequence[TracedReason], at: float) -> boo
 
 def _subject(reason: TracedReason) -> str:
     """A factor that goes from faulty to stale is the same trouble."""
-    return f"{reason['code'].partition('_')[0]}:{reason['subject']}:{reason.get('sensor')}"
+    return f"{reason['code'].replace('_stale', '_faulty')}:{reason['subject']}:{reason.get('sensor')}"

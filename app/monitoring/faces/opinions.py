@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
 from app.learning.encoding import encode_features
 from app.modelling.predictions.line import Line
 from app.modelling.predictions.questions import Question
@@ -58,6 +60,8 @@ class Counsel:
                     row, sources = _row_for(served, choice, factors)
                     asked[name] = Asked(Question(choice, [row], caller, face.mine, face.id, limits), sources)
                     advisers[name] = Adviser(served.definition, trouble="model_unrecorded")
+                except ValidationError:
+                    advisers[name] = Adviser(served.definition, trouble="model_failed")
                 except Exception:
                     log.exception("The model %s cannot read the face %s", name, face.id)
                     advisers[name] = Adviser(served.definition, trouble="model_failed")
@@ -113,7 +117,7 @@ def _row_for(
         one.name for one in served.definition.features if one.name in factors and factors[one.name].suspects
     ]
     sources = {name: factors[name].suspects[0] for name in own}
-    # The face was checked against the model, but another may have taken the model's id since.
+    # A value can be possible, and yet outside this model's bounds.
     row: Factors = served.inputs.rows.validate_python([{name: one.value for name, one in sources.items()}])[0]
     for name in own:
         if len(suspects := factors[name].suspects) > 1:

@@ -1,6 +1,9 @@
 """Takes in a batch. Its readings, the new assessment, its alerts and their deliveries commit as one."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import replace
 from itertools import chain
 from math import inf
 from operator import attrgetter, itemgetter
@@ -18,11 +21,14 @@ from app.monitoring.faces.watch import Watch
 from app.monitoring.history import store
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Refusal, with_advice
 from app.rules.colours import Colour
-from app.rules.emission import with_emission
-from app.rules.evidence import Reading, Sensors, allow_for_clocks, each_sensor, hear, is_newest, word_of
+from app.rules.emission import DERIVED, with_emission
+from app.rules.evidence import Reading, Sensors, allow_for_clocks, each_sensor, hear, is_overtaken, word_of
 from app.rules.exceedances import statutory_reasons
+from app.rules.limits import EMISSIONS
 from app.rules.reasons import cause_of
 from app.rules.replay import Episode, look_back, needs_hindsight, partners, replay
+from app.rules.setup import FaceSetup
+from app.rules.values import worsen
 from app.terms.errors import FieldError, field_error, invalid, not_found
 from app.terms.messages import say
 
@@ -75,9 +81,8 @@ def receive_many(watch: Watch, caller: Caller, by_face: Mapping[str, Batch]) -> 
 def _receive(sitting: Sitting, batch: Batch, sifted: _Sifted) -> Receipt:
     face, sensors = sitting.face, sitting.evidence.sensors
     new, resent, conflicting, refused = sifted
-    allow_for_clocks(sensors, chain(new, resent, conflicting), sitting.now)
-    # After a clock was set back, a sensor's true readings fall on times that are taken already.
-    again = [one for one in resent if _is_news(sensors, one)]
+    allow_for_clocks(sensors, sitting.setup, chain(new, conflicting), sitting.now)
+    again = [one for one in resent if _is_news(sitting, one)]
     if refused:
         sitting.evidence.refusal = _refusal(sitting, batch, refused)
     warning = face.warning
@@ -91,10 +96,13 @@ def _receive(sitting: Sitting, batch: Batch, sifted: _Sifted) -> Receipt:
     return {"stored": len(new), "duplicates": len(resent), "refused": refused, "warning": warning}
 
 
-def _is_news(sensors: Sensors, reading: Reading) -> bool:
-    """For a reading at a time that is taken. It does not bring a retired sensor back."""
-    last = word_of(sensors, reading.factor, reading.sensor)
-    return last is not None and reading.status != "calibrating" and reading.time > last["time"]
+def _is_news(sitting: Sitting, reading: Reading) -> bool:
+    """After a clock was set back, true readings fall on times that are taken. A retired sensor stays so."""
+    last = word_of(sitting.evidence.sensors, reading.factor, reading.sensor)
+    fresh_from = sitting.now - sitting.setup.rules_of(reading.factor, reading.sensor).stale_after
+    return (
+        last is not None and reading.status != "calibrating" and reading.time > max(last["time"], fresh_from)
+    )
 
 
 def _refusal(sitting: Sitting, batch: Batch, refused: list[FieldError]) -> Refusal:
@@ -108,38 +116,80 @@ def _refusal(sitting: Sitting, batch: Batch, refused: list[FieldError]) -> Refus
 def _take_in(sitting: Sitting, stored: list[Reading], conflicting: list[Reading]) -> None:
     """Brings the sensors and the statutory alerts up to date. Even a reading that is refused is checked."""
     sensors, setup, now = sitting.evidence.sensors, sitting.setup, sitting.now
-    taken = {one[:3] for one in stored} if conflicting else set()
-    in_turn = [one for one in stored if is_newest(sensors, one)]
-    in_turn += [one for one in conflicting if _is_news(sensors, one) and one[:3] not in taken]
-    overtaken = [one for one in stored if not is_newest(sensors, one)]
-    late = [one for one in stored if needs_hindsight(sensors, setup, one)] + conflicting
+    known = {one[1:3] for one in stored} if conflicting else set()
+    conflicting = [one for one in conflicting if one[1:3] in known or word_of(sensors, *one[1:3])]
+    readings = sorted(stored + conflicting, key=_TIME)
+    late = [one for one in readings if needs_hindsight(sensors, setup, one)]
+    overtaken = [one for one in readings if is_overtaken(sensors, one)]
+    # Only a sensor's last valid reading may meet another factor's newer one.
+    last_valid = (
+        {one[1:3]: one.time for one in readings if one.status in ("ok", "over_range")} if late else {}
+    )
+    superseded = {one for one in late if one.time < last_valid[one[1:3]]}
+    in_turn = [one for one in readings if not is_overtaken(sensors, one) and one not in superseded]
     for reading in overtaken:
         hear(sensors, setup, reading, now)
-    in_turn = list(with_emission(sensors, sitting.evidence.emission, setup, sorted(in_turn, key=_TIME)))
-    for at, reasons in replay(sensors, setup, in_turn, now):
-        sitting.alerts.follow_statute(with_advice(reasons, sitting.evidence.said), Instant(at, now, sensors))
+    _replay(sitting, list(with_emission(sensors, sitting.evidence.emission, setup, in_turn)))
+    for reading in sorted(superseded, key=_TIME):
+        hear(sensors, setup, reading, now)
     if late:
-        found = list(_episodes(sitting, sorted(late, key=_TIME), set(conflicting)))
-        standing = set(map(cause_of, statutory_reasons(sensors, setup, now)))
+        found = list(_episodes(sitting, late, set(conflicting)))
+        standing = set(map(cause_of, statutory_reasons(sensors, _with_prediction(sitting), now)))
         for episode in found:
             sitting.alerts.recall(episode, stands_now=cause_of(episode.first) in standing)
 
 
+def _with_prediction(sitting: Sitting) -> FaceSetup:
+    """Models are asked only about a batch's last instant. Until then, their last emission stands."""
+    setup, top = sitting.setup, sitting.face.state.get("emission_top")
+    if top is None:
+        return setup
+    surveyed = dict(setup.surveyed)
+    worsen(surveyed, EMISSIONS[0], top)
+    return replace(setup, surveyed=surveyed)
+
+
+def _replay(sitting: Sitting, readings: list[Reading]) -> None:
+    sensors, said, now = sitting.evidence.sensors, sitting.evidence.said, sitting.now
+    parts = [(sitting.setup, said, readings)]
+    if readings and readings[0].time < readings[-1].time and sitting.face.state.get("emission_top"):
+        last = bisect_left(readings, readings[-1].time, key=_TIME)
+        held = {name: [one for one in own if one["held"]] for name, own in said.items()}
+        parts = [(_with_prediction(sitting), held, readings[:last]), (sitting.setup, said, readings[last:])]
+    for setup, advice, part in parts:
+        for at, reasons in replay(sensors, setup, part, now):
+            sitting.alerts.follow_statute(with_advice(reasons, advice), Instant(at, now, sensors))
+
+
 def _episodes(sitting: Sitting, late: list[Reading], unstored: set[Reading]) -> Iterator[Episode]:
     sensors, reach = sitting.evidence.sensors, min(sitting.setup.stale_after, HINDSIGHT_SECONDS)
-    clusters: list[list[Reading]] = []
+    setup, clusters = _with_prediction(sitting), list[list[Reading]]()
     for reading in late:
         if not clusters or reading.time > clusters[-1][-1].time + 2 * reach:
             clusters.append([])
         clusters[-1].append(reading)
     for cluster in clusters:
-        factors = {name for one in cluster for name in (one.factor, *partners(one.factor))}
-        around = store.between(
-            sitting.connection, sitting.face.key, cluster[0].time - reach, cluster[-1].time + reach, factors
-        )
+        since, until = cluster[0].time - reach, cluster[-1].time + reach
+        own = {one.factor for one in cluster}
+        others = {name for factor in own for name in partners(factor)}
+        around = store.between(sitting.connection, sitting.face.key, since, until, own | others)
         history = [one for one in around if word_of(sensors, one.factor, one.sensor)]
         history += [one for one in cluster if one in unstored]
-        yield from look_back(sensors, sitting.setup, sorted(history, key=_TIME), cluster, sitting.now)
+        then = _words_before(sitting, since, others)
+        yield from look_back(sensors, then, setup, sorted(history, key=_TIME), cluster, sitting.now)
+
+
+def _words_before(sitting: Sitting, time: float, factors: set[str]) -> Sensors:
+    """For these factors, the values then in force are looked up. Derived ones change slowly."""
+    then: Sensors = {}
+    for (factor, name), last in each_sensor(sitting.evidence.sensors):
+        if last["time"] < time or name == DERIVED:
+            then.setdefault(factor, {})[name] = deepcopy(last)
+        elif factor in factors and (
+            reading := store.last_valid(sitting.connection, sitting.face.key, (factor, name), time)
+        ):
+            hear(then, sitting.setup, reading, sitting.now)
+    return then
 
 
 def _sift(sitting: Sitting, batch: Batch) -> _Sifted:

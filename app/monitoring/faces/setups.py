@@ -63,20 +63,23 @@ def checked(face_id: str, sent: Setup, vocabulary: Vocabulary, before: Mapping[s
 
 
 def _limit_errors(sent: Setup, before: Mapping[str, Any]) -> Iterator[FieldError]:
-    """A limit that is stored already may stay as it is, unless it loses its approval."""
-    stored = {} if before.get("approval") and not sent.approval else before.get("limits", {})
-    limits = Limits(sent.kind)
+    """An approval covers the rules that it came with. A limit stored with none may stay as it is."""
+    stored, limits = limits_of(before or {"limits": {}}, None), Limits(sent.kind)
     for rule, own in sent.limits.items():
         if rule not in LIMIT_RULES:
             yield field_error(f"limits.{rule}", say("invalid_face.limit_rule", rules=", ".join(LIMIT_RULES)))
-        elif own == stored.get(rule):
+        elif own == stored.own.get(rule) and rule in stored.unapproved():
             continue
         elif own > HIGHEST_LIMITS[rule]:
             message = say("invalid_face.limit_bounds", highest=HIGHEST_LIMITS[rule], unit=RULES[rule].unit)
             yield field_error(f"limits.{rule}", message)
-        elif own > limits.statutory(rule) and not sent.approval:
+        elif own > limits.statutory(rule) and not _approves(sent.approval, stored, rule):
             message = say("invalid_face.limit_unapproved", own=own, statutory=limits.statutory(rule))
             yield field_error(f"limits.{rule}", message)
+
+
+def _approves(approval: Approval | None, stored: Limits, rule: str) -> bool:
+    return approval is not None and (approval != stored.approval or rule in stored.own)
 
 
 def _sensor_errors(sent: Setup, vocabulary: Vocabulary) -> Iterator[FieldError]:

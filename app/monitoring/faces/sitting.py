@@ -47,7 +47,7 @@ class Sitting:
         self.evidence = Evidence(face.sensors, face.said or {}, face.refusal)
         if face.emission:
             self.evidence.emission = face.emission
-        allow_for_clocks(face.sensors, (), self.now)
+        allow_for_clocks(face.sensors, setup, (), self.now)
 
     @cached_property
     def alerts(self) -> FaceAlerts:

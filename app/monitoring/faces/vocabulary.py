@@ -59,10 +59,14 @@ def _vocabulary(served: tuple[tuple[str, ServedModel | None], ...]) -> Vocabular
     modelled, disputed = dict[str, bool](), dict[str, None]()
     for feature in (feature for _, model in served if model for feature in model.definition.features):
         name = feature.name
-        other = own.get(name) or CHECK_FACTORS.get(name) or STATUTORY_SENSED.get(name, feature)
-        if name in own and not _alike(feature, other):
+        if name in own and not _alike(feature, own[name]):
             disputed[name] = None
-        own[name] = feature if other is feature else _narrowed(feature, other)
+        if statutory := CHECK_FACTORS.get(name) or STATUTORY_SENSED.get(name):
+            # A value that a model cannot read is still one for the statute to judge.
+            bounds = {"min": statutory.min, "max": statutory.max, "danger": statutory.danger}
+            own[name] = _narrowed(own.get(name, feature), statutory).model_copy(update=bounds)
+        else:
+            own[name] = _narrowed(feature, own[name]) if name in own else feature
         modelled[name] = modelled.get(name, False) or not feature.optional
     # A face may state a built-in model's factors before it takes that model on.
     return Vocabulary(

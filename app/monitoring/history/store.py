@@ -48,7 +48,7 @@ def last_valid(connection: sa.Connection, face_key: int, sensor: SensorId, befor
     query = _OWN.where(column.time < before, column.factor == sensor[0], column.sensor == sensor[1])
     query = query.where(column.status.in_(("ok", "over_range"))).order_by(column.time.desc()).limit(1)
     found = connection.execute(query, {"face": face_key}).first()
-    return found and Reading._make(found)
+    return Reading._make(found) if found else None
 
 
 def move(connection: sa.Connection, from_key: int, sensor: SensorId, to_key: int, new: SensorId) -> None:

@@ -51,3 +51,11 @@ class BenchFace:
         for alert in self.alerts():
             if alert["cleared_at"]:
                 alerts.act(self.watch.database, DEMO_CALLER, alert["id"], "closed", Remark())
+
+
+def summary(face):
+    names = ("warning", "began_at", "ended_at", "first_value", "worst_value")
+    return {
+        alert["cause"]: ([alert[name] for name in names], [step["event"] for step in alert["steps"]])
+        for alert in face.alerts()
+    }

@@ -141,6 +141,17 @@ def test_a_predicted_emission_is_checked_and_held(service, name):
     assert face.post(depth(0, status="fault"))["warning"] == "orange"
     assert face.change(models=[])["warning"] == "unassessed"
 
+    aired = Face(service, model, kind="coal_face", factors={"depth": 200, "emission_unevenness": 1.5})
+    aired.post(*(reading(air, "air_supply", "V", ago=ago) for air, ago in ((1200, 9), (100, 8), (1200, 7))))
+    assert aired.events("check:required_air") == ["raised", "cleared"]
+    aired.post(reading(100, "air_supply", "V"))
+    assert aired.warning_after(0, "air_supply", "V", status="fault") == "orange"
+
+
+def test_a_models_bounds_do_not_switch_off_the_statute(service):
+    model = service.define(features=[{"name": "gas_pressure", "unit": "MPa", "max": 2}])
+    assert Face(service, model).post(reading(2.5), reading(0.3, sensor="P2"))["warning"] == "orange"
+
 
 def test_silence_is_noticed_with_no_request(service):
     face = Face(service, stale_after_s=1)

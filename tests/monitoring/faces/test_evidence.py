@@ -5,10 +5,18 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+import sqlalchemy as sa
 
+from app.access.callers import DEMO_CALLER
+from app.access.scope import WHOLE_GROUP
 from app.doors.web.bodies import batch_of_readings
+from app.monitoring.alerts import service as alerts
+from app.monitoring.alerts import shelving
+from app.monitoring.tables import faces
+from app.platform.paging import Paging, Span
+from app.terms.errors import Problem
 from tests.monitoring.faces.bench import BenchFace
-from tests.monitoring.faces.mine import APPROVAL
+from tests.monitoring.faces.mine import APPROVAL, reading
 
 AIR = {"kind": "coal_face", "factors": {"emission_unevenness": 1.5}}
 
@@ -33,8 +41,8 @@ def steps(face):
 
 def test_a_hold_outlasts_its_siblings_own_exceedance(bench):
     face, t = BenchFace(bench), bench.now - 10
-    for reading in (pressure(t, 1.5), pressure(t + 1, 0, status="fault"), pressure(t + 2, 0.8, "P2")):
-        face.send(reading)
+    for one in (pressure(t, 1.5), pressure(t + 1, 0, status="fault"), pressure(t + 2, 0.8, "P2")):
+        face.send(one)
     assert face.send(pressure(t + 3, 0.3, "P2"))["warning"] == "orange"
     assert [(one["value"], one["held"]) for one in face.get()["reasons"]] == [(1.5, True)]
 
@@ -133,3 +141,81 @@ def test_a_refused_reading_is_still_checked_and_leaves_a_notice_for_an_hour(benc
     assert "P1, gas_pressure" in face.get()["notices"][0]["message"]
     bench.now += 3601
     assert face.get()["notices"] == []
+
+
+def test_a_loose_limit_that_is_stored_already_stays_with_a_notice(bench):
+    face = BenchFace(bench, limits={"gas_pressure": 0.9}, approval=APPROVAL)
+    with face.watch.database.write() as connection:
+        setup = connection.scalar(sa.select(faces.c.setup)) | {"approval": None}
+        connection.execute(faces.update().values(setup=setup))
+    face.edit(name="renamed", limits={"gas_pressure": 0.9}, factors={"gas_pressure": 0.8, "firmness": 2})
+    assert (face.get()["warning"], [one["code"] for one in face.get()["notices"]]) == (
+        "none",
+        ["limit_unapproved"],
+    )
+    with pytest.raises(Problem):
+        face.edit(limits={"gas_pressure": 0.95})
+
+
+def test_a_fast_senders_resent_or_late_calm_reading_clears_nothing(bench):
+    face, t = BenchFace(bench), bench.now + 100
+    face.send(pressure(t, 0.3))
+    bench.now += 40
+    face.send(pressure(t + 40, 1.9))
+    bench.now += 55
+    face.send(pressure(t + 95, 1.9))
+    bench.now += 1
+    assert [face.send(pressure(time, 0.3))["warning"] for time in (t, t + 10)] == ["orange"] * 2
+    assert steps(face) == ["raised"]
+
+
+@pytest.mark.parametrize("values", [(0.3, 1.9, 0.4), (1.9, 0.3)])
+def test_of_two_values_at_one_time_the_worse_counts(bench, values):
+    together, apart, t = BenchFace(bench), BenchFace(bench), bench.now
+    together.send(*(pressure(t, value) for value in values))
+    for value in values:
+        apart.send(pressure(t, value))
+    for face in (together, apart):
+        assert (face.get()["warning"], steps(face)) == ("orange", ["raised"])
+
+
+def test_a_backlog_across_the_repeated_hour_is_not_dated_ahead():
+    now = datetime(2026, 10, 25, 1, 10, tzinfo=UTC).timestamp()
+    sent = [reading(0.3) | {"time": f"2026-10-25 02:{minute:02}:00"} for minute in (*range(60), *range(11))]
+    batch = batch_of_readings(json.dumps({"readings": sent}).encode(), ZoneInfo("Europe/Warsaw"), now)
+    assert max(one.time for one in batch.readings.values()) == batch.readings[70].time == now
+
+
+def test_a_late_reading_meets_the_value_then_in_force_however_old(bench):
+    face, t = BenchFace(bench, **AIR), bench.now
+    face.send(*gas(t - 7200, 2, 500), *gas(t - 5, 2, 1000))
+    face.send(*gas(t - 100, 4))
+    assert spans(face) == [("check:required_air", t - 100, t - 5, 600, 600)]
+
+
+def test_values_that_never_stood_together_raise_nothing(bench):
+    face, t = BenchFace(bench, **AIR), bench.now
+    face.send(*gas(t - 100, air=1000), *gas(t - 10, air=400))
+    face.send(*gas(t - 100, 4), *gas(t - 50, 2), *gas(t - 10, 2))
+    assert (spans(face), face.get()["warning"]) == ([], "none")
+
+
+@pytest.mark.parametrize(("value", "warning"), [(25, "unassessed"), (-1, "none")])
+def test_no_calm_sensor_outweighs_an_impossible_value_on_the_dangerous_side(bench, value, warning):
+    face, t = BenchFace(bench), bench.now
+    assert face.send(pressure(t, value), pressure(t, 0.3, "P2"))["warning"] == warning
+
+
+def test_a_shelved_gap_returns_for_another_sensor(bench):
+    face, t = BenchFace(bench), bench.now
+    face.send(pressure(t, 0.3), (t, "gas_content", "W", None, "fault"))
+    wanted = alerts.AlertFilter(WHOLE_GROUP, None, face.id, Span())
+    (alert,) = alerts.list_alerts(face.watch.database, wanted, Paging(10)).items
+    shelving.shelve(face.watch.database, DEMO_CALLER, alert["id"], t + 86400, "in repair")
+    for after in range(100, 900, 100):
+        bench.now = t + after
+        face.send(pressure(bench.now, 0.3), (bench.now, "gas_content", "W", 1.0, "ok"))
+    face.send(pressure(bench.now, 0, status="fault"))
+    assert [one["state"] for one in alerts.list_alerts(face.watch.database, wanted, Paging(10)).items] == [
+        "open"
+    ]

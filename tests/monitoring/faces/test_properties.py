@@ -8,7 +8,7 @@ import pytest
 from app.doors.runtime import Runtime
 from app.rules.colours import RANK, highest
 from app.rules.reasons import cause_of, is_statutory
-from tests.monitoring.faces.bench import BenchFace
+from tests.monitoring.faces.bench import BenchFace, summary
 from tests.monitoring.faces.mine import APPROVAL
 
 STALE_AFTER = 300
@@ -36,14 +36,6 @@ def poll(random, time, names=tuple(SENSORS)):
 
 def statutory_colour(face):
     return highest(one["warning"] for one in face.get()["reasons"] if is_statutory(cause_of(one)))
-
-
-def summary(face):
-    names = ("warning", "began_at", "ended_at", "first_value", "worst_value")
-    return {
-        alert["cause"]: ([alert[name] for name in names], [step["event"] for step in alert["steps"]])
-        for alert in face.alerts()
-    }
 
 
 class Reference:

@@ -101,13 +101,16 @@ def test_a_save_from_an_old_copy_is_a_conflict_and_erases_nothing(service):
     ok(service.api.put("/faces/never-made", json={}, headers={"If-Match": "*"}), 412)
 
 
-def test_a_loose_limit_that_is_stored_already_stays_with_a_notice(service):
-    face = Face(service, kind="coal_face", limits={"face_emission": 4}, factors={"gas_emission": 3.5})
-    shown = face.change(kind="heading")
-    assert (shown["warning"], [one["code"] for one in shown["notices"]]) == ("none", ["limit_unapproved"])
-    ok(service.api.put(face.path, json=face.setup | {"limits": {"face_emission": 4.5}}), 422)
-    assert face.change(approval=APPROVAL)["notices"] == []
+def test_an_approval_covers_only_the_limits_that_it_came_with(service):
+    face = Face(service, kind="coal_face", limits={"face_emission": 4})
+    ok(service.api.put(face.path, json=face.setup | {"kind": "heading"}), 422)
+    face.change(kind="heading", approval=APPROVAL)
     ok(service.api.put(face.path, json=face.setup | {"approval": None}), 422)
+    slip = {"limits": {"face_emission": 4, "gas_pressure": 7.4}}
+    assert (
+        ok(service.api.put(face.path, json=face.setup | slip), 422)["errors"][0]["field"]
+        == "limits.gas_pressure"
+    )
 
 
 def test_emission_that_the_mines_grade_already_tells_is_a_notice(service):

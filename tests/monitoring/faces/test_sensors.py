@@ -1,0 +1,171 @@
+"""Sensors as mines have them: each judged by itself, by its position and its own limits."""
+
+from itertools import groupby
+from random import Random
+
+import pytest
+
+from app.access.scope import WHOLE_GROUP
+from app.monitoring.faces import history
+from app.platform.paging import Paging, Span
+from app.terms.errors import Problem
+from tests.monitoring.faces.bench import BenchFace, summary
+
+
+def placed(**positions):
+    return {name: {"factor": "methane", "position": position} for name, position in positions.items()}
+
+
+def methane(time, value, sensor="T1", status="ok"):
+    return time, "methane", sensor, float(value), status
+
+
+def colours(bench, face, values, factor="methane", sensor="T1"):
+    found = []
+    for value in values:
+        bench.now += 30
+        found.append(face.send((bench.now, factor, sensor, float(value), "ok"))["warning"])
+    return found
+
+
+@pytest.mark.parametrize(
+    ("position", "values", "expected"),
+    [
+        ("face", [0.99, 1.0, 1.5, 1.0, 0.99], ["none", "orange", "red", "red", "none"]),
+        ("return", [0.99, 1.0, 0.99], ["none", "red", "none"]),
+        ("intake", [0.49, 0.5], ["none", "red"]),
+        ("drilling", [1.4, 1.5, 1.1, 0.9], ["none", "red", "red", "none"]),
+        ("main_return", [0.74, 0.75, 3], ["none", "orange", "orange"]),
+        (None, [0.49, 0.5, 1.0, 1.5], ["none", "blue", "orange", "red"]),
+    ],
+)
+def test_methane_has_the_limits_of_its_position(bench, position, values, expected):
+    face = BenchFace(bench, sensors=placed(T1=position) if position else {})
+    assert colours(bench, face, values) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "factor", "values", "expected"),
+    [
+        ("coal_face", "air_speed", [0.24, 0.25, 4, 4.1], ["orange", "none", "none", "orange"]),
+        ("rock_heading", "air_speed", [0.14, 0.15], ["orange", "none"]),
+        ("place", "air_speed", [0.14, 7], ["orange", "none"]),
+        (None, "carbon_monoxide", [23, 24], ["none", "orange"]),
+        (None, "air_reversed", [0, 1], ["none", "orange"]),
+        ("place", "pipe_methane", [35], ["none"]),
+        ("coal_face", "temperature", [22], ["unassessed"]),
+    ],
+)
+def test_the_other_sensors(bench, kind, factor, values, expected):
+    assert colours(bench, BenchFace(bench, kind=kind), values, factor) == expected
+
+
+def test_a_calm_sensor_never_stands_in_for_a_dead_or_awaited_one(bench):
+    face, t = BenchFace(bench, sensors=placed(T1="face", T2="return")), bench.now - 10
+    assert face.send(methane(t, 0.2, "T2"))["warning"] == "unassessed"
+    assert face.send(methane(t, 0.2))["warning"] == "none"
+    face.send(methane(t + 1, 0, status="fault"), methane(t + 1, 0.2, "T2"))
+    assert (face.get()["hazards"], [one["sensor"] for one in face.get()["reasons"]]) == (
+        {"gas": "unassessed"},
+        ["T1"],
+    )
+    face.send(methane(t + 2, 1.6))
+    bench.now += 400
+    assert face.send(methane(bench.now, 0.2, "T2"))["warning"] == "red"
+
+
+def test_a_late_peak_holds_the_cut_off_until_the_restore_figure(bench):
+    face, t = BenchFace(bench, sensors=placed(T1="face")), bench.now
+    face.send(methane(t - 60, 0.4), methane(t, 1.2))
+    assert face.send(methane(t - 30, 1.8))["warning"] == "red"
+    assert colours(bench, face, [1.1, 0.9]) == ["red", "none"]
+
+
+def test_a_gauge_has_its_own_limits_and_its_own_staleness(bench):
+    limits = {"high": 60, "high_cutoff": 90, "rate": {"change": 20, "within_s": 3600}}
+    gauge = {"factor": "water_inflow", "limits": limits, "stale_after_s": 7200}
+    face = BenchFace(bench, sensors=placed(T1="face") | {"W1": gauge})
+
+    def after(seconds, *inflow):
+        bench.now += seconds
+        face.send(
+            methane(bench.now, 0.2), *((bench.now, "water_inflow", "W1", float(one), "ok") for one in inflow)
+        )
+        return face.get()["hazards"]["water"]
+
+    assert [after(0, 10), after(7000), after(300)] == ["none", "none", "unassessed"]
+    assert [after(0, 30), after(1800, 49), after(600, 51), after(4000, 55)] == [
+        "none",
+        "none",
+        "orange",
+        "none",
+    ]
+    assert [after(4000, 60), after(4000, 90)] == ["orange", "red"]
+
+
+def test_a_sensors_own_limit_never_loosens_the_statute(bench):
+    face = BenchFace(bench, sensors={"T1": {"factor": "methane", "position": "face", "limits": {"high": 2}}})
+    assert colours(bench, face, [1.0]) == ["orange"]
+    face.edit(sensors={"T1": {"factor": "methane", "position": "face", "limits": {"high": 0.8}}})
+    assert colours(bench, face, [0.7, 0.8]) == ["none", "orange"]
+    with pytest.raises(Problem):
+        face.edit(sensors={"T1": {"factor": "methane", "limits": {"high": 101}}})
+
+
+def airway(bench):
+    sensors = placed(T2="return", T3="intake") | {"V": {"factor": "air_speed"}}
+    return BenchFace(bench, kind="heading", section_m2=10, sensors=sensors)
+
+
+def poll(time, gas, speed=1.0):
+    return methane(time, gas, "T2"), methane(time, 0.1, "T3"), (time, "air_speed", "V", speed, "ok")
+
+
+def test_emission_comes_from_the_sensors_and_a_blast_does_not_flood_it(bench):
+    face, start = airway(bench), bench.now - 6 * 3600
+    face.send(*(one for at in range(720) for one in poll(start + 30 * at, 0.95 if 700 <= at < 710 else 0.5)))
+    shown = face.get()
+    values = {name: one["value"] for name, one in shown["current"].items()}
+    assert values["air_supply"] == 600
+    assert values["airborne_emission"] == pytest.approx(600 * (0.4 + 0.45 * 10 / 720) / 100, abs=0.001)
+    assert 1.05 < values["emission_unevenness"] < 1.1
+    assert (shown["warning"], face.alerts()) == ("none", [])
+    assert face.send(*poll(bench.now, 0.5, speed=0.3))["warning"] == "orange"
+    assert [one["cause"] for one in face.alerts()] == ["check:required_air"]
+
+
+def test_an_assessment_is_stored_only_when_the_verdict_changes(bench):
+    face = BenchFace(bench, sensors=placed(T1="face"))
+    colours(bench, face, [0.2, 0.3, 0.4, 1.1, 1.2, 0.3, 0.2])
+    stored = history.list_assessments(face.watch, WHOLE_GROUP, face.id, Span(), Paging(100)).items
+    assert [one["warning"] for one in reversed(stored)] == ["unassessed", "none", "orange", "none"]
+    assert face.get()["current"]["methane"]["value"] == 0.2
+
+
+def test_a_face_takes_a_places_point_with_its_history_and_its_hold(bench):
+    place, t = BenchFace(bench, kind="place", sensors={"p": {"factor": "methane", "point": "A01"}}), bench.now
+    place.send(methane(t - 20, 1.7, "p"), methane(t - 10, 0, "p", "fault"))
+    face = BenchFace(bench, sensors={"T1": {"factor": "methane", "position": "face", "point": "A01"}})
+    assert face.get()["warning"] == "red"
+    assert face.send(methane(t - 20, 1.7))["duplicates"] == 1
+    with pytest.raises(Problem):
+        place.get()
+    with pytest.raises(Problem):
+        BenchFace(bench, sensors={"T9": {"factor": "methane", "point": "A01"}})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_batching_changes_no_methane_alert(bench, seed):
+    random, sensors = Random(seed), placed(T0="corner", T1="face", T2="return")
+    values, statuses = [0.2] * 12 + [0.9, 1.0, 1.2, 1.6], ["ok"] * 20 + ["fault", "calibrating"]
+    readings = [
+        methane(bench.now - 30 * at, random.choice(values), name, random.choice(statuses))
+        for at in range(90, 0, -1)
+        for name in sensors
+    ]
+    whole, single = BenchFace(bench, sensors=sensors), BenchFace(bench, sensors=sensors)
+    whole.send(*random.sample(readings, len(readings)))
+    for _, together in groupby(readings, key=lambda one: one[0]):
+        single.send(*together)
+    assert summary(whole) == summary(single) != {}
+    assert whole.get()["warning"] == single.get()["warning"]
