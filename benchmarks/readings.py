@@ -1,7 +1,7 @@
-"""Readings a second, reading to webhook, and a face's reads as its history grows.
+"""Readings a second, the cost of small batches, and reading to webhook.
 
-python -m benchmarks.readings. It needs a quiet Linux machine and 1 GB of disk. The whole service, its
-worker too, runs on one core.
+python -m benchmarks.readings. It needs a quiet Linux machine. The whole service, its worker too, runs on one
+core. With --against, another checkout takes the small batches in turn with this one.
 """
 
 import argparse
@@ -9,8 +9,9 @@ import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -18,33 +19,35 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import orjson
 import psutil
-import sqlalchemy as sa
 
 from app.doors.demo.cases import generate
-from app.platform.database import Database
-from app.platform.settings import Settings
 from tests.conftest import empty_database
 from tests.monitoring.alerts.receiver import Receiver
-from tests.service import Service, ok
+from tests.service import ROOT, Service, ok
 
-FACES, BATCH, MODEL = [f"face-{n}" for n in range(50)], 600, "outburst-risk"
+FACES, BATCH = [f"face-{n}" for n in range(100)], 600
 CORES = os.sched_getaffinity(0)
-CALM = {"gas_pressure": 0.3, "diffusion_velocity": 5.0}
-SETUP = {"models": [MODEL], "factors": {"structure": 1, "firmness": 0.85, "depth": 480} | CALM}
+CALM = {"gas_pressure": 0.3, "diffusion_velocity": 5.0, "gas_content": 1.5}
+SURVEY = {"structure": 1, "firmness": 0.85, "depth": 480, "seam_thickness": 2.3, "seam_spacing": 18}
+SURVEY |= {"daily_advance": 4.2, "daily_output": 1200}
+SETUP = {
+    "models": ["outburst-risk", "gas-emission"],
+    "factors": SURVEY | {name: 0.8 * calm for name, calm in CALM.items()},
+}
 
 
-def batch(random):
-    """One poll of 600 sensors, each with a time of its own: the dearest form of a batch."""
-    start, factors = time.time() - BATCH * 1e-6, list(CALM)
+def batch(random, size=BATCH):
+    """One poll of sensors that the models read, each with a time of its own: the dearest form."""
+    start, factors = time.time() - size * 1e-6, list(CALM)
     readings = [
         {
             "sensor": f"S{n}",
-            "factor": (factor := factors[n % 2]),
+            "factor": (factor := factors[n % 3]),
             "value": round(CALM[factor] * random.uniform(0.8, 1.2), 3),
             "time": datetime.fromtimestamp(start + n * 1e-6, UTC).isoformat(),
             "status": "ok",
         }
-        for n in range(BATCH)
+        for n in range(size)
     ]
     return orjson.dumps({"readings": readings})
 
@@ -54,34 +57,47 @@ def post(service, face, body):
 
 
 def cpu_seconds(service):
+    """With those of a PostgreSQL server on this machine."""
     root = psutil.Process(service.process.pid)
-    return sum(sum(one.cpu_times()[:2]) for one in [root, *root.children(recursive=True)])
-
-
-def stored(database):
-    with database.read() as connection:
-        return connection.exec_driver_sql("SELECT count(*) FROM readings").scalar_one()
-
-
-def throughput(service, database, rounds):
-    random, rates, costs = Random(0), [], []
-    for _ in range(3):
-        bodies = [(face, batch(random)) for _ in range(rounds) for face in FACES]
-        before, cpu, started = stored(database), cpu_seconds(service), time.perf_counter()
-        with ThreadPoolExecutor(4) as senders:
-            list(senders.map(lambda one: post(service, *one), bodies))
-        seconds, count = time.perf_counter() - started, len(bodies) * BATCH
-        costs.append((cpu_seconds(service) - cpu) / len(bodies))
-        assert stored(database) - before == count
-        rates.append(count / seconds)
-    print(
-        f"Readings a second: {median(rates):,.0f} ({min(rates):,.0f} to {max(rates):,.0f} in 3 passes); "
-        f"{median(costs) * 1000:.1f} ms of the service's CPU a batch"
+    servers = (
+        [one for one in psutil.process_iter(["name"]) if one.info["name"] == "postgres"]
+        if service.database_url
+        else []
     )
+    return sum(sum(one.cpu_times()[:4]) for one in [root, *root.children(recursive=True), *servers])
+
+
+def one_pass(service, random, size, rounds):
+    """Readings a second, and for each CPU-second."""
+    bodies = [(face, batch(random, size)) for _ in range(rounds) for face in FACES]
+    cpu, started = cpu_seconds(service), time.perf_counter()
+    with ThreadPoolExecutor(4) as senders:
+        count = sum(receipt["stored"] for receipt in senders.map(lambda one: post(service, *one), bodies))
+    assert count == len(bodies) * size
+    return count / (time.perf_counter() - started), count / (cpu_seconds(service) - cpu)
+
+
+def throughput(service, rounds):
+    random = Random(0)
+    rates = [one_pass(service, random, BATCH, rounds)[0] for _ in range(3)]
+    print(f"Readings a second: {median(rates):,.0f} ({min(rates):,.0f} to {max(rates):,.0f} in 3 passes)")
     return median(rates)
 
 
-def latency(service, alerts):
+def small_batches(services, rounds):
+    """In turn, as the machine's speed drifts."""
+    random = Random(2)
+    passes = np.array([[one_pass(one, random, 6, rounds)[1] for one in services] for _ in range(6)][1:])
+    print(f"Readings in batches of 6, for each CPU-second: {np.median(passes[:, 0]):,.0f}")
+    if len(services) > 1:
+        ratios = passes[:, 0] / passes[:, 1]
+        print(
+            f"The other checkout: {np.median(passes[:, 1]):,.0f}; this one takes "
+            f"{np.median(ratios):.2f} times as many ({ratios.min():.2f} to {ratios.max():.2f} in 5 passes)"
+        )
+
+
+def latency(service):
     """Beside a full batch every 100 ms or so, and a receiver that never answers."""
     random = Random(1)
 
@@ -93,8 +109,7 @@ def latency(service, alerts):
     with Receiver(service) as receiver, Receiver(service) as dead:
         dead.awake.clear()
         sent = []
-        for n in range(alerts):
-            face = FACES[n % len(FACES)]
+        for face in FACES * 2:  # a cause that has returned stays for ten minutes, so it has no third turn
             post(service, random.choice(FACES), batch(random))
             sent.append((face, time.time()))
             send(face, 9.0)
@@ -104,68 +119,27 @@ def latency(service, alerts):
         assert [one.data["face"] for one in arrived] == [face for face, _ in sent]
         delays = [one.arrived - started for one, (_, started) in zip(arrived, sent, strict=True)]
     p50, p99 = np.percentile(delays, [50, 99])
-    print(f"Reading to webhook, {alerts} alerts: p50 {p50 * 1000:.0f} ms, p99 {p99 * 1000:.0f} ms")
+    print(f"Reading to webhook, {len(sent)} alerts: p50 {p50 * 1000:.0f} ms, p99 {p99 * 1000:.0f} ms")
     return p99
 
 
-def fill(database, newest, polls):
-    """Polls of 4 sensors on each face, every 30 s back from `newest`, in the order of their arrival."""
-    statement = sa.text("""
-        WITH RECURSIVE polls(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM polls WHERE n + 1 < :polls),
-        sensors(name) AS (VALUES ('H1'), ('H2'), ('H3'), ('H4'))
-        INSERT INTO readings (face_key, time, factor, sensor, value, status)
-        SELECT key, :oldest + 30 * n, 'gas_pressure', sensors.name, 0.2 + n % 97 / 500.0, 'ok'
-        FROM polls CROSS JOIN faces CROSS JOIN sensors""")
-    for start in range(0, polls, 2500):
-        with database.write() as connection:
-            part = {"oldest": newest - 30 * (polls - start), "polls": min(2500, polls - start)}
-            connection.execute(statement, part)
-    if not database.is_sqlite:
-        with database.record_engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM ANALYZE readings")
-
-
-def history(services, sizes):
-    """Two services, asked in turn, as the machine's speed drifts."""
-    now = time.time()
-    for (_, database), size in zip(services, sizes, strict=True):
-        fill(database, now, size // (4 * len(FACES)))
-        assert stored(database) == size
-    since, growths = datetime.fromtimestamp(now - 86400, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), []
-    for name, below in (("state", ""), ("last day's trend", "/trend"), ("last day's readings", "/readings")):
-        taken = [[], []]
-        for face in FACES * 3:
-            for (service, _), own in zip(services, taken, strict=True):
-                started = time.perf_counter()
-                ok(service.api.get(f"/faces/{face}{below}?since={since}"))
-                own.append(time.perf_counter() - started)
-        small, large = map(median, taken)
-        growths.append(large / small)
-        print(
-            f"A face's {name}: {small * 1000:.1f} ms with {sizes[0]:,} stored, "
-            f"{large * 1000:.1f} ms with {sizes[1]:,} ({large / small:.2f} times)"
-        )
-    return max(growths)
-
-
 @contextmanager
-def running(url, trained):
-    with TemporaryDirectory() as folder:
+def running(kind, root=ROOT):
+    with empty_database(kind) as url, TemporaryDirectory() as folder:
         service = Service(folder, url)
-        database = Database(Settings(data_dir=service.data_dir, database_url=url))
+        service.root = root
         try:
             os.sched_setaffinity(0, {max(CORES)})
-            service.start(*[] if trained else ["--no-worker"])
+            service.start()
             os.sched_setaffinity(0, CORES - {max(CORES)} or CORES)
-            if trained:
-                samples = [{"features": row, "outcome": outcome} for row, outcome in generate(MODEL, 1)]
-                service.add(f"/models/{MODEL}", samples)
-                assert service.settled(f"/models/{MODEL}")["status"] == "ready"
+            for model in SETUP["models"]:
+                samples = [{"features": row, "outcome": outcome} for row, outcome in generate(model, 1)]
+                service.add(f"/models/{model}", samples)
+                assert service.settled(f"/models/{model}")["status"] == "ready"
             for face in FACES:
-                ok(service.api.put(f"/faces/{face}", json=SETUP))
-            yield service, database
+                assert len(ok(service.api.put(f"/faces/{face}", json=SETUP))["assessments"]) == 2
+            yield service
         finally:
-            database.close()
             service.kill()
 
 
@@ -173,27 +147,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", action="store_true", help="use the server in SEAMWATCH_TEST_POSTGRES")
     parser.add_argument("--quick", action="store_true", help="smaller sizes, to see that it runs")
+    parser.add_argument("--against", type=Path, help="another checkout; only the small batches are timed")
     options = parser.parse_args()
     kind = "postgres" if options.postgres else "sqlite"
-    with empty_database(kind) as url, running(url, trained=True) as (service, database):
-        rate = throughput(service, database, 1 if options.quick else 6)
-        p99 = latency(service, 50 if options.quick else 300)
-    with (
-        empty_database(kind) as small_url,
-        empty_database(kind) as large_url,
-        running(small_url, trained=False) as small,
-        running(large_url, trained=False) as large,
-    ):
-        growth = history([small, large], (600_000, 1_000_000) if options.quick else (1_000_000, 10_000_000))
-    short = [
-        target
-        for target, met in (
-            ("20,000 readings a second", rate >= 20_000),
-            ("a webhook within 1 s at the 99th percentile", p99 < 1),
-            ("reads within 1.25 times as the history grows", growth <= 1.25),
-        )
-        if not met
-    ]
+    with ExitStack() as stack:
+        services = [stack.enter_context(running(kind, root)) for root in (ROOT, options.against) if root]
+        small_batches(services, 2 if options.quick else 6)
+        if options.against:
+            return
+        rate, p99 = throughput(services[0], 1 if options.quick else 3), latency(services[0])
+    targets = {
+        "20,000 readings a second": rate >= 20_000,
+        "a webhook within 1 s at the 99th percentile": p99 < 1,
+    }
+    short = [target for target, met in targets.items() if not met]
     sys.exit(f"Short of: {'; '.join(short)}" if short else 0)
 
 

@@ -69,6 +69,9 @@ ROW = {"depth": 520.0, "span": 5.0, "fault": True}
 
 
 class Service:
+    root = ROOT
+    """The checkout that it runs."""
+
     def __init__(self, folder, database_url=None, arguments=("serve",), **settings):
         self.folder, self.database_url, self.arguments = Path(folder), database_url, arguments
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -94,11 +97,13 @@ class Service:
     def spawn(self, *arguments):
         with self.log.open("ab") as log:
             command = [sys.executable, "-m", "app", *map(str, arguments)]
-            return subprocess.Popen(command, env=self.environment, cwd=ROOT, stdout=log, stderr=log)
+            return subprocess.Popen(command, env=self.environment, cwd=self.root, stdout=log, stderr=log)
 
     def command(self, *arguments):
         command = [sys.executable, "-m", "app", *map(str, arguments)]
-        return subprocess.run(command, env=self.environment, cwd=ROOT, capture_output=True, encoding="utf-8")
+        return subprocess.run(
+            command, env=self.environment, cwd=self.root, capture_output=True, encoding="utf-8"
+        )
 
     def start(self, *more):
         self.process = self.spawn(*self.arguments, "--port", self.port, *more)

@@ -10,6 +10,7 @@ from app.access.keyring import Keyring
 from app.modelling.predictions.line import Line
 from app.modelling.samples.stores import Stores
 from app.modelling.training.registry import Registry
+from app.monitoring.faces.desk import Desk
 from app.monitoring.faces.watch import Watch
 from app.platform import logs
 from app.platform.database import Database
@@ -32,6 +33,7 @@ class Runtime:
         self.stores = Stores(self.database)
         self.line = Line(self.database)
         self.watch = Watch(self.registry, self.line)
+        self.desk = Desk(self.watch)
         self._heavy_jobs = 0
 
     async def run(self, size: int, work: Callable[["Runtime"], Returned]) -> Returned:

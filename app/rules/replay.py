@@ -87,13 +87,11 @@ def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: 
     worst = worst_known(sensors, setup)
     for (factor, name), own in values.items():
         ends = min(own), max(own)
-        if any(
-            one.side == "rate" or exceeds(one, ends[one.side == "high"])
-            for one in setup.rules_of(factor, name).thresholds
-        ):
-            return False
-        for end in ends if factor in CHECK_FACTORS else ():
-            worsen(worst, factor, 1.0 if factor in _LOOSENING and factor not in worst else end)
+        for one in setup.rules_of(factor, name).thresholds:
+            if one.side == "rate" or exceeds(one, ends[one.side == "high"]):
+                return False
+        if factor in CHECK_FACTORS:
+            worsen(worst, factor, *((1.0,) if factor in _LOOSENING and factor not in worst else ends))
     if any(check["warning"] != "none" for check in run_checks(worst, setup.limits)):
         return False
     held = any(last["holds"] or last["over_range"] for own in sensors.values() for last in own.values())

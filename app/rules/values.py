@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from app.rules.evidence import LastWord, Sensors, state_of, worse
+from app.rules.evidence import LastWord, Sensors, state_of
 from app.rules.factors import CHECK_FACTORS
 from app.rules.setup import FaceSetup
 from app.terms.definition import Factors, Feature, Value
@@ -87,12 +87,12 @@ def worst_known(sensors: Sensors, setup: FaceSetup) -> Factors:
     """The factors of the checks, each at the worst of its survey and its sensors' last valid values."""
     known = {name: value for name, value in setup.surveyed.items() if name in CHECK_FACTORS}
     for name in sensors.keys() & CHECK_FACTORS.keys():
-        for last in sensors[name].values():
-            if last["value"] is not None:
-                worsen(known, name, last["value"])
+        if values := [last["value"] for last in sensors[name].values() if last["value"] is not None]:
+            worsen(known, name, *values)
     return known
 
 
-def worsen(known: Factors, name: str, value: float) -> None:
-    factor, before = CHECK_FACTORS[name], known.get(name, value)
-    known[name] = typed(factor, worse(factor, float(before), value))
+def worsen(known: Factors, name: str, *values: float) -> None:
+    factor = CHECK_FACTORS[name]
+    worst = min if factor.danger == "low" else max
+    known[name] = typed(factor, worst(float(known.get(name, values[0])), *values))

@@ -1,16 +1,14 @@
 import re
-import time
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 
-from app.doors.runtime import Runtime
-from app.doors.web.bodies import READINGS, batch_of_readings
+from app.doors.api.bare import take_readings
+from app.doors.web.bodies import READINGS
 from app.doors.web.dependencies import Engineer, Monitor, Paged, Service, Viewer
 from app.doors.web.documenting import inlined, request_body
 from app.doors.web.problems import documented
-from app.doors.web.responses import json_response
-from app.monitoring.faces import readings, service, views
+from app.monitoring.faces import service, views
 from app.monitoring.faces.readings import Receipt
 from app.monitoring.faces.schemas import Face, Sensor, Setup
 from app.platform.paging import Page
@@ -84,13 +82,8 @@ def delete_face(runtime: Service, caller: Engineer, id: FaceId) -> None:
 )
 async def post_readings(runtime: Service, caller: Monitor, id: FaceId, request: Request) -> Response:
     """Store the good readings, list the refused, and assess the face. With no good one, it is a 422."""
-    body = await request.body()
-
-    def receive(here: Runtime) -> Receipt:
-        return readings.receive(here.watch, caller, id, batch_of_readings(body, here.zone, time.time()))
-
-    # Any real batch, up to 2 MB, stays in this process: an alert must not queue behind someone's import.
-    return json_response(await runtime.run(len(body) // 64, receive))
+    (receipt,) = await take_readings(runtime, caller, id, b"", await request.body())
+    return Response(receipt, media_type="application/json")
 
 
 @router.get("/faces/{id}/sensors", responses=UNKNOWN)

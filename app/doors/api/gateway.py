@@ -6,13 +6,12 @@ import secrets
 from itertools import count
 from time import perf_counter
 
-from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.access.callers import unauthorized
-from app.doors.api.predict import PATH, predict_batch, predict_one
+from app.doors.api.bare import PATH, ROUTES
 from app.doors.runtime import Runtime
 from app.doors.web.authentication import identify, named_mine, narrowed
 from app.doors.web.bodies import body_limit
@@ -25,7 +24,6 @@ _KEYED = re.compile(r"/api/|/metrics|/v2/models/")
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 _CALLERS_ID = re.compile(rb"[\w.-]{1,64}")
 _JSON = (b"content-type", b"application/json")
-_PREDICT, _BATCH = "/api/v1/models/{id}/predict", "/api/v1/models/{id}/predict/batch"
 
 
 class Gateway:
@@ -40,8 +38,8 @@ class Gateway:
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _CALLERS_ID.fullmatch(request_id):
             request_id = b"%016x" % next(self._ids)
-        predicting = PATH.fullmatch(path)
-        route, status = predicting and (_BATCH if predicting[2] else _PREDICT), 0
+        found = PATH.fullmatch(path) if scope["method"] == "POST" else None
+        bare, status = found and ROUTES.get((found[1], found[3])), 0
 
         async def reply(message: Message) -> None:
             nonlocal status
@@ -52,7 +50,7 @@ class Gateway:
             await send(message)
 
         try:
-            if predicting or _KEYED.match(path):
+            if bare or _KEYED.match(path):
                 scope["caller"] = caller = await identify(self.runtime.keyring, headers)
                 if caller is None:
                     raise unauthorized()
@@ -61,17 +59,12 @@ class Gateway:
             limit = body_limit(path)
             if int(headers.get(b"content-length", 0)) > limit:
                 raise too_large(limit)
-            if not predicting:
+            if not (found and bare):
                 await RequestBodyLimitMiddleware(self.app, limit)(scope, receive, reply)
-            elif scope["method"] != "POST":
-                raise HTTPException(405, headers={"Allow": "POST"})
             else:
                 scope["caller"].require("monitor")
-                predict = predict_batch if predicting[2] else predict_one
                 body = await _read(receive, limit)
-                parts = await predict(
-                    self.runtime, scope["caller"], predicting[1], scope["query_string"], body
-                )
+                parts = await bare[1](self.runtime, scope["caller"], found[2], scope["query_string"], body)
                 sent = [
                     _JSON,
                     (b"content-length", b"%d" % sum(map(len, parts))),
@@ -89,9 +82,9 @@ class Gateway:
                 await problem_response(error, path)(scope, receive, reply)
         seconds = perf_counter() - started
         method = scope["method"] if scope["method"] in _METHODS else "other"
-        count_request(route or _route_of(scope), method, status, seconds)
-        # An answered prediction is in the record, and a passed health check is no news.
-        if status != 200 or not (predicting or path.startswith("/health/")):
+        count_request(bare[0] if bare else _route_of(scope), method, status, seconds)
+        # An answered prediction or batch is stored, and a passed health check is no news.
+        if status != 200 or not (bare or path.startswith("/health/")):
             caller = scope.get("caller")
             fields = {
                 "request_id": request_id.decode(),

@@ -1,4 +1,4 @@
-"""What the protocol asks of a model, by the same path as `app.doors.api.predict`."""
+"""What the protocol asks of a model, by the same path as `app.doors.api.bare`."""
 
 import asyncio
 from collections.abc import Callable

@@ -54,18 +54,27 @@ class Receipt(TypedDict):
 
 
 def receive(watch: Watch, caller: Caller, face_id: str, batch: Batch) -> Receipt:
-    if (receipt := receive_many(watch, caller, {face_id: batch}).get(face_id)) is None:
+    return confirmed(face_id, receive_many(watch, caller, {face_id: batch}).get(face_id))
+
+
+def confirmed(face_id: str, receipt: Receipt | None) -> Receipt:
+    """A batch with no good reading is refused after the commit, so that the face keeps its notice."""
+    if receipt is None:
         raise not_found("face", face_id)
-    if not (
-        receipt["stored"] or receipt["duplicates"]
-    ):  # after the commit, so that the face keeps its notice
+    if not (receipt["stored"] or receipt["duplicates"]):
         raise invalid(receipt["refused"])
     return receipt
 
 
 def receive_many(watch: Watch, caller: Caller, by_face: Mapping[str, Batch]) -> dict[str, Receipt]:
+    return receive_together(watch, dict.fromkeys(by_face, caller), by_face)
+
+
+def receive_together(
+    watch: Watch, callers: Mapping[str, Caller], by_face: Mapping[str, Batch]
+) -> dict[str, Receipt]:
     """In one transaction. A face that is not watched is left out of the result."""
-    with watch.sittings(caller.scope, list(by_face), caller.name) as sittings:
+    with watch.sittings(callers) as sittings:
         sifted = [_sift(sitting, by_face[sitting.face.id]) for sitting in sittings]
         if sittings:
             store.add(

@@ -1,12 +1,13 @@
 """Keeps each face's assessment current: after a change, after readings, and when it runs out."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from math import inf
 
 import sqlalchemy as sa
 
+from app.access.callers import Caller
 from app.access.scope import Scope
 from app.access.tables import mines
 from app.modelling.catalog import rows
@@ -62,12 +63,13 @@ def lock(connection: sa.Connection, scope: Scope, face_id: str) -> Row:
     return _own(connection, _ONE, scope, face_id)
 
 
-def _lock_all(connection: sa.Connection, scope: Scope, face_ids: Sequence[str]) -> list[Row]:
+def _lock_all(connection: sa.Connection, callers: Mapping[str, Caller]) -> list[Row]:
+    face_ids = list(callers)
     if len(face_ids) == 1:
         found = connection.execute(_ONE, {"face": face_ids[0]}).all()
     else:
         found = connection.execute(_MANY, {"faces": face_ids}).all()
-    return [face for face in found if scope.owns(face.mine)]
+    return [face for face in found if callers[face.id].scope.owns(face.mine)]
 
 
 class Watch:
@@ -92,10 +94,8 @@ class Watch:
         return face, self.setup_of(face, look_up(self.registry, face.mine, face.setup["models"]))
 
     @contextmanager
-    def sittings(
-        self, scope: Scope, face_ids: Sequence[str], caller: str, afresh: bool = False
-    ) -> Iterator[list[Sitting]]:
-        """One transaction on those of the faces that are watched.
+    def sittings(self, callers: Mapping[str, Caller], afresh: bool = False) -> Iterator[list[Sitting]]:
+        """One transaction on those of the faces that are watched, each for its caller.
 
         Their models come from memory, or with `afresh` from the database. Loading one holds no lock.
         """
@@ -107,11 +107,18 @@ class Watch:
 
         while True:
             with self.database.write() as connection:
-                locked = [(face, vocabulary_of(face)) for face in _lock_all(connection, scope, face_ids)]
+                locked = [(face, vocabulary_of(face)) for face in _lock_all(connection, callers)]
                 ready = [(face, one) for face, one in locked if one]
                 if len(ready) == len(locked):
                     yield [
-                        Sitting(connection, face, one, self.setup_of(face, one), self.counsel, caller)
+                        Sitting(
+                            connection,
+                            face,
+                            one,
+                            self.setup_of(face, one),
+                            self.counsel,
+                            callers[face.id].name,
+                        )
                         for face, one in ready
                     ]
                     return
@@ -120,7 +127,7 @@ class Watch:
 
     @contextmanager
     def sitting(self, scope: Scope, face_id: str, caller: str) -> Iterator[Sitting]:
-        with self.sittings(scope, [face_id], caller) as found:
+        with self.sittings({face_id: Caller(caller, "monitor", scope)}) as found:
             if not found:
                 raise not_found("face", face_id)
             yield found[0]
@@ -151,7 +158,9 @@ class Watch:
     def _reassess(self, scope: Scope, face_ids: list[str]) -> list[Exception]:
         """A face that fails holds up no other."""
         try:
-            with self.sittings(scope, face_ids, SERVICE, afresh=True) as sittings:
+            with self.sittings(
+                dict.fromkeys(face_ids, Caller(SERVICE, "monitor", scope)), afresh=True
+            ) as sittings:
                 for sitting in sittings:
                     if trigger := sitting.outdated():
                         # A sensor that went silent did so when its last reading ran out.

@@ -1,22 +1,26 @@
-"""`predict` and `predict/batch` as bare ASGI, which the gateway calls ahead of FastAPI's routing.
+"""The busiest routes as bare ASGI, which the gateway calls ahead of FastAPI's routing.
 
 That routing would cost several times what validating, predicting and recording a row do together.
 """
 
 import re
+import time
 from functools import lru_cache
 from urllib.parse import parse_qsl
 
+import orjson
 from pydantic import TypeAdapter
 
 from app.access.callers import Caller
 from app.doors.runtime import Runtime
-from app.doors.web.bodies import listed_under, many_rows, one_row
+from app.doors.web.bodies import batch_of_readings, listed_under, many_rows, one_row
 from app.modelling.predictions.questions import question
 from app.modelling.predictions.schemas import Selection
+from app.monitoring.faces import readings
+from app.monitoring.faces.desk import SMALL_BYTES
+from app.monitoring.faces.readings import Receipt
 from app.terms.validation import validated
 
-PATH = re.compile(r"/api/v1/models/([A-Za-z0-9][A-Za-z0-9_.-]{0,63})/predict(/batch)?")
 _SELECTION = TypeAdapter(Selection)
 
 
@@ -46,3 +50,26 @@ async def predict_batch(
         parts[place] = (b"," if place else b'{"predictions":[') + part[1:-1]
     parts[-1] += b"]}"
     return parts
+
+
+async def take_readings(runtime: Runtime, caller: Caller, face_id: str, _: bytes, body: bytes) -> list[bytes]:
+    def receive(here: Runtime) -> Receipt:
+        return readings.receive(here.watch, caller, face_id, batch_of_readings(body, here.zone, time.time()))
+
+    if len(body) <= SMALL_BYTES:
+        receipt = await runtime.desk.receive(
+            caller, face_id, batch_of_readings(body, runtime.zone, time.time())
+        )
+    else:  # any real batch, up to 2 MB, stays in this process: an alert must not queue behind an import
+        receipt = await runtime.run(len(body) // 64, receive)
+    return [orjson.dumps(receipt)]
+
+
+PATH = re.compile(
+    r"/api/v1/(models|faces)/([A-Za-z0-9][A-Za-z0-9_.-]{0,63})/(predict|predict/batch|readings)"
+)
+ROUTES = {
+    ("models", "predict"): ("/api/v1/models/{id}/predict", predict_one),
+    ("models", "predict/batch"): ("/api/v1/models/{id}/predict/batch", predict_batch),
+    ("faces", "readings"): ("/api/v1/faces/{id}/readings", take_readings),
+}
