@@ -6,6 +6,7 @@ import secrets
 from itertools import count
 from time import perf_counter
 
+from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -38,8 +39,8 @@ class Gateway:
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _CALLERS_ID.fullmatch(request_id):
             request_id = b"%016x" % next(self._ids)
-        found = PATH.fullmatch(path) if scope["method"] == "POST" else None
-        bare, status = found and ROUTES.get((found[1], found[3])), 0
+        found, posted, status = PATH.fullmatch(path), scope["method"] == "POST", 0
+        bare = ROUTES.get((found[1], found[3])) if found and (posted or found[1] == "models") else None
 
         async def reply(message: Message) -> None:
             nonlocal status
@@ -61,6 +62,8 @@ class Gateway:
                 raise too_large(limit)
             if not (found and bare):
                 await RequestBodyLimitMiddleware(self.app, limit)(scope, receive, reply)
+            elif not posted:
+                raise HTTPException(405, headers={"Allow": "POST"})
             else:
                 scope["caller"].require("monitor")
                 body = await _read(receive, limit)
