@@ -1,5 +1,6 @@
 """A first definition from a spreadsheet's columns, for its owner to check and complete."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from app.sheets.cells import decimal_marks, fold, parser
+from app.sheets.cells import decimal_marks, fold, parser, quoted
 from app.sheets.draft_columns import MOST_CATEGORIES, FileColumn, slug
 from app.sheets.errors import Unreadable, refusal
 from app.sheets.grid import Book, letter
@@ -20,6 +21,8 @@ from app.terms.messages import Message, say
 from app.terms.validation import errors_of
 
 Drafted = dict[FileColumn, dict[str, Any]]
+
+_FAILED_FORMULA = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 
 
 def draft_definition(
@@ -105,6 +108,9 @@ def _target(
 def _refuse_unusable(used: list[FileColumn], target: FileColumn, sheet: str | None) -> None:
     if repeated := [header for header, count in Counter(c.header for c in used).items() if count > 1]:
         raise refusal(say("sheet_draft.repeated", headers=", ".join(repeated)), sheet)
+    for column in used:  # or it would become a category
+        if not column.is_numeric and (failed := next(filter(_FAILED_FORMULA.fullmatch, column.words), None)):
+            raise refusal(say("sheet_draft.formula", header=column.header, cell=quoted(failed)), sheet)
     levels = target.as_target().get("levels", target.words)
     if len(levels) < 2 and (len(target.filled) > 1 or not target.is_numeric):
         raise refusal(say("sheet_draft.constant_target", header=target.header), sheet)

@@ -10,6 +10,8 @@ from alembic import op
 revision = "0006"
 down_revision = "0004"
 
+TITLE_ROWS = 10
+
 imports = sa.table(
     "imports",
     *map(sa.column, ["id", "model_key", "mine", "file_name", "sheet", "undone_at", "ledger"]),
@@ -50,8 +52,12 @@ def _continued(ledgers: list[Ledger], upload: sa.Row, first_row: int) -> Ledger 
     earlier = [
         one for one in ledgers if one.mine == upload.mine and (first_row > one.first_row or upload.replaced)
     ]
+    # Rows that begin near the top may be another district's, under a taller title.
+    further = [
+        one for one in earlier if upload.replaced or first_row > min(one.last_row, one.first_row + TITLE_ROWS)
+    ]
     for fitting in (
-        [one for one in earlier if one.source == (upload.file_name, upload.sheet)],
+        [one for one in further if one.source == (upload.file_name, upload.sheet)],
         [one for one in earlier if not one.samples.isdisjoint(upload.replaced)],
         [one for one in earlier if one.last_row + 1 == first_row],
     ):

@@ -192,6 +192,15 @@ def test_a_group_model_learns_from_all_and_shows_each_mine_its_own(group):
     ok(engineer.delete(f"{GROUP_MODEL}/samples/{result['id']}"))
 
 
+def test_an_export_holds_only_the_mine_that_it_would_be_imported_into(group):
+    api = group[0].api
+    assert "?mine=" in ok(api.get(f"{GROUP_MODEL}/samples/export"), 422)["detail"]
+    for model, params in ((GROUP_MODEL, {"mine": "west"}), ("/models/east-model", {})):
+        file = {"file": api.get(f"{model}/samples/export", params=params).content}
+        report = ok(api.post(f"{model}/samples/import", params=params | {"dry_run": True}, files=file))
+        assert report["known"] == report["rows"] > 0
+
+
 def test_only_a_group_key_changes_a_group_model(group):
     admin = group[1].keys["admin"]
     for model, status in ((GROUP_MODEL, 403), ("/models/east-model", 200)):

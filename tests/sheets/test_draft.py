@@ -4,6 +4,7 @@ from app.modelling.catalog.schemas import Draft
 from app.rules.factors import CHECK_FACTORS, misreading
 from app.sheets.draft import draft_definition
 from app.sheets.errors import SheetError
+from app.sheets.grid import UNCALCULATED
 from tests.datasets import dataset
 from tests.sheets.ledgers import read, samples_in, workbook
 
@@ -201,3 +202,10 @@ def test_units_in_cells_and_dates_as_bare_numbers(day):
     assert shape(own) == [("落差", "m"), ("output", None), ("y", None)]
     row = read(text, own).rows[1]
     assert (row.features["落差"], str(row.observed_at.date())) == (1200, "2024-03-01")
+
+
+@pytest.mark.parametrize("cell", [UNCALCULATED, "#DIV/0!"])
+@pytest.mark.parametrize("target", ["ratio", "y"])
+def test_formulas_without_a_result_become_no_category(cell, target):
+    with pytest.raises(SheetError, match=r"ratio holds .* a formula without a result"):
+        draft(f"depth,ratio,y\n100,{cell},1.5\n200,{cell},2.5\n300,{cell},3.5", target=target)

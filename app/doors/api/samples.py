@@ -94,7 +94,10 @@ def get_template(
 async def export_samples(
     runtime: Service, caller: Engineer, id: ModelId, format: FileFormat = "csv", language: Language = "en"
 ) -> Response:
-    """The live samples, as a file that imports again unchanged."""
+    """One mine's live samples, as a file that imports again unchanged.
+
+    A key of the whole group needs `?mine=` once a mine other than `default` has samples of a group's model.
+    """
     size = await asyncio.to_thread(service.store_bytes, runtime.database, caller.scope, id)
     output = Presentation(format, language, runtime.zone)
     table = await runtime.run(size, lambda here: files.export(here.database, caller.scope, id, output))

@@ -77,7 +77,7 @@ def import_ledger(
 def _summary(report: dict[str, Any], replaced: bool) -> str:
     lines = [f"{'New ledger' if report['new_ledger'] else 'Ledger'}: {report['ledger']}"]
     if report["resembles"]:
-        lines.append(f"The file also has most rows in common with: {', '.join(report['resembles'])}")
+        lines.append(f"The file also holds rows of the ledgers: {', '.join(report['resembles'])}")
     if report["encoding"]:
         lines.append(f"Read as {report['encoding']}")
     for column in report["columns"]:

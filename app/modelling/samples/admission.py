@@ -28,6 +28,8 @@ class NewSample:
     verdict: str | None = None
     error: float | None = None
     first_version: int | None = None
+    ledger: str | None = None
+    """Of the sample that it corrects."""
 
 
 class Judged(NamedTuple):
@@ -40,7 +42,7 @@ class Judged(NamedTuple):
 _COLUMNS = (
     *Judged._fields,
     *("features", "level", "value", "observed_at", "external_id", "sheet_row", "serial", "verdict", "error"),
-    *("first_version", "model_key", "mine", "caller", "created_at", "import_id", "ledger"),
+    *("first_version", "ledger", "model_key", "mine", "caller", "created_at", "import_id"),
 )
 
 
@@ -88,7 +90,7 @@ def store(
     import_id: int | None = None,
     ledger: str | None = None,
 ) -> None:
-    shared = model.key, mine, caller, time.time(), import_id, ledger
+    shared = model.key, mine, caller, time.time(), import_id
     insert_many(
         connection,
         samples,
@@ -99,7 +101,7 @@ def store(
                 sample.features,
                 *((sample.outcome, None) if isinstance(sample.outcome, str) else (None, sample.outcome)),
                 *(sample.observed_at, sample.external_id, sample.sheet_row, sample.serial),
-                *(sample.verdict, sample.error, sample.first_version, *shared),
+                *(sample.verdict, sample.error, sample.first_version, sample.ledger or ledger, *shared),
             )
             for sample, verdict in zip(new, judged, strict=True)
         ),

@@ -32,10 +32,11 @@ class Case:
 
     def differences(self, other: "Case") -> int:
         """A date or an id that only one has was added or taken away, and tells no cases apart."""
-        if self.external_id and other.external_id and self.external_id != other.external_id:
-            return len(self.values)
         redated = None not in (self.moment, other.moment) and self.moment != other.moment
-        return sum(map(ne, self.values, other.values), int(redated))
+        renamed = self.external_id and other.external_id and self.external_id != other.external_id
+        differing: int = sum(map(ne, self.values, other.values))
+        # With another id, or both another date and other values, it is another case.
+        return len(self.values) if renamed or (redated and differing) else differing + redated
 
 
 def feature_names(definition: Definition) -> list[str]:

@@ -23,7 +23,7 @@ def of_file(ledger: Ledger) -> dict[str, Any]:
 
 def of_comparison(compared: Comparison, features: list[str], rows: int) -> dict[str, Any]:
     return {
-        "ledger": compared.ledger,
+        "ledger": compared.ledgers[0],
         "new_ledger": compared.is_new,
         "resembles": compared.resembles,
         "known": rows - len(compared.added) - len(compared.changed),

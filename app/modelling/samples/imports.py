@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import PurePath
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -26,7 +27,7 @@ from app.sheets.errors import Fault, SheetError, quoted_name
 from app.sheets.files import LedgerFile, unreadable
 from app.sheets.headers import EXTERNAL_ID
 from app.sheets.ledger import Ledger
-from app.terms.errors import not_found
+from app.terms.errors import invalid_field, not_found
 from app.terms.messages import say
 
 
@@ -140,9 +141,8 @@ def _compare(connection: sa.Connection, model: Row, mine: str, upload: _Upload) 
         )
         for number, row in upload.rows.items()
     ]
-    default_name = " ".join(filter(None, [PurePath(upload.file_name).stem[:50], upload.sheet]))[:90]
-    stored = read_cases(connection, model, mine)
-    compared = ledgers.compare(in_file, stored, upload.options.ledger, default_name or model.id)
+    stored, named = read_cases(connection, model, mine), (upload.options.ledger or "").strip()
+    compared = ledgers.compare(in_file, stored, named, _new_name(model, upload, stored))
     faults = [
         Fault(
             upload.sheet,
@@ -152,11 +152,22 @@ def _compare(connection: sa.Connection, model: Row, mine: str, upload: _Upload) 
             say("sheet_cell.id_elsewhere", id=row.external_id, ledger=quoted_name(sample.ledger)),
         )
         for row, sample in compared.changed.items()
-        if sample.ledger and sample.ledger != compared.ledger
+        if sample.ledger and sample.ledger not in compared.ledgers
     ]
     if faults:
         raise unreadable(SheetError(faults))
+    gone, kept = len(compared.gone), len(in_file) - len(compared.added)
+    if upload.options.replace_changed and not named and gone > kept:  # such as one month of a ledger
+        ledger = quoted_name(compared.ledgers[0])
+        raise invalid_field("ledger", say("upload.only_part", ledger=ledger, gone=gone, kept=kept))
     return compared
+
+
+def _new_name(model: Row, upload: _Upload, stored: list[Case]) -> str:
+    wanted = " ".join(filter(None, [PurePath(upload.file_name).stem[:50], upload.sheet]))[:90].strip()
+    names = ((wanted or model.id) + f" ({number})" * (number > 1) for number in count(1))
+    taken = {one.ledger for one in stored}
+    return next(name for name in names if name not in taken)
 
 
 def _plan(stores: Stores, connection: sa.Connection, scope: Scope, model: Row, upload: _Upload) -> _Plan:
@@ -171,7 +182,7 @@ def _plan(stores: Stores, connection: sa.Connection, scope: Scope, model: Row, u
         firsts = dict(connection.execute(query.where(samples.c.first_version.is_not(None))).all())
         for row, sample in compared.changed.items():
             first = firsts.get(sample.number, sample.number)
-            new[row.number] = replace(upload.rows[row.number], first_version=first)
+            new[row.number] = replace(upload.rows[row.number], first_version=first, ledger=sample.ledger)
         admission.retire(connection, model, mine, replaced)
     in_order = [new[number] for number in sorted(new)]
     judged = admission.judge_new(connection, stores, model, mine, in_order)
@@ -179,7 +190,7 @@ def _plan(stores: Stores, connection: sa.Connection, scope: Scope, model: Row, u
 
 
 def _store(connection: sa.Connection, caller: str, plan: _Plan, upload: _Upload) -> int:
-    model, ledger = plan.model, plan.compared.ledger
+    model, ledger = plan.model, plan.compared.ledgers[0]
     entry: dict[str, Any] = admission.counts(plan.judged) | {
         "ledger": ledger,
         "file_name": upload.file_name,

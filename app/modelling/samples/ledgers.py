@@ -1,8 +1,7 @@
 """Which ledger a file belongs to, and how the two differ. A ledger is the samples that bear its name."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import count
 
 from app.modelling.samples.cases import Case
 from app.modelling.samples.matching import Matching, Pairs
@@ -10,10 +9,10 @@ from app.modelling.samples.matching import Matching, Pairs
 
 @dataclass(frozen=True)
 class Comparison:
-    ledger: str
+    ledgers: list[str]
+    """Those that the file stands for. New rows go to the first."""
     is_new: bool
     resembles: list[str]
-    """Other ledgers that the file mostly overlaps."""
     added: list[Case]
     changed: Pairs
     gone: list[Case]
@@ -21,49 +20,43 @@ class Comparison:
     """Rows whose samples were retired by hand, and stay so."""
 
 
-def _overlapped(in_file: list[Case], stored: list[Case]) -> list[str]:
-    """The ledgers that have half of their rows in the file, or most of the file's. The closest is first."""
-    if not stored:
-        return []
+def _overlapped(in_file: list[Case], stored: list[Case], named: str | None) -> list[str]:
+    """The ledgers that have most of their rows in the file, or half of the file's. A row counts only once."""
     by_content = {(row.values, row.moment): row for row in in_file}
     by_values = {row.values: row for row in in_file}
     by_id = {row.external_id: row for row in in_file if row.external_id}
-    shared, sizes = Counter[str](), Counter(one.ledger for one in stored)
-    rows: dict[str, set[Case]] = {name: set() for name in sizes if name}
+    shared: defaultdict[str, Counter[object]] = defaultdict(Counter)
     for one in stored:
         keyed = by_id.get(one.external_id or "")
         row = keyed or by_content.get((one.values, one.moment)) or by_values.get(one.values)
         if one.ledger and row and row.differences(one) <= (row.leeway if keyed else 0):
-            shared[one.ledger] += 1
-            rows[one.ledger].add(row)
-    closest = sorted(shared, key=lambda name: (-shared[name], sizes[name]))
-    return [name for name in closest if 2 * shared[name] >= sizes[name] or 2 * len(rows[name]) > len(in_file)]
+            shared[one.ledger][row.values] += 1
+    left, sizes = Counter(row.values for row in in_file), Counter(one.ledger for one in stored if one.live)
+    found = []
+    for name in sorted(shared, key=lambda name: (name != named, -(shared[name] & left).total(), sizes[name])):
+        common = shared[name] & left
+        if 2 * common.total() >= min(sizes[name] + 1, len(in_file)):
+            found.append(name)
+            left.subtract(common)
+    return found
 
 
-def _unused_name(wanted: str, stored: list[Case]) -> str:
-    taken = {one.ledger for one in stored}
-    names = (wanted if number == 1 else f"{wanted} ({number})" for number in count(1))
-    return next(name for name in names if name not in taken)
-
-
-def compare(in_file: list[Case], stored: list[Case], named: str | None, default_name: str) -> Comparison:
-    overlapped = _overlapped(in_file, stored)
-    ledger = named or (overlapped[0] if overlapped else _unused_name(default_name, stored))
-    own = [one for one in stored if one.ledger == ledger]
-    # The file may repeat samples that were posted, or be an export of several ledgers.
-    repeatable = {None} if named else {None, *overlapped}
-    rest = (one for one in stored if one.ledger != ledger)
-    others = [one for one in rest if one.ledger in repeatable or (one.live and one.external_id)]
-    matching = Matching(in_file)
-    known = matching.identical(own + others)
-    pairs = matching.same_id(one for one in own + others if one.live)
-    pairs |= matching.alike(own, 0)
-    for most in sorted({1, in_file[0].leeway} if in_file[0].leeway else []):
+def compare(in_file: list[Case], stored: list[Case], named: str | None, new_name: str) -> Comparison:
+    overlapped = _overlapped(in_file, stored, named) if stored else []
+    ledgers = [named] if named else overlapped or [new_name]
+    own = [one for one in stored if one.ledger in ledgers]
+    # A row may also repeat a posted sample, and an external id names one case in the whole mine.
+    rest = (one for one in stored if one.ledger not in ledgers)
+    reached = own + [one for one in rest if not one.ledger or (one.live and one.external_id)]
+    matching, leeway = Matching(in_file), in_file[0].leeway
+    known = matching.identical(reached)
+    pairs = matching.same_id(one for one in reached if one.live) | matching.alike(own, 0)
+    for most in sorted({min(1, leeway), leeway}):
         pairs |= matching.alike((one for one in own if one.live), most)
     return Comparison(
-        ledger,
+        ledgers,
         is_new=not own,
-        resembles=[name for name in overlapped if name != ledger],
+        resembles=[name for name in overlapped if name != ledgers[0]],
         added=matching.left,
         changed={row: pairs[row] for row in in_file if row in pairs and pairs[row].live},
         gone=[one for one in own if one.live and one not in matching.taken],

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from math import inf
 
 from app.modelling.samples.cases import Case
 
@@ -30,9 +31,7 @@ class Matching:
         parts = range(most + 1)
         return self._pair(stored, lambda case: [(at, case.values[at :: most + 1]) for at in parts], most)
 
-    def _pair(
-        self, stored: Iterable[Case], keys: Callable[[Case], list[object]], most: int | None = None
-    ) -> Pairs:
+    def _pair(self, stored: Iterable[Case], keys: Callable[[Case], list[object]], most: float = inf) -> Pairs:
         index: defaultdict[object, list[Case]] = defaultdict(list)
         for sample in reversed([one for one in stored if one not in self.taken] if self.left else []):
             for key in keys(sample):
@@ -44,11 +43,7 @@ class Matching:
                 while sharing and sharing[-1] in self.taken:
                     sharing.pop()
                 tried += sharing[: -_MOST_TRIED - 1 : -1]
-            fitting = (
-                one
-                for one in tried
-                if one not in self.taken and (most is None or row.differences(one) <= most)
-            )
+            fitting = (one for one in tried if one not in self.taken and row.differences(one) <= most)
             if found := next(fitting, None):
                 pairs[row] = found
                 self.taken.add(found)

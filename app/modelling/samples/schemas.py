@@ -78,7 +78,9 @@ class ImportReport(BaseModel):
     encoding: str | None = Field(description="What a text file was read as. null for a workbook.")
     ledger: str
     new_ledger: bool
-    resembles: list[str] = Field(description="Other ledgers that the file mostly overlaps.")
+    resembles: list[str] = Field(
+        description="Other ledgers that the file mostly holds. If none is named, they are compared too."
+    )
     columns: list[dict[str, Any]] = Field(
         description="How each column was read. `read_as: null` was ignored."
     )

@@ -74,7 +74,8 @@ def _absent(connection: sa.Connection, model: Row, upload: Row, returning: dict[
         for part in in_parts(returning)
         for case in read_cases(connection, model, mine, samples.c.id.in_(part))
     )
-    is_later = LISTED & (samples.c.ledger == upload.ledger) & (samples.c.import_id > upload.id)
+    ledgers = {upload.ledger, *(case.ledger for case in matching.left)}
+    is_later = LISTED & samples.c.ledger.in_(ledgers) & (samples.c.import_id > upload.id)
     later = read_cases(connection, model, mine, is_later & samples.c.first_version.is_(None))
     pairs = matching.identical(later) | matching.same_id(later) | matching.alike(later, 0)
     for old, new in pairs.items():

@@ -6,7 +6,7 @@ from app.monitoring.alerts import service
 from app.platform.database import Database, Row
 from app.sheets.files import Presentation, limit_export
 from app.sheets.writer import write_table
-from app.terms.messages import say
+from app.terms.messages import catalogue, say
 from app.terms.times import local_time
 
 _TIMES = ("raised_at", "acknowledged_at", "cleared_at", "closed_at", "began_at", "ended_at")
@@ -39,4 +39,7 @@ def _cells(alert: dict[str, Any], taken: list[Row], output: Presentation) -> lis
     if output.language == "zh":
         cells |= {name: say(f"colour.{alert[name]}").zh for name in ("warning", "peak")}
         cells |= {"state": say(f"alert_state.{alert['state']}").zh, "message": alert["message_zh"]}
+        kind, _, subject = alert["cause"].partition(":")
+        words = catalogue().get(f"rule.{subject}" if kind == "check" else f"cause_kind.{kind}")
+        cells["cause"] = words.zh if words else alert["cause"]
     return [cells.get(name) for name in _COLUMNS]

@@ -151,6 +151,7 @@ def test_a_ledger_goes_to_the_mine_that_the_engineer_names(group, visit):
     expect(page.locator("#samples tbody tr")).to_have_count(2)
     switch(page, "All mines")
     expect(page.locator("#samples td:nth-child(2)")).to_have_text(["West", "West", "East", "East"])
+    expect(page.locator("#export")).to_have_text("Choose a mine to export its samples.")
     assert ok(group.api.get("/models/falls"))["mine"] is None
 
 

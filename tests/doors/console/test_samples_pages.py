@@ -87,7 +87,7 @@ def test_a_growing_ledger_shows_changed_and_redundant_rows_and_can_be_undone(ser
 
 def test_gone_rows_are_retired_once_agreed_and_a_retired_sample_is_restored(service, visit):
     model, table = service.define(min_samples=1000), [["序号", "depth", "span", "fault", "fall"], *rows(6)]
-    page = visit(service, f"{model}/samples")
+    page = visit(service, f"{model}/samples{IN_DEFAULT}")
     expect(page.locator("#imports")).to_contain_text("Nothing here yet")
     choose_file(page, "week1.csv", csv(table))
     page.get_by_label("Ledger", exact=True).fill("一采区")
@@ -110,9 +110,20 @@ def test_gone_rows_are_retired_once_agreed_and_a_retired_sample_is_restored(serv
     assert len(stored(service, model)) == 5
 
 
+def test_most_of_a_ledger_is_retired_once_its_preview_is_agreed(service, visit):
+    model, table = service.define(min_samples=1000), [["序号", "depth", "span", "fault", "fall"], *rows(9)]
+    ok(service.api.post(f"{model}/samples/import", files={"file": ("all.csv", csv(table))}))
+    page = visit(service, f"{model}/samples{IN_DEFAULT}")
+    expect(page.locator("#imports")).to_contain_text("all.csv")
+    choose_file(page, "part.csv", csv(table[:3]))
+    page.get_by_label("Replace the stored samples").check()
+    press(page, "Import rows: 0; retire: 7")
+    expect(page.locator("#samples tbody tr")).to_have_count(2)
+
+
 def test_a_garbled_file_with_a_new_category_is_mended_on_the_page(service, visit):
     model = service.define(features=[{"name": "lith", "type": "category", "categories": ["煤"]}])
-    page = visit(service, f"{model}/samples", refusals=["422"])
+    page = visit(service, f"{model}/samples{IN_DEFAULT}", refusals=["422"])
     press(page, "Add a category")
     page.get_by_label("New value").fill("砂")
     press(page, "Confirm")

@@ -20,9 +20,9 @@ from tests.doors.backup.formats.databases import settings_of
 MODEL = Definition(id="m", features=[{"name": "x"}], target={"name": "y", "type": "number"})
 # The file's name, the samples that it replaced, and the x of each row that it added.
 UPLOADS = [
-    ("台账.csv", [], {2: 10, 3: 11, 4: 12}),
-    ("台账.csv", [], {2: 20, 3: 21}),  # another district
-    ("week2.csv", [], {5: 13}),
+    ("台账.csv", [], {2: 10, 3: 11, 5: 12}),
+    ("台账.csv", [], {3: 20, 4: 21}),  # another district, with a title
+    ("week2.csv", [], {6: 13}),
     ("week3.csv", [1], {2: 14}),
     ("week4.csv", [7], {2: 15}),
 ]

@@ -157,6 +157,50 @@ def test_an_export_of_several_ledgers_and_posted_samples_changes_nothing(service
     assert counts(agree(service, model, service.api.get(f"{model}/samples/export").content)) == (0, 0, 0)
 
 
+def test_a_part_of_a_ledger_retires_the_rest_only_if_the_ledger_is_named(service, model):
+    name, month = upload(service, model, ledger(cases(60)))["ledger"], cases(60)[50:] + cases(2, 7)
+    problem = upload(service, model, ledger(month), 422, replace_changed=True)
+    assert "the other 50" in problem["detail"] and holds(service, model, cases(60))
+    assert counts(upload(service, model, ledger(month))) == (2, 0, 50)
+    assert counts(agree(service, model, ledger(month), ledger=f"{name} ")) == (0, 0, 50)
+    assert holds(service, model, month)
+
+
+@pytest.mark.parametrize("east", [cases(1, 9) * 10 + cases(10), cases(1, 9) + cases(1)])
+def test_one_row_in_common_does_not_make_two_districts_one_ledger(service, model, east):
+    west = cases(1, 9) + cases(20, 1)
+    agree(service, model, ledger(east))
+    assert agree(service, model, ledger(west))["new_ledger"]
+    assert holds(service, model, east + west)
+
+
+def test_a_file_that_joins_two_ledgers_corrects_each(service, model):
+    for name, samples in (("east", cases(9)), ("west", cases(6, 1))):
+        upload(service, model, ledger(samples), ledger=name)
+    west = corrected(cases(5, 1), 2, 999.0)
+    report = agree(service, model, ledger(cases(9) + west))
+    assert (counts(report), report["ledger"], report["resembles"]) == ((1, 1, 1), "east", ["west"])
+    assert holds(service, model, cases(9) + west)
+    assert counts(agree(service, model, ledger(west), ledger="west")) == (0, 0, 0)
+    ok(service.api.delete(f"{model}/imports/{report['import_id']}"))
+    assert holds(service, model, cases(9) + cases(6, 1))
+
+
+def test_an_export_is_known_though_most_of_a_ledger_was_retired_by_hand(service, model):
+    for samples in (cases(3), cases(9, 1)):
+        upload(service, model, ledger(samples))
+    for sample in (1, 2):
+        ok(service.api.delete(f"{model}/samples/{sample}"))
+    assert counts(agree(service, model, service.api.get(f"{model}/samples/export").content)) == (0, 0, 0)
+
+
+def test_a_similar_case_of_another_day_is_no_correction(service):
+    model = service.define(features=[{"name": name} for name in "abcde"], min_samples=1000)
+    upload(service, model, b"date,a,b,c,d,e,fall\n2024-01-05,1,1,1,1,1,no", ledger="east")
+    report = upload(service, model, b"date,a,b,c,d,e,fall\n2024-02-05,1,1,1,1,1,yes", ledger="east")
+    assert counts(report) == (1, 0, 1) and len(stored(service, model)) == 2
+
+
 def test_the_caller_names_the_encoding_and_a_category_gains_a_value(service):
     features = [{"name": "lith", "type": "category", "categories": ["煤"]}]
     model = service.define(features=features)

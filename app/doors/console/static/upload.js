@@ -43,7 +43,7 @@ function goneRows(model, report) {
 }
 
 /** Which ledger the file goes to. `rename` takes another, old or new. */
-function ledgerChoice(report, rename) {
+function ledgerChoice(report, named, rename) {
   const names = h("datalist", { id: "ledger-names" });
   const input = h("input", { value: report.ledger, maxLength: 100, onchange: () => rename(input.value.trim()) });
   input.setAttribute("list", names.id);
@@ -54,7 +54,7 @@ function ledgerChoice(report, rename) {
   return [
     h("div.fields", field(t("upload.ledger"), input), names),
     quiet(t(report.new_ledger ? "upload.new_ledger" : "upload.same_ledger", report)),
-    report.resembles.length > 0 && notice("plain", t("upload.resembles", { ledgers: list(report.resembles) })),
+    report.resembles.length > 0 && notice("plain", t(named ? "upload.resembles" : "upload.compared_too", { ledgers: list(report.resembles) })),
   ];
 }
 
@@ -83,14 +83,16 @@ export function startUpload(model, imported) {
   const nameOf = (name) => term("detail", title(columnsOf(model)(name)));
   let replace = false;
   let ledger = "";
+  /** The ledger that the preview showed. Agreeing to replace is agreeing for that one. */
+  let seen = "";
   let latest = 0;
   let namedFor = null;
   const picker = new LedgerPicker(byId("ledger"), [...model.features, model.target], () => {
     if (picker.file !== namedFor) ledger = ""; // the next file may be another district's
     dryRun(false);
   });
-  const send = (dry) => picker.submit(
-    (body) => call("POST", `${here}/samples/import`, { body, query: { dry_run: dry, replace_changed: replace, ledger } }));
+  const send = (dry) => picker.submit((body) => call("POST", `${here}/samples/import`,
+    { body, query: { dry_run: dry, replace_changed: replace, ledger: ledger || (replace ? seen : "") } }));
 
   function discard(...message) {
     latest += 1;
@@ -114,9 +116,10 @@ export function startUpload(model, imported) {
     const retiring = replace ? report.removed : 0;
     const disagrees = report.changed + report.removed > 0;
     const problem = h("div");
+    seen = report.resembles.length ? "" : report.ledger;
     picker.offer(report);
     fill(preview,
-      ledgerChoice(report, rename),
+      ledgerChoice(report, ledger, rename),
       figures([
         [t("upload.rows"), report.rows],
         [t("sample_status.accepted"), report.accepted],

@@ -1,7 +1,7 @@
 import { action, askingButton, button, exportButtons, paged, showFailure } from "../actions.js";
 import { call, download } from "../api.js";
 import { t } from "../context.js";
-import { byId, field, fill, h, notice, select, table, tag } from "../dom.js";
+import { byId, field, fill, h, notice, quiet, select, table, tag } from "../dom.js";
 import { sampleColumns, time, title } from "../format.js";
 import { homeOf, mineChoice, mineColumn, mineName, minesMatter, mixed } from "../mines.js";
 import { followModel, here } from "../model.js";
@@ -68,5 +68,5 @@ refresh().then((model) => {
   offerCategory(model);
   byId("status").onchange = () => listSamples(model).catch(showFailure);
   byId("template").onclick = action(() => download(`${here}/samples/template`));
-  fill(byId("export"), exportButtons(`${here}/samples/export`));
+  fill(byId("export"), mixed() && !model.mine ? quiet(t("samples.export_which_mine")) : exportButtons(`${here}/samples/export`));
 }).catch(showFailure);
