@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from app.sheets.cells import as_flag, fold, grade_of, holds_value, is_gap, narrow, parser, text_of, unit_in
@@ -105,8 +106,9 @@ class FileColumn:
         words = self.words
         if None not in map(grade_of, words):
             # Which end is safe differs from one scale to the next.
-            levels = sorted({fold(word): word for word in words}.values(), key=lambda w: grade_of(w) or 0)
-            return {"type": "levels", "levels": levels}
+            grades = [list(same) for _, same in groupby(sorted(words, key=_grade), _grade)]
+            aliases = {first: others for first, *others in grades if others}
+            return {"type": "levels", "levels": [same[0] for same in grades], "value_aliases": aliases}
         if self.is_numeric:
             words = sorted({word.removesuffix(".0") for word in words if not is_gap(word)})
             # A few one-digit codes, each used again and again, are classes.
@@ -121,6 +123,10 @@ class FileColumn:
                 *{as_flag(word): word for word in sorted(words, key=lambda w: bool(as_flag(w)))}.values()
             ]
         return {"type": "levels"} | _ordered(words)
+
+
+def _grade(word: str) -> int:
+    return grade_of(word) or 0
 
 
 def _ordered(words: list[str]) -> dict[str, Any]:

@@ -209,3 +209,10 @@ def test_units_in_cells_and_dates_as_bare_numbers(day):
 def test_formulas_without_a_result_become_no_category(cell, target):
     with pytest.raises(SheetError, match=r"ratio holds .* a formula without a result"):
         draft(f"depth,ratio,y\n100,{cell},1.5\n200,{cell},2.5\n300,{cell},3.5", target=target)
+
+
+def test_a_grade_is_one_level_however_it_is_written():
+    data = "depth,grade\n100,Ⅰ\n200,II\n300,Ⅱ级\n400,Ⅱ\n500,Ⅲ"
+    own = draft(data)
+    assert own.target.levels == ["Ⅰ", "II", "Ⅲ"]
+    assert [outcome for _, outcome in samples_in(data, own)] == ["Ⅰ", "II", "II", "II", "Ⅲ"]

@@ -26,14 +26,16 @@ def _overlapped(in_file: list[Case], stored: list[Case], named: str | None) -> l
     by_values = {row.values: row for row in in_file}
     by_id = {row.external_id: row for row in in_file if row.external_id}
     shared: defaultdict[str, Counter[object]] = defaultdict(Counter)
+    exact = Counter(one.ledger for one in stored if (one.values, one.moment) in by_content)
     for one in stored:
         keyed = by_id.get(one.external_id or "")
         row = keyed or by_content.get((one.values, one.moment)) or by_values.get(one.values)
         if one.ledger and row and row.differences(one) <= (row.leeway if keyed else 0):
             shared[one.ledger][row.values] += 1
-    left, sizes = Counter(row.values for row in in_file), Counter(one.ledger for one in stored if one.live)
+    left = Counter[object](row.values for row in in_file)
+    sizes = Counter(one.ledger for one in stored if one.live)
     found = []
-    for name in sorted(shared, key=lambda name: (name != named, -(shared[name] & left).total(), sizes[name])):
+    for name in sorted(shared, key=lambda n: (n != named, -(shared[n] & left).total(), sizes[n], -exact[n])):
         common = shared[name] & left
         if 2 * common.total() >= min(sizes[name] + 1, len(in_file)):
             found.append(name)

@@ -194,6 +194,14 @@ def test_an_export_is_known_though_most_of_a_ledger_was_retired_by_hand(service,
     assert counts(agree(service, model, service.api.get(f"{model}/samples/export").content)) == (0, 0, 0)
 
 
+def test_of_a_dated_and_an_undated_copy_the_file_goes_to_its_equal(service, model):
+    dated = with_column(cases(5), "日期", [f"2024-02-0{day}" for day in range(1, 6)])
+    upload(service, model, ledger(cases(5)), ledger="old")
+    assert upload(service, model, dated, ledger="new")["resembles"] == ["old"]
+    report = agree(service, model, dated)
+    assert (report["ledger"], counts(report)) == ("new", (0, 0, 0))
+
+
 def test_a_similar_case_of_another_day_is_no_correction(service):
     model = service.define(features=[{"name": name} for name in "abcde"], min_samples=1000)
     upload(service, model, b"date,a,b,c,d,e,fall\n2024-01-05,1,1,1,1,1,no", ledger="east")

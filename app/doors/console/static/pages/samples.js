@@ -53,7 +53,8 @@ function offerCategory(model) {
     field(t("upload.column"), select(features.map((one) => [one.name, title(one)]), features[0].name, { name: "feature" })),
     field(t("categories.value"), h("input", { name: "value", required: true, maxLength: 100 })),
   ];
-  const add = ({ feature, value }) => call("PATCH", here, { body: { categories: { [feature]: [value.trim()] } } });
+  // Importing needs a mine to be chosen, and only the key's whole scope may change a model of the group.
+  const add = ({ feature, value }) => call("PATCH", here, { query: { mine: null }, body: { categories: { [feature]: [value.trim()] } } });
   fill(byId("category"), !model.built_in && features.length > 0 && askingButton(t("categories.add"), t("categories.about"), add, controls));
 }
 
