@@ -26,6 +26,8 @@ class Batch(NamedTuple):
     """By row."""
     refused: list[FieldError]
     """The rows that could not be read."""
+    revision: int | None = None
+    """Of the setup that its points were looked up in."""
 
 
 def accept(

@@ -33,6 +33,23 @@ def holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> 
     return {names[one.point]: one for one in found}
 
 
+def system_limits(connection: sa.Connection, mine: str, sent: Setup) -> dict[str, Any]:
+    """By point. They follow it from face to face, as long as it measures the same factor."""
+    factors = {one.point: one.factor for one in sent.sensors.values() if one.point}
+    holding = sa.select(face_points.c.face_key).where(
+        face_points.c.mine == mine, face_points.c.point.in_(factors)
+    )
+    return {
+        point: limits
+        for setup in (
+            connection.scalars(sa.select(faces.c.setup).where(faces.c.key.in_(holding))) if factors else ()
+        )
+        for one in setup["sensors"].values()
+        if factors.get(point := one.get("point")) == one["factor"]
+        and (limits := setup.get("system_limits", {}).get(point))
+    }
+
+
 def take(connection: sa.Connection, place: Row, point: Row, face: Row, sensor: SensorId) -> None:
     """Moves its readings and its last word. The caller stores both faces' `sensors`."""
     store.move(connection, place.key, (point.factor, point.sensor), face.key, sensor)

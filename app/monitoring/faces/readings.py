@@ -58,8 +58,9 @@ def receive(watch: Watch, caller: Caller, face_id: str, batch: Batch) -> Receipt
 
 
 def receive_many(watch: Watch, caller: Caller, by_face: Mapping[str, Batch]) -> dict[str, Receipt]:
-    """In one transaction. A face that is not watched is left out of the result."""
-    with watch.sittings(caller.scope, list(by_face), caller.name) as sittings:
+    """In one transaction. A face that is not watched, or not at its batch's revision, is left out."""
+    with watch.sittings(caller.scope, list(by_face), caller.name) as locked:
+        sittings = [one for one in locked if by_face[one.face.id].revision in (None, one.face.revision)]
         sifted = [_sift(sitting, by_face[sitting.face.id]) for sitting in sittings]
         if sittings:
             store.add(

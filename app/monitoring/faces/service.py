@@ -49,7 +49,7 @@ class Precondition(NamedTuple):
             raise Problem(412, "face_changed", say("error.face_exists", face=face.id))
 
 
-def _change(
+def record_change(
     connection: sa.Connection, face: Row, caller: str, action: str, changed: dict[str, Any], **columns: Any
 ) -> Row:
     """Keeps the change with who made it and when, and returns the face as it leaves it."""
@@ -67,7 +67,7 @@ def _change(
     return face
 
 
-def _claim(connection: sa.Connection, scope: Scope, face_id: str, mine: str) -> Row:
+def claim(connection: sa.Connection, scope: Scope, face_id: str, mine: str) -> Row:
     """The locked row for this id. A new face begins as a deleted one, whose history it would continue."""
     query = faces.select().where(faces.c.id == face_id).with_for_update(key_share=True)
     if (face := connection.execute(query).first()) is None:
@@ -102,11 +102,13 @@ def put(
     vocabulary = look_up(watch.registry, mine, sent.models)
     with watch.database.write() as connection:
         grade = mines.find(connection, caller.scope, mine).grade
-        face = _claim(connection, caller.scope, face_id, mine)
+        face = claim(connection, caller.scope, face_id, mine)
         if precondition:
             precondition.require(face)
         before = {} if face.deleted_at else face.setup
         setup = setups.checked(face_id, sent, vocabulary, before)
+        if system_limits := points.system_limits(connection, mine, sent):
+            setup["system_limits"] = system_limits
         changed = setups.differences(before, setup) | (
             {} if mine == face.mine else {"mine": (face.mine, mine)}
         )
@@ -116,10 +118,12 @@ def put(
             _require_room(connection, mine, sent.kind)
         if before:
             keep_holds(face.sensors, setups.setup_of(before, vocabulary, grade), time.time())
-        newest = _take_points(connection, caller, mine, face, sent)
+        newest = take_points(connection, caller, mine, face, sent)
         columns = {"name": setup["name"], "mine": mine, "kind": sent.kind, "setup": setup, "deleted_at": None}
         columns |= {"sensors": _sensors_for(face, before, sent, vocabulary), "last_reading_at": newest}
-        face = _change(connection, face, caller.name, "changed" if before else "created", changed, **columns)
+        face = record_change(
+            connection, face, caller.name, "changed" if before else "created", changed, **columns
+        )
         points.register(connection, face, setup)
         rules = setups.setup_of(setup, vocabulary, grade)
         sitting = Sitting(connection, face, vocabulary, rules, watch.counsel, caller.name)
@@ -148,9 +152,7 @@ def _sensors_for(face: Row, before: Mapping[str, Any], sent: Setup, vocabulary: 
     return sensors
 
 
-def _take_points(
-    connection: sa.Connection, caller: Caller, mine: str, face: Row, sent: Setup
-) -> float | None:
+def take_points(connection: sa.Connection, caller: Caller, mine: str, face: Row, sent: Setup) -> float | None:
     """From the places that have them. Returns the time of the face's newest reading."""
     by_place: defaultdict[str, dict[str, Row]] = defaultdict(dict)
     for name, point in points.holders(connection, mine, face.id, sent).items():
@@ -168,7 +170,7 @@ def _take_points(
         sensors = {factor: own for factor, own in place.sensors.items() if own}
         # It is assessed before anyone reads it.
         columns = {"setup": setup, "sensors": sensors, "due_at": time.time()}
-        place = _change(
+        place = record_change(
             connection, place, caller.name, "changed", setups.differences(place.setup, setup), **columns
         )
         points.register(connection, place, setup)
@@ -186,7 +188,7 @@ def delete(watch: Watch, caller: Caller, face_id: str) -> None:
 def _unwatch(connection: sa.Connection, face: Row, caller: str) -> None:
     now = time.time()
     forgotten: dict[str, Any] = dict.fromkeys(("due_at", "fresh_until", "said", "refusal", "emission"))
-    _change(connection, face, caller, "deleted", {}, deleted_at=now, state={}, sensors={}, **forgotten)
+    record_change(connection, face, caller, "deleted", {}, deleted_at=now, state={}, sensors={}, **forgotten)
     last = assessments.c.face_key == face.key, assessments.c.id == face.assessment
     connection.execute(assessments.update().where(*last).values(until=min(face.fresh_until or now, now)))
     connection.execute(face_models.delete().where(face_models.c.face_key == face.key))
@@ -207,6 +209,6 @@ def retire_sensor(watch: Watch, caller: Caller, face_id: str, sensor: str) -> No
             warnings[:] = [one for one in warnings if all(name != sensor for _, name in one["sensors"])]
         face.setup.get("sensors", {}).pop(sensor, None)
         changed = {f"sensors.{sensor}": (factors, None)}
-        _change(sitting.connection, face, caller.name, "sensor_retired", changed, setup=face.setup)
+        record_change(sitting.connection, face, caller.name, "sensor_retired", changed, setup=face.setup)
         points.register(sitting.connection, face, face.setup)
         sitting.assess("change")

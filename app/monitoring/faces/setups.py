@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -31,9 +32,20 @@ def setup_of(setup: Mapping[str, Any], vocabulary: Vocabulary, grade: str | None
         setup["factors"],
         limits_of(setup, grade),
         setup["stale_after_s"],
-        {name: SensorSetup.model_validate(one) for name, one in setup.get("sensors", {}).items()},
+        {
+            name: _sensor(one, setup.get("system_limits", {}))
+            for name, one in setup.get("sensors", {}).items()
+        },
         setup.get("section_m2"),
     )
+
+
+def _sensor(own: Mapping[str, Any], system_limits: Mapping[str, Any]) -> SensorSetup:
+    """The monitoring system's limits fill in those that the engineer has left open, if the two fit."""
+    if system := system_limits.get(own.get("point", "")):
+        with suppress(ValidationError):
+            return SensorSetup.model_validate({**own, "limits": system | own.get("limits", {})})
+    return SensorSetup.model_validate(own)
 
 
 def checked(face_id: str, sent: Setup, vocabulary: Vocabulary, before: Mapping[str, Any]) -> dict[str, Any]:
@@ -104,6 +116,6 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str
 
 
 def _flat(setup: Mapping[str, Any]) -> dict[str, Any]:
-    groups = ("factors", "limits", "sensors")
+    groups = ("factors", "limits", "sensors", "system_limits")
     inner = {f"{group}.{name}": value for group in groups for name, value in setup.get(group, {}).items()}
     return {name: value for name, value in setup.items() if name not in groups} | inner
