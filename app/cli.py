@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.doors.commands import backup, files, keys, prune
+from app.doors.commands import backup, files, follow, keys, prune
 from app.doors.commands.common import DataDir, load_settings, open_runtime
 from app.terms.errors import Problem
 
@@ -90,6 +90,7 @@ app.command("import")(files.import_ledger)
 app.command("predict")(files.predict_ledger)
 app.command()(backup.backup)
 app.command()(backup.restore)
+app.command()(follow.follow)
 app.command()(prune.prune)
 app.add_typer(keys.app, name="keys")
 

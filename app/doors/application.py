@@ -19,6 +19,7 @@ from app.access.scope import WHOLE_GROUP
 from app.doors.api import openapi
 from app.doors.api.alerts import router as alerts
 from app.doors.api.audit import router as audit
+from app.doors.api.exchange import router as exchange
 from app.doors.api.faces import router as faces
 from app.doors.api.gateway import Gateway
 from app.doors.api.health import router as health
@@ -50,6 +51,7 @@ ROUTERS = (
     history,
     alerts,
     mines,
+    exchange,
     keys,
     audit,
     health,

@@ -11,6 +11,7 @@ from app.modelling.predictions.line import Line
 from app.modelling.samples.stores import Stores
 from app.modelling.training.registry import Registry
 from app.monitoring.faces.watch import Watch
+from app.monitoring.intake.service import Intake
 from app.platform import logs
 from app.platform.database import Database
 from app.platform.processes import Returned, in_child
@@ -32,6 +33,7 @@ class Runtime:
         self.stores = Stores(self.database)
         self.line = Line(self.database)
         self.watch = Watch(self.registry, self.line)
+        self.intake = Intake(self.watch, self.zone)
         self._heavy_jobs = 0
 
     async def run(self, size: int, work: Callable[["Runtime"], Returned]) -> Returned:

@@ -7,6 +7,7 @@ from app.modelling.samples import tables as samples
 from app.modelling.training import tables as training
 from app.monitoring import tables as faces
 from app.monitoring.alerts import tables as alerts
+from app.monitoring.intake import tables as intake
 from app.platform import tables as platform
 from app.platform.database import metadata
 
@@ -15,6 +16,7 @@ __all__ = [
     "alerts",
     "catalog",
     "faces",
+    "intake",
     "metadata",
     "platform",
     "predictions",

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import orjson
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from app.platform.settings import Settings
 
@@ -79,6 +80,11 @@ def insert_many(
             for row in part:
                 row[at] = None if row[at] is None else to_json(row[at])
         connection.exec_driver_sql(statement, list(map(tuple, part)))
+
+
+def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that has `on_conflict_do_update`."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
 def sibling(url: sa.URL, suffix: str) -> Path:

@@ -25,7 +25,7 @@ _VALIDATED_AT_ONCE = 500
 def body_limit(path: str) -> int:
     if path.endswith(("/import", "/file")):
         return 50 * MB
-    return 16 * MB if path.endswith(("/batch", "/samples", "/readings", "/infer")) else MB
+    return 16 * MB if path.endswith(("/batch", "/samples", "/readings", "/infer", "/exchange")) else MB
 
 
 def parse_json(body: bytes) -> Any:

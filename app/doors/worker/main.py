@@ -78,7 +78,7 @@ def _launch(runtime: Runtime, name: str) -> list[Duty]:
         (_forget_finished_jobs, 600),
     ]
     if runtime.settings.is_demo:
-        duties.append((Simulation(runtime.watch).run, 0.5))
+        duties.append((Simulation(runtime).run, 0.5))
     DBOS.launch()
     rebuilds.register_queue()
     deliveries.register_queue()

@@ -51,7 +51,10 @@ def enlist(
             return
         for face_id, wanted in by_face.items():
             face = claim(connection, Scope(mine), face_id, mine)
-            if face.deleted_at is None and face_id not in vocabularies:  # another caller has just made it
+            # Another caller may just have made it, or a move before this one emptied it.
+            if (face.deleted_at is None and face_id not in vocabularies) or (
+                face.deleted_at and not wanted.sensors
+            ):
                 continue
             _enlist(connection, caller, face, wanted, vocabularies.get(face_id), grade)
 

@@ -1,0 +1,77 @@
+"""Where each of a mine's points is listed, and how its figures are read there."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from app.monitoring.faces.vocabulary import look_up
+from app.monitoring.faces.watch import LIVE, Watch
+from app.monitoring.intake import catalogue
+from app.monitoring.intake.quantities import OTHER, scale, scaled
+from app.monitoring.intake.tables import exchange_points
+from app.monitoring.tables import faces
+from app.platform.database import Row
+from app.terms.definition import Feature
+
+_MINE = sa.bindparam("mine", type_=sa.Text)
+_FACES = sa.select(*faces.c["id", "kind", "revision", "setup"]).where(LIVE, faces.c.mine == _MINE)
+# Any change to a face or a point changes one of these.
+_VERSION = sa.select(
+    sa.func.sum(faces.c.revision),
+    sa.func.max(faces.c.changed_at),
+    sa.select(sa.func.sum(exchange_points.c.revision))
+    .where(exchange_points.c.mine == _MINE)
+    .scalar_subquery(),
+).where(faces.c.mine == _MINE)
+
+
+class Listing(NamedTuple):
+    face: str
+    sensor: str
+    factor: str
+    feature: Feature | None
+    """None if the factor went with its model."""
+
+
+@dataclass(frozen=True)
+class MineLayout:
+    version: object
+    faces: Mapping[str, Row]
+    points: Mapping[str, Row]
+    listings: Mapping[str, Listing]
+
+
+def read_layout(watch: Watch, mine: str, last: MineLayout | None) -> MineLayout:
+    """`last` itself, if nothing has changed."""
+    with watch.database.read() as connection:
+        version = tuple(connection.execute(_VERSION, {"mine": mine}).one())
+        if last and last.version == version:
+            return last
+        watched = {one.id: one for one in connection.execute(_FACES, {"mine": mine})}
+        points = catalogue.described(connection, mine)
+    listings = {}
+    for face in watched.values():
+        if listed := {name: one for name, one in face.setup.get("sensors", {}).items() if "point" in one}:
+            features = look_up(watch.registry, mine, face.setup["models"]).features
+            for name, one in listed.items():
+                listings[one["point"]] = Listing(face.id, name, one["factor"], features.get(one["factor"]))
+    return MineLayout(version, watched, points, listings)
+
+
+def multiplier(unit: str, defined: str, feature: Feature) -> float | None:
+    """From a figure's unit to the factor's; for `other`, to the one that the point is `defined` in."""
+    if feature.type == "flag":
+        return 1.0
+    if feature.unit:
+        return scale(unit or defined, feature.unit)
+    return scale(unit, defined) if unit and defined and feature.name == OTHER else 1.0
+
+
+def system_limits(point: Row, feature: Feature | None) -> dict[str, float]:
+    """Its definition's, in the factor's unit. One beyond the physical bounds could never be reached."""
+    if feature is None or feature.type != "number" or not (by := multiplier(point.unit, point.unit, feature)):
+        return {}
+    limits = {side: scaled(limit, by) for side, limit in point.limits.items()}
+    return {side: limit for side, limit in limits.items() if feature.bounds[0] <= limit <= feature.bounds[1]}
