@@ -10,11 +10,9 @@ from app.terms.errors import Problem
 from tests.monitoring.intake.files import Files
 
 ROUNDS = int(os.environ.get("SEAMWATCH_FUZZ_ROUNDS", "400"))
-ODD = [
-    *(b"", b";", b"~", b"||", b"\x00", b"\xff", b"\r\n", b"-", b"0", b"-1", b"1e99", b"1e999", b"nan", b"1_0", b"1,5"),
-    *(b"9" * 5000, b"0022", b"1006", b"KG", b"%", b"m^9", b"2027-02-30 08:00:00", b"2199-12-31 23:59:59", b"{0}"),
-    *(one.encode() for one in ("１", "٣", "\u2028", "名" * 300, "0001-01-01 00:00:00")),
-]  # fmt: skip
+_ODD_TEXTS = "/;/~/||/\0/\r\n/-/0/-1/1e99/1e999/nan/1_0/1,5/0022/1006/KG/%/m^9/{0}/１/٣/\u2028"
+_ODD_TIMES = ["2027-02-30 08:00:00", "2199-12-31 23:59:59", "0001-01-01 00:00:00"]
+ODD = [b"\xff", *(one.encode() for one in [*_ODD_TEXTS.split("/"), *_ODD_TIMES, "9" * 5000, "名" * 300])]
 
 
 @pytest.mark.parametrize(
