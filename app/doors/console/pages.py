@@ -17,8 +17,10 @@ from app.doors.runtime import Runtime
 from app.doors.web.authentication import identify
 from app.rules.checks import LIMIT_RULES
 from app.rules.colours import COLOURS
-from app.rules.factors import CHECK_FACTORS
+from app.rules.emission import DERIVED
+from app.rules.factors import CHECK_FACTORS, SENSED_FACTORS
 from app.rules.limits import RULES, FaceKind
+from app.rules.thresholds import Position
 from app.terms.errors import Problem
 from app.terms.messages import LANGUAGES, Language, catalogue
 
@@ -43,6 +45,9 @@ _STATUTORY = {
         factor.model_dump(exclude={"aliases", "value_aliases"}, exclude_none=True)
         for factor in CHECK_FACTORS.values()
     ],
+    "sensed": [factor.model_dump(include={"name", "type", "title", "title_zh", "unit"}) for factor in SENSED_FACTORS.values()],
+    "derived": DERIVED,
+    "positions": get_args(Position),
     "limit_units": {name: RULES[name].unit for name in LIMIT_RULES},
 }
 TEMPLATES = Environment(loader=PackageLoader("app.doors.console"), autoescape=True, undefined=StrictUndefined)

@@ -21,7 +21,7 @@ export function checksTable(checks, skipped) {
 
 function decided(checks) {
   return table([
-    [t("checks.rule"), (check) => [term("rule", check.rule), h("small", check.local ? spoken(check, "source") : term("source", check.source))], "wraps"],
+    [t("checks.rule"), (check) => [term("rule", check.rule), check.sensor && ` · ${check.sensor}`, h("small", check.local ? spoken(check, "source") : term("source", check.source))], "wraps"],
     [t("checks.value"), checkValue, "number"],
     [t("checks.limit"), checkLimit, "number"],
     [t("checks.result"), (check) =>

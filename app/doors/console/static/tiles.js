@@ -32,6 +32,9 @@ export const faceTile = (face) => tile(link(path`/faces/${face.id}`), face,
   readings(face),
   freshness(face));
 
+export const placeLine = ({ id, name, warning }) => h("a", { href: link(path`/faces/${id}`) },
+  h(`span.badge.when-current.${warning}`, t(`warning.${warning}`)), h("span.when-lost.tag", t("contact.unknown")), h("span", name));
+
 export function mineTile(mine) {
   const count = Object.values(mine.faces).reduce((sum, some) => sum + some, 0);
   return tile(link("/", { mine: mine.id }), mine,

@@ -1,9 +1,12 @@
-// Each factor's readings over time, against its limit.
+// Readings over time, against their limits: each sensor's, or each factor's worst.
 import { LIMIT, SERIES, draw, figure, line } from "./charts.js";
 import { t } from "./context.js";
 import { fill, h } from "./dom.js";
 import { limitWords } from "./faces.js";
-import { label, siteTime } from "./format.js";
+import { label, number, siteTime } from "./format.js";
+
+const MOST_CURVES = 24;
+const LINE_COLOURS = { blue: "#1760c4", orange: "#d96a00", red: LIMIT };
 
 /** The line breaks where readings stopped: a silence must not look like a steady value. */
 function series(points, longestGap) {
@@ -19,15 +22,27 @@ function series(points, longestGap) {
   return [x, y];
 }
 
+/** A limit on the rate of change is no level. Where two lines coincide, the cut-off is the dotted one. */
+function levels(curve) {
+  if (!curve.sensor) return curve.limit == null ? [] : [[limitWords(curve), curve.limit, { color: LIMIT, dash: "dash" }]];
+  return curve.limits.filter(({ side }) => side !== "rate").map(({ limit, colour }) =>
+    [t(`curve.${colour}`, { limit: number(limit, 6) }), limit, { color: LINE_COLOURS[colour], dash: colour === "red" ? "dot" : "dash" }]);
+}
+
 function traces(factor, trend, staleAfter) {
-  const { points, limit } = factor;
+  const { points } = factor;
+  const lines = levels(factor);
+  // Where either side is dangerous, as with air speed, one extreme would hide the other.
+  const bothSides = factor.danger !== "low" && factor.limits?.some(({ side }) => side === "low");
   const over = points.filter((point) => point.over_range);
-  const top = Math.max(limit ?? 0, ...points.map((point) => point.high));
+  const top = Math.max(0, ...lines.map(([, limit]) => limit), ...points.map((point) => point.high));
   return [
     line(t(factor.danger === "low" ? "trend.lowest" : "trend.highest"), ...series(points, staleAfter + 1.5 * trend.step_s),
       { mode: "lines+markers", marker: { size: 3 }, line: { color: SERIES[0], width: 2 } }),
-    limit != null && line(limitWords(factor), [trend.since, trend.until].map(siteTime), [limit, limit],
-      { line: { color: LIMIT, dash: "dash", width: 1.5 }, hoverinfo: "skip" }),
+    bothSides && line(t("trend.lowest"), ...series(points.map((point) => ({ ...point, value: point.low })), staleAfter + 1.5 * trend.step_s),
+      { line: { color: SERIES[2], width: 1 } }),
+    ...lines.map(([name, limit, style]) =>
+      line(name, [trend.since, trend.until].map(siteTime), [limit, limit], { line: { width: 1.5, ...style }, hoverinfo: "skip" })),
     over.length > 0 && line(t("factor_state.over_range"), over.map((point) => siteTime(point.time)), over.map(() => top),
       { mode: "markers", marker: { color: LIMIT, symbol: "triangle-up", size: 9 }, hoverinfo: "x+name" }),
   ].filter(Boolean);

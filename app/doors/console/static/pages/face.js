@@ -8,6 +8,7 @@ import { factorState, factorValue, freshness, hazardBadges, limitWords, reasonLi
 import { ago, columnsOf, list, time, title, value } from "../format.js";
 import { keepCurrent, update } from "../live.js";
 import { link, mixed, ownerTag } from "../mines.js";
+import { limitLines, sensorButton, sensorWords } from "../sensors.js";
 import { drawTrends } from "../trends.js";
 
 const here = path`/faces/${context.id}`;
@@ -56,9 +57,15 @@ async function showTrends() {
 }
 
 function changeLine([place, [before, after]]) {
-  const [, group, name] = /^(?:(factors|limits|sensors)\.)?(.*)$/.exec(place);
-  const what = { factors: title(column(name)), limits: t("history.limit_of", { rule: term("rule", name) }), sensors: name }[group];
+  const [, group, name] = /^(?:(factors|limits|sensors|system_limits)\.)?(.*)$/.exec(place);
+  const what = {
+    factors: title(column(name)), limits: t("history.limit_of", { rule: term("rule", name) }),
+    sensors: name, system_limits: t("sensor_form.system_limits", { name }),
+  }[group];
   const shown = (given) => {
+    // A retired sensor's change holds only its factors.
+    if (group === "sensors" && given) return given.factor ? sensorWords(given, column) : list(given.map((one) => title(column(one))));
+    if (group === "system_limits" && given) return list(limitLines(given));
     if (given && typeof given === "object") return list(Object.values(given));
     return place === "kind" && given ? term("kind", given) : value(column(name), given);
   };
@@ -67,7 +74,14 @@ function changeLine([place, [before, after]]) {
 
 const retirement = (sensor) => askingButton(t("sensors.retire"), t("sensors.retire_question", sensor), async () => {
   await call("DELETE", `${here}/sensors`, { query: { sensor: sensor.sensor } });
-  await Promise.all([showHistory("sensors"), refresh()]);
+  await refresh();
+  await showHistory("sensors");
+});
+
+const settings = (sensor) => sensorButton(t("sensor_form.settings"), face, sensor, async () => {
+  trendDue = 0;
+  await refresh();
+  await showHistory("sensors");
 });
 
 const HISTORIES = {
@@ -85,12 +99,12 @@ const HISTORIES = {
     [t("samples.status"), (one) => factorState({ state: one.status === "fault" ? "faulty" : one.status })],
   ], items),
   sensors: (items) => table([
-    [t("sensors.sensor"), (one) => one.sensor],
+    [t("sensors.sensor"), (one) => [one.sensor, one.position && h("small", term("position", one.position))]],
     [t("face.factor"), (one) => title(column(one.factor))],
     [t("samples.status"), factorState],
     [t("checks.value"), (one) => factorValue({ ...column(one.factor), value: one.value }), "number"],
     [t("common.when"), (one) => time(one.time)],
-    context.engineer && ["", retirement],
+    context.engineer && ["", (one) => h("div.row", one.sensor !== context.derived && settings(one), retirement(one))],
   ], items),
   changes: (items) => table([
     [t("common.when"), (one) => time(one.time)],

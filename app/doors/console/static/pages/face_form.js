@@ -31,6 +31,8 @@ async function save(face) {
   const body = {
     name: input("name").value.trim() || null,
     kind: input("kind").value || null,
+    section_m2: input("section_m2").value.trim() ? typedNumber(input("section_m2").value) : null,
+    sensors: face?.sensors ?? {},
     approval: approval.by || approval.document ? approval : null,
     models: chosenModels(),
     factors: readFactors(byId("factors")),
@@ -60,6 +62,7 @@ async function start() {
   if (face) {
     input("name").value = face.name;
     input("kind").value = face.kind ?? "";
+    input("section_m2").value = face.section_m2 ?? "";
     for (const name of ["by", "document"]) input(name).value = face.approval?.[name] ?? "";
     input("stale_after_s").value = face.stale_after_s;
     byId("buttons").append(askingButton(t("setup.delete"), t("setup.delete_question", face),

@@ -1,0 +1,69 @@
+// A sensor's settings: in words, and in the dialog that changes them or moves its point to a face.
+import { askingButton } from "./actions.js";
+import { Problem, call, path } from "./api.js";
+import { context, t, term } from "./context.js";
+import { field, h, quiet, select } from "./dom.js";
+import { typedNumber } from "./fields.js";
+import { columnsOf, label, list, number, title } from "./format.js";
+
+const SIDES = ["high", "high_cutoff", "low", "low_cutoff"];
+const SETUP = ["name", "kind", "section_m2", "sensors", "models", "factors", "limits", "approval", "stale_after_s"];
+
+export const limitLines = (limits = {}) => [
+  ...SIDES.filter((side) => limits[side] != null).map((side) => `${t(`sensor_limit.${side}`)} ${number(limits[side], 6)}`),
+  ...(limits.rate ? [t("sensor_limit.rate", limits.rate)] : []),
+];
+
+export const sensorWords = (sensor, column) => list([
+  title(column(sensor.factor)), sensor.position && term("position", sensor.position), sensor.point, ...limitLines(sensor.limits),
+  sensor.stale_after_s && t("sensor_form.stale_after", sensor),
+].filter(Boolean));
+
+/** Text that is no number goes as it is, for the service to refuse. */
+const typed = (text) => (text.trim() ? typedNumber(text) : undefined);
+
+function entered(form, { factor, point }) {
+  const rate = { change: typed(form.change), within_s: typed(form.within_s) };
+  const limits = Object.fromEntries(SIDES.map((side) => [side, typed(form[side])]));
+  if (Object.values(rate).some((one) => one !== undefined)) limits.rate = rate;
+  const anyLimit = Object.values(limits).some((one) => one !== undefined);
+  return { factor, point, position: form.position || null, limits: anyLimit ? limits : null, stale_after_s: typed(form.stale_after_s) };
+}
+
+function controls(holder, sensor, others) {
+  const own = holder.sensors[sensor.sensor] ?? {};
+  const figure = (text, name, value) => field(text, h("input", { name, inputMode: "decimal", autocomplete: "off", value: value ?? "" }));
+  const faces = select([holder, ...others].map((face) => [face.id, face.name]), holder.id, { name: "face" });
+  // Under a new name on the same face, it would be a new sensor with no history.
+  const name = h("input", { name: "sensor", maxLength: 100, value: sensor.sensor, required: true, readOnly: true });
+  faces.onchange = () => {
+    name.readOnly = faces.value === holder.id;
+    name.value = name.readOnly ? sensor.sensor : "";
+  };
+  const positions = [["", t("sensor_form.no_position")], ...context.positions.map((one) => [one, t(`position.${one}`)])];
+  return [
+    others.length > 0 && h("div.fields", field(t("page.face"), faces), field(t("sensor_form.name"), name)),
+    sensor.factor === "methane" && field(t("sensor_form.position"), select(positions, own.position ?? "", { name: "position" })),
+    h("div.fields",
+      SIDES.map((side) => figure(t(`sensor_limit.${side}`), side, own.limits?.[side])),
+      figure(t("sensor_form.change"), "change", own.limits?.rate?.change),
+      figure(t("sensor_form.within_s"), "within_s", own.limits?.rate?.within_s),
+      figure(t("setting.stale_after_s"), "stale_after_s", own.stale_after_s)),
+    quiet(t("sensor_form.about")),
+  ];
+}
+
+/** `sensor` has its name, factor and point on the face `holder`. It may be moved to one of `others`. */
+export function sensorButton(text, holder, sensor, saved, others = []) {
+  async function save(form) {
+    const face = others.find((one) => one.id === form.face) ?? holder;
+    const name = face === holder ? sensor.sensor : form.sensor.trim();
+    if (face !== holder && Object.hasOwn(face.sensors, name)) throw new Problem({ detail: t("sensor_form.taken", { name }) });
+    const body = Object.fromEntries(SETUP.map((part) => [part, face[part]]));
+    body.sensors = { ...face.sensors, [name]: entered(form, sensor) };
+    await call("PUT", path`/faces/${face.id}`, { body, headers: { "If-Match": `"${face.revision}"` } });
+    await saved();
+  }
+  const about = `${sensor.location || sensor.sensor} · ${label(columnsOf()(sensor.factor))}`;
+  return askingButton(text, about, save, () => controls(holder, sensor, others));
+}
