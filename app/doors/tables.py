@@ -7,6 +7,7 @@ from app.modelling.samples import tables as samples
 from app.modelling.training import tables as training
 from app.monitoring import tables as faces
 from app.monitoring.alerts import tables as alerts
+from app.monitoring.history import tables as history
 from app.monitoring.intake import tables as intake
 from app.platform import tables as platform
 from app.platform.database import metadata
@@ -16,6 +17,7 @@ __all__ = [
     "alerts",
     "catalog",
     "faces",
+    "history",
     "intake",
     "metadata",
     "platform",
