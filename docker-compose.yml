@@ -1,4 +1,5 @@
 # The service:  docker compose up --detach --scale api=2 --scale worker=2
+# With a folder of exchange files:  docker compose --profile follow up --detach
 # The demo:     docker compose up demo
 name: seamwatch
 
@@ -54,6 +55,21 @@ services:
     environment: *settings
     healthcheck:
       disable: true # it has no port; /health/ready counts the live workers
+
+  follow:
+    <<: *process
+    profiles: [follow]
+    command: [follow, /exchange, --mine, "${SEAMWATCH_FOLLOW_MINE:-default}"]
+    environment: *settings
+    volumes:
+      - type: bind
+        source: ${SEAMWATCH_FOLLOW_FOLDER:-./exchange}
+        target: /exchange
+        read_only: true
+        bind:
+          create_host_path: false # a mistyped folder must fail, not stay empty
+    healthcheck:
+      disable: true # it has no port; when files stop, their faces go unassessed
 
   proxy:
     image: caddy:2.11

@@ -9,6 +9,7 @@ from app.doors.application import ROUTERS
 from tests.access.two_mines import GROUP_MODEL, ledger, two_mines
 from tests.conftest import empty_database
 from tests.monitoring.faces.mine import reading
+from tests.monitoring.intake.files import Files
 from tests.service import ROW, Service, cases, ok
 
 OPEN = {"/health/live", "/health/ready", "/v2", "/v2/health/live", "/v2/health/ready"}
@@ -23,7 +24,7 @@ LEAST_ROLES = [
     (r"\w+ /api/v1/(keys|audit|webhooks).*|(put|delete) /api/v1/mines/.*", "admin"),
     (r"get .*/(samples|samples/export|samples/\{sample\}|imports)", "engineer"),
     (r"get .*", "viewer"),
-    (r"post .*/(predict|predict/batch|predict/file|explain|checks|readings|infer)", "monitor"),
+    (r"post .*/(predict|predict/batch|predict/file|explain|checks|readings|exchange|infer)", "monitor"),
     (r"post /api/v1/alerts/.*/(acknowledge|actions|close)", "dispatcher"),
     (r".*", "engineer"),
 ]
@@ -42,6 +43,7 @@ BODIES = {
     "add_samples": {"json": {"samples": cases(1)}},
     "report_outcome": {"json": {"outcome": "no"}},
     "post_readings": {"json": {"readings": [reading(0.1)]}},
+    "post_exchange_file": {"files": {"file": Files().all_values(1, 1, 0)}},
     "retire_sensor": {"params": {"sensor": "west-P"}},
     "shelve_alert": {"json": {"until": "2100-01-01T00:00:00", "note": "x"}},
     "record_action": {"json": {"action": "x"}},

@@ -45,7 +45,10 @@ _STATUTORY = {
         factor.model_dump(exclude={"aliases", "value_aliases"}, exclude_none=True)
         for factor in CHECK_FACTORS.values()
     ],
-    "sensed": [factor.model_dump(include={"name", "type", "title", "title_zh", "unit"}) for factor in SENSED_FACTORS.values()],
+    "sensed": [
+        factor.model_dump(include={"name", "type", "title", "title_zh", "unit"})
+        for factor in SENSED_FACTORS.values()
+    ],
     "derived": DERIVED,
     "positions": get_args(Position),
     "limit_units": {name: RULES[name].unit for name in LIMIT_RULES},

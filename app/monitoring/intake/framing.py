@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from app.monitoring.faces.batches import MAX_AHEAD_SECONDS
 from app.terms.errors import Problem, field_error, too_large
 from app.terms.messages import Message, say
-from app.terms.times import latest_meaning
+from app.terms.times import latest_meanings
 
 MAX_FILE_BYTES = 4 * 2**20
 MAX_RECORDS = 20_000
@@ -44,12 +44,13 @@ class SiteClock:
 
     def __init__(self, zone: ZoneInfo, now: float) -> None:
         self.latest = now + MAX_AHEAD_SECONDS
-        self._zone, self._known = zone, dict[str, float]()
+        self._zone, self._now, self._known = zone, now, dict[str, float]()
 
     def read(self, text: str) -> float | None:
         if text not in self._known and _TIME.fullmatch(text):
             with suppress(ValueError):
-                self._known[text] = latest_meaning(datetime.fromisoformat(text), self._zone, self.latest)
+                moments = [datetime.fromisoformat(text)]
+                (self._known[text],) = latest_meanings(moments, self._zone, self._now, MAX_AHEAD_SECONDS)
         return self._known.get(text)
 
 

@@ -24,9 +24,19 @@ function series(points, longestGap) {
 
 /** A limit on the rate of change is no level. Where two lines coincide, the cut-off is the dotted one. */
 function levels(curve) {
-  if (!curve.sensor) return curve.limit == null ? [] : [[limitWords(curve), curve.limit, { color: LIMIT, dash: "dash" }]];
-  return curve.limits.filter(({ side }) => side !== "rate").map(({ limit, colour }) =>
+  const own = (curve.limits ?? []).filter(({ side }) => side !== "rate").map(({ limit, colour }) =>
     [t(`curve.${colour}`, { limit: number(limit, 6) }), limit, { color: LINE_COLOURS[colour], dash: colour === "red" ? "dot" : "dash" }]);
+  return curve.limit == null ? own : [[limitWords(curve), curve.limit, { color: LIMIT, dash: "dash" }], ...own];
+}
+
+/** Those that a reason names come first, then those with a limit. A statutory check's limit is its factor's. */
+function sensorCurves(trend, face) {
+  const rank = (curve) => 2 * face.reasons.some((reason) => reason.sensor === curve.sensor) + (curve.limits.length > 0);
+  return trend.sensors.map((curve) => ({
+    ...curve,
+    name: `${curve.factor} ${curve.sensor}`,
+    limit: curve.limits.some(({ rule }) => rule !== "sensor_limit") ? null : face.current[curve.factor]?.limit,
+  })).sort((a, b) => rank(b) - rank(a));
 }
 
 function traces(factor, trend, staleAfter) {
@@ -50,12 +60,15 @@ function traces(factor, trend, staleAfter) {
 
 /** Draws into `element`, keeping the charts that are there already. `size` fixes them, for paper. */
 export async function drawTrends(element, trend, face, size = {}) {
-  const factors = Object.entries(trend.factors).map(([name, factor]) => ({ name, ...factor }));
-  const names = JSON.stringify(factors.map((factor) => factor.name));
+  const curves = [...Object.entries(trend.factors).map(([name, factor]) => ({ name, ...factor })), ...sensorCurves(trend, face)];
+  const factors = curves.slice(0, MOST_CURVES);
+  const names = JSON.stringify([curves.length, ...factors.map((factor) => factor.name)]);
   if (element.dataset.factors !== names) {
     element.dataset.factors = names;
     for (const chart of element.querySelectorAll(".js-plotly-plot")) window.Plotly.purge(chart);
-    fill(element, factors.map((factor) => figure(label(factor), null, h("div.chart"))), !factors.length && h("p.quiet", t("trend.none")));
+    fill(element, factors.map((factor) => figure(factor.sensor ? `${factor.sensor} · ${label(factor)}` : label(factor), null, h("div.chart"))),
+      !factors.length && h("p.quiet", t("trend.none")),
+      curves.length > MOST_CURVES && h("p.quiet", t("curve.more", { count: curves.length - MOST_CURVES })));
   }
   const charts = element.querySelectorAll(".chart");
   const days = new Date(trend.until) - new Date(trend.since) > 90_000_000;
@@ -65,6 +78,7 @@ export async function drawTrends(element, trend, face, size = {}) {
   };
   const [y, margin] = [{ rangemode: "tozero", automargin: false }, { l: 44, r: 20, t: 32, b: 22 }];
   for (const [index, factor] of factors.entries()) {
-    await draw(charts[index], traces(factor, trend, face.stale_after_s), { x, y, margin, showlegend: true, ...size });
+    const staleAfter = face.sensors[factor.sensor]?.stale_after_s ?? face.stale_after_s;
+    await draw(charts[index], traces(factor, trend, staleAfter), { x, y, margin, showlegend: true, ...size });
   }
 }

@@ -15,7 +15,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from app.doors.backup.tables import latest_format
 from app.doors.tables import metadata
 from tests.doors.backup.formats.databases import FOLDER, SQLITE_FILES, execute, settings_of, take
-from tests.service import ROW, Service, cases, ok, wait_for
+from tests.monitoring.intake.files import Files, put_in
+from tests.service import ROW, Service, cases, kill_tree, ok, wait_for
 
 
 class Receiver(BaseHTTPRequestHandler):
@@ -43,6 +44,21 @@ def watch_a_face(service, receiver):
     assert ok(api.post("/faces/3201/readings/import", files={"file": ("history.csv", table)}))["stored"] == 2
     about = [f"/faces/3201/{part}" for part in ("readings", "assessments", "changes")]
     return [*about, "/alerts/events", deliveries]
+
+
+def follow_a_folder(service):
+    """In a mine of its own, as its place goes stale. One record is refused."""
+    ok(service.api.put("/mines/west", json={}))
+    files, folder = Files("140000000002"), service.folder / "ftp"
+    folder.mkdir()
+    put_in(folder, files.file("CDDY", [files.definition(high=0.8)]))
+    put_in(folder, files.file("CDSS", [files.value(0.3), files.value("", local="2")]))
+    follower = service.spawn("follow", folder, "--mine", "west")
+    try:
+        wait_for(lambda: len(ok(service.api.get("/mines/west/exchange"))["types"]) == 2)
+    finally:
+        kill_tree(follower)
+    return [f"/mines/west/{part}" for part in ("exchange", "exchange/refusals", "points")]
 
 
 def fill(service, receiver):
@@ -74,6 +90,7 @@ def fill(service, receiver):
         "/keys",
         "/mines/east",
         *watch_a_face(service, receiver),
+        *follow_a_folder(service),
     ]
     paths += [f"/predictions/{one['id']}" for one in (single, batch[-1])]
     return {

@@ -51,7 +51,7 @@ function showState() {
 async function showTrends() {
   trendDue = now() + Math.min(1000 * RANGES[range] / TREND_POINTS, 60_000);
   const wanted = range;
-  const trend = await get(`${here}/trend`, { since: new Date(now() - 1000 * RANGES[range]).toISOString(), points: TREND_POINTS });
+  const trend = await get(`${here}/trend`, { since: new Date(now() - 1000 * RANGES[range]).toISOString(), points: TREND_POINTS, by: "sensor" });
   fill(byId("trend-problem"));
   if (wanted === range) await drawTrends(byId("trends"), trend, face);
 }
