@@ -57,9 +57,8 @@ def run(kind, places, files):
     with following(kind) as (service, mine, folder, follower):
         first = [mine.all_definitions(POINTS, places), mine.all_values(POINTS, places, 0, first=1.2)]
         print(f"{kind}, {POINTS} points in {places} places")
-        print(
-            f"  CDDY and CDSS together, to the alert: {to_alert(mine, folder, first, 'check:methane_alarm'):.2f} s"
-        )
+        delay = to_alert(mine, folder, first, "check:methane_alarm")
+        print(f"  CDDY and CDSS together, to the alert: {delay:.2f} s")
         moments = iter(range(1, 400))
 
         def spent():
@@ -82,9 +81,8 @@ def run(kind, places, files):
                 [mine.all_values(POINTS, places, next(moments)) for _ in range(files)] for _ in range(3)
             ]
             each = median(cost(spent, lambda made=made, send=send: send(made), files) for made in passes)
-            print(
-                f"  A file {title}: {each * 1000:.0f} ms of CPU; {each * MINES / POLL_SECONDS:.2f} of a core for {MINES} mines"
-            )
+            share = each * MINES / POLL_SECONDS
+            print(f"  A file {title}: {each * 1000:.0f} ms of CPU; {share:.2f} of a core for {MINES} mines")
         idle = cost(lambda: sum(follower.cpu_times()[:2]), lambda: time.sleep(3), 3)
         print(f"  A follower between files: {idle:.3f} of a core")
         later = [mine.all_values(POINTS, places, next(moments), first=1.6)]
@@ -102,9 +100,8 @@ def behind_a_backlog(kind, places, files):
         follower.resume()
         started, delay = time.perf_counter(), to_alert(mine, folder, [], "check:methane_alarm")
         wait_for(lambda: time.sleep(0.5) or mine.counts()["CDSS"][0] > files, 3600)
-        print(
-            f"  Behind {files} files, to the alert: {delay:.2f} s; all taken in {time.perf_counter() - started:.0f} s"
-        )
+        whole = time.perf_counter() - started
+        print(f"  Behind {files} files, to the alert: {delay:.2f} s; all taken in {whole:.0f} s")
 
 
 if __name__ == "__main__":

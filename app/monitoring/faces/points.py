@@ -11,7 +11,7 @@ from app.monitoring.tables import face_points, faces
 from app.platform.database import Database, Row
 from app.rules.evidence import word_of
 from app.rules.reasons import SensorId
-from app.terms.errors import field_error, invalid
+from app.terms.errors import field_error, invalid, invalid_field
 from app.terms.messages import say
 
 
@@ -30,6 +30,9 @@ def holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> 
         if one.kind != "place"
     ]:
         raise invalid(errors)
+    for one in found:  # its history and last word would be judged as air
+        if (one.factor, sent.sensors[name := names[one.point]].factor) == ("pipe_methane", "methane"):
+            raise invalid_field(f"sensors.{name}.factor", say("exchange.pipe_as_air"))
     return {names[one.point]: one for one in found}
 
 

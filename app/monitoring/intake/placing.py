@@ -29,20 +29,20 @@ def plan(
     wanted: dict[str, Enlistment] = {}
     places = _Places(database, mine, layout)
     for code, point in layout.points.items():
-        listing, factor = layout.listings.get(code), factor_of(point.type)
-        if (
-            (point.unplaced and _is_as_made(layout, mine, code))
-            if listing
-            else (point.unplaced or code in reporting)
-        ):
-            name = point.location or code.removesuffix(TEMPERATURE_SUFFIX)
-            place = places.find(name, wanted)
-            if place and not (listing and listing.face == place):
-                own = wanted.setdefault(place, Enlistment(name))
-                own.sensors[code] = _sensor(point)
-                own.system_limits[code] = system_limits(point, FEATURES[factor])
-                continue
+        listing, name = layout.listings.get(code), point.location or code.removesuffix(TEMPERATURE_SUFFIX)
         if listing:
+            moves = (
+                point.unplaced
+                and not listing.face.startswith(_stem(mine, name))
+                and _is_as_made(layout, mine, code)
+            )
+        else:
+            moves = point.unplaced or code in reporting
+        if moves and (place := places.find(name, wanted)):
+            own = wanted.setdefault(place, Enlistment(name))
+            own.sensors[code] = _sensor(point)
+            own.system_limits[code] = system_limits(point, FEATURES[factor_of(point.type)])
+        elif listing:
             limits = system_limits(point, listing.feature)
             if limits != layout.faces[listing.face].setup.get("system_limits", {}).get(code, {}):
                 wanted.setdefault(listing.face, Enlistment(listing.face)).system_limits[code] = limits
@@ -66,8 +66,12 @@ def _prefix(mine: str) -> str:
     return f"{mine[:40]}.place-"
 
 
+def _stem(mine: str, location: str) -> str:
+    return _prefix(mine) + sha256(f"{mine}\n{location}".encode()).hexdigest()[:10]
+
+
 def _ids(mine: str, location: str) -> Iterator[str]:
-    stem = _prefix(mine) + sha256(f"{mine}\n{location}".encode()).hexdigest()[:10]
+    stem = _stem(mine, location)
     return (f"{stem}-{number}" if number else stem for number in count())
 
 

@@ -30,8 +30,10 @@ def test_the_mine_begins_calm_and_a_cycle_raises_alerts_that_clear(tmp_path, mon
     simulation.run()
     assert faces() == {}, "it waits for the models"
     without_models = {
-        name: (one.model_copy(update={"models": []}), own) for name, (one, own) in demo.FACES.items()
+        name: (one.model_copy(update={"models": []}, deep=True), own)
+        for name, (one, own) in demo.FACES.items()
     }
+    without_models["2105"][0].factors["gas_emission"] = 4  # in place of its model's
     monkeypatch.setattr(demo, "FACES", without_models)
     simulation.run()
     assert [one["reason"] for one in faces().values()] == [None] * 5

@@ -96,8 +96,10 @@ def test_a_retired_point_stays_retired_until_it_reports(mine):
 
 def test_pipe_methane_is_never_judged_as_air(mine):
     assert mine.send(mine.value(35, "0022"))["warning"] == "none"
-    mine.put_face(P={"factor": "methane", "point": mine.point("0022")})
-    receipt = mine.send(mine.value(36, "0022"), at=30)
+    as_air = {"mine": mine.id, "sensors": {"P": {"factor": "methane", "point": mine.point("0022")}}}
+    assert "drainage pipe" in ok(mine.api.put(f"/faces/{mine.id}", json=as_air), 422)["detail"]
+    mine.put_face(P={"factor": "methane", "point": mine.point("0022", "unheard")})
+    receipt = mine.send(mine.value(36, "0022", "unheard"), at=30)
     assert (receipt["warning"], receipt["refused"][0]["field"]) == ("unassessed", "factor")
     assert mine.causes() == ["unassessed"]
 
