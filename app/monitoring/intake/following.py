@@ -22,6 +22,8 @@ TURN_SECONDS = 0.5
 """A backlog is worked on for this long between looks at the folder."""
 SHORT_BACKLOG_SECONDS = 1.0
 """One that will be finished within this is taken strictly in order."""
+LONG_BACKLOG_FILES = 20
+"""One of more is known to be long before it is begun."""
 
 
 class Follower:
@@ -56,7 +58,8 @@ class Follower:
         """Returns whether a backlog is left."""
         waiting = self._folder.look()
         # The present must not queue behind the past. Older readings are then judged in their own time.
-        ahead = self._take_newest(waiting) if self._behind else []
+        long = self._behind or sum(one.name.type in FIELDS for one in waiting) > LONG_BACKLOG_FILES
+        ahead = self._take_newest(waiting) if long else []
         started = time.monotonic()
         taken = 0
         for at, file in enumerate(waiting, 1):

@@ -62,3 +62,15 @@ def test_a_backlog_goes_oldest_first_but_a_long_one_lets_the_newest_by(
     while follower.turn():
         pass
     assert list(map(names.index, taken)) == order
+
+
+def test_a_first_start_on_old_files_finds_their_exceedance_and_calls_no_place_stale(service, folder):
+    mine = SendingMine(service)
+    for age in range(30):
+        put_in(folder, mine.all_values(12, 3, -30 * age, first=1.2 if age == 25 else None))
+    follower = service.spawn("follow", folder, "--mine", mine.id)
+    try:
+        wait_for(lambda: mine.counts() == {"CDSS": (30, 0, 0)})
+    finally:
+        kill_tree(follower)
+    assert mine.causes() == ["check:methane_alarm"]
