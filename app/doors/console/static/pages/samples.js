@@ -1,7 +1,7 @@
 import { action, askingButton, button, exportButtons, paged, showFailure } from "../actions.js";
 import { call, download } from "../api.js";
 import { t } from "../context.js";
-import { byId, field, fill, h, notice, select, table, tag } from "../dom.js";
+import { byId, field, fill, h, notice, quiet, select, table, tag } from "../dom.js";
 import { sampleColumns, time, title } from "../format.js";
 import { homeOf, mineChoice, mineColumn, mineName, minesMatter, mixed } from "../mines.js";
 import { followModel, here } from "../model.js";
@@ -53,7 +53,8 @@ function offerCategory(model) {
     field(t("upload.column"), select(features.map((one) => [one.name, title(one)]), features[0].name, { name: "feature" })),
     field(t("categories.value"), h("input", { name: "value", required: true, maxLength: 100 })),
   ];
-  const add = ({ feature, value }) => call("PATCH", here, { body: { categories: { [feature]: [value.trim()] } } });
+  // Importing needs a mine to be chosen, and only the key's whole scope may change a model of the group.
+  const add = ({ feature, value }) => call("PATCH", here, { query: { mine: null }, body: { categories: { [feature]: [value.trim()] } } });
   fill(byId("category"), !model.built_in && features.length > 0 && askingButton(t("categories.add"), t("categories.about"), add, controls));
 }
 
@@ -68,5 +69,5 @@ refresh().then((model) => {
   offerCategory(model);
   byId("status").onchange = () => listSamples(model).catch(showFailure);
   byId("template").onclick = action(() => download(`${here}/samples/template`));
-  fill(byId("export"), exportButtons(`${here}/samples/export`));
+  fill(byId("export"), mixed() && !model.mine ? quiet(t("samples.export_which_mine")) : exportButtons(`${here}/samples/export`));
 }).catch(showFailure);
