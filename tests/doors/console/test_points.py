@@ -76,3 +76,5 @@ def test_a_hundred_places_fold_away_and_the_troubled_come_first(service, visit):
     expect(page.locator("#points")).to_contain_text("另有 50 个")
     expect(page.locator("#points button")).to_have_count(0)
     assert fits_the_screen(page)
+    for face in mine.items("/faces"):  # or they would go stale on the shared service
+        ok(mine.api.delete(f"/faces/{face['id']}"), 204)

@@ -188,7 +188,7 @@ def test_refusals_and_points_are_bounded(mine):
     assert len(mine.refusals()) == MAX_REFUSALS
     receipt = mine.post(mine.all_definitions(MAX_POINTS + 2, 2))
     assert (receipt["defined"], receipt["refused_count"]) == (MAX_POINTS, 2)
-    for face in mine.items("/faces"):  # the service is shared
+    for face in mine.items("/faces"):  # so that the worker does not spend the other tests' time on them
         ok(mine.api.delete(f"/faces/{face['id']}"), 204)
 
 

@@ -10,12 +10,6 @@ from tests.monitoring.intake.files import Files, SendingMine, put_in
 from tests.service import kill_tree, wait_for
 
 
-@pytest.fixture
-def folder(tmp_path):
-    (path := tmp_path / "ftp").mkdir()
-    return path
-
-
 def test_the_command_waits_for_end_marks_and_outlasts_a_lost_folder_and_a_restart(service, folder):
     mine, arguments = SendingMine(service), ("follow", folder, "--patience", 3, "--mine")
     assert "no mine" in service.command(*arguments, "nowhere").stderr
