@@ -28,6 +28,11 @@ def find(connection: sa.Connection, scope: Scope, mine_id: str) -> Row:
     return mine
 
 
+def take_turn(connection: sa.Connection, mine_id: str) -> None:
+    """Waits for other transactions that have done the same. It holds up nobody who only uses `find`."""
+    connection.execute(sa.select(mines.c.key).where(mines.c.id == mine_id).with_for_update(key_share=True))
+
+
 def owner(connection: sa.Connection, scope: Scope, named: str | None) -> str | None:
     """Whose a new thing is: the mine that its request names, else the caller's. None is the whole group."""
     mine = named or scope.mine

@@ -47,6 +47,7 @@ def enlist(
     vocabularies = {one.id: look_up(watch.registry, mine, one.setup["models"]) for one in present}
     with watch.database.write() as connection:
         grade = mines.find(connection, caller.scope, mine).grade
+        mines.take_turn(connection, mine)
         if dict(connection.execute(own.with_for_update(key_share=True)).all()) != revisions:
             return
         for face_id, wanted in by_face.items():

@@ -36,6 +36,16 @@ def holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> 
     return {names[one.point]: one for one in found}
 
 
+def lock_holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> None:
+    """With the face itself, in the order of their keys, as a file's readings lock them."""
+    if codes := [one.point for one in sent.sensors.values() if one.point]:
+        holding = sa.select(face_points.c.face_key).where(
+            face_points.c.mine == mine, face_points.c.point.in_(codes)
+        )
+        query = sa.select(faces.c.key).where(faces.c.key.in_(holding) | (faces.c.id == face_id))
+        connection.execute(query.order_by(faces.c.key).with_for_update(key_share=True))
+
+
 def system_limits(connection: sa.Connection, mine: str, sent: Setup) -> dict[str, Any]:
     """By point. They follow it from face to face, as long as it measures the same factor."""
     factors = {one.point: one.factor for one in sent.sensors.values() if one.point}

@@ -102,6 +102,7 @@ def put(
     vocabulary = look_up(watch.registry, mine, sent.models)
     with watch.database.write() as connection:
         grade = mines.find(connection, caller.scope, mine).grade
+        points.lock_holders(connection, mine, face_id, sent)
         face = claim(connection, caller.scope, face_id, mine)
         if precondition:
             precondition.require(face)

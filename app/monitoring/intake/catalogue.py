@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.access import mines
 from app.monitoring.intake.framing import printable
 from app.monitoring.intake.records import TEMPERATURE_SUFFIX, PointDefinition, PointReport
 from app.monitoring.intake.tables import exchange_points
@@ -25,6 +26,7 @@ def described(connection: sa.Connection, mine: str) -> dict[str, Row]:
 def define(database: Database, mine: str, definitions: Iterable[PointDefinition], time: float) -> set[str]:
     """Returns the points that there is no room for. A point that a file leaves out keeps its definition."""
     with database.write() as connection:
+        mines.take_turn(connection, mine)
         known, rows = described(connection, mine), {}
         for one in definitions:
             before = known.get(one.point)
@@ -40,6 +42,7 @@ def define(database: Database, mine: str, definitions: Iterable[PointDefinition]
 def introduce(database: Database, mine: str, reports: Iterable[PointReport]) -> set[str]:
     """Points that report before they are defined. Returns those that there is no room for."""
     with database.write() as connection:
+        mines.take_turn(connection, mine)
         known, rows = described(connection, mine), dict[str, dict[str, Any]]()
         for one in reports:
             row: dict[str, Any] = {"title": printable(one.title, 100)}
@@ -62,29 +65,22 @@ def _store(
     left_out = set([point for point in changes if point not in known][max(MAX_POINTS - len(known), 0) :])
     blank: dict[str, Any] = {"title": "", "limits": {}, "defined_at": None, "unplaced": True, "revision": 0}
     rows = []
-    for point in sorted(changes.keys() - left_out):
+    for point in (one for one in changes if one not in left_out):
         row = (known[point]._asdict() if point in known else blank) | changes[point]
         row.pop("key", None)
         rows.append(row | {"mine": mine, "point": point, "revision": row["revision"] + 1})
     if rows:
-        insert, column = upsert(connection, exchange_points), exchange_points.c
-        new = {name: insert.excluded[name] for name in (*_DESCRIBED, "title", "defined_at", "unplaced")}
-        # Another process may have stored a newer definition meanwhile.
-        not_older = sa.func.coalesce(column.defined_at, 0) <= sa.func.coalesce(insert.excluded.defined_at, 0)
-        new_revision = {"revision": column.revision + 1}
-        connection.execute(
-            insert.on_conflict_do_update(
-                index_elements=["mine", "point"], set_=new | new_revision, where=not_older
-            ),
-            rows,
-        )
+        insert = upsert(connection, exchange_points)
+        new = {name: insert.excluded[name] for name in (*_DESCRIBED, *blank)}
+        connection.execute(insert.on_conflict_do_update(index_elements=["mine", "point"], set_=new), rows)
     return left_out
 
 
-def mark_placed(database: Database, rows: Iterable[Row]) -> None:
+def mark_placed(database: Database, mine: str, rows: Iterable[Row]) -> None:
     """Unless they have changed since they were read."""
     column = exchange_points.c
     with database.write() as connection:
+        mines.take_turn(connection, mine)
         for part in in_parts(((one.key, one.revision) for one in rows), 1000):
             same = sa.tuple_(column.key, column.revision).in_(part)
             connection.execute(

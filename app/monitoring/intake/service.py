@@ -139,7 +139,7 @@ class Intake:
                 if placed := [
                     one for one in layout.points.values() if one.unplaced and one.point in layout.listings
                 ]:
-                    catalogue.mark_placed(self.database, placed)
+                    catalogue.mark_placed(self.database, mine, placed)
                 return layout
             with suppress(sa.exc.IntegrityError):  # someone has just listed one of these points
                 enlist(

@@ -192,7 +192,8 @@ def test_refusals_and_points_are_bounded(mine):
         ok(mine.api.delete(f"/faces/{face['id']}"), 204)
 
 
-def test_files_that_race_each_other_and_an_engineer_lose_nothing(mine):
+@pytest.mark.parametrize("attempt", range(4))
+def test_files_that_race_each_other_and_an_engineer_lose_nothing(mine, attempt):
     files = [mine.all_definitions(24, 4), *(mine.all_values(24, 4, at) for at in range(12))]
     with ThreadPoolExecutor(4) as pool:
         sent = [pool.submit(mine.post, file) for file in files]
