@@ -80,7 +80,9 @@ class Simulation:
         if (now := int(time.time())) < self._polled + POLL_SECONDS:
             return
         with self._runtime.database.read() as connection:
-            deleted = dict(connection.execute(sa.select(*faces.c["id", "deleted_at"])).all())
+            deleted: dict[str, float | None] = dict(
+                connection.execute(sa.select(*faces.c["id", "deleted_at"])).all()
+            )
             trained = set(
                 connection.scalars(sa.select(models.c.id).where(rows.LIVE, models.c.active_version > 0))
             )

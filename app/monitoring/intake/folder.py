@@ -4,7 +4,6 @@ import os
 import stat
 import time
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from math import inf
@@ -16,9 +15,9 @@ from app.monitoring.intake.framing import MAX_FILE_BYTES, FileName, file_name
 from app.monitoring.intake.tables import followed_files
 from app.platform.database import Database, in_parts, upsert
 
-SWEEP_SECONDS = 60
-"""How often every file is checked for having been written again. The latest are checked at each look."""
-_LATEST = 20
+FORGET_SECONDS = 600
+# A file may be written again. As a folder may hold years, each look checks only the latest and some others.
+_LATEST, _OTHERS = 20, 50
 
 
 def _digest(text: str) -> int:
@@ -32,6 +31,7 @@ class FolderFile:
     state: int
     changed_at: float
     unchanged_since: float = field(default_factory=time.monotonic)
+    opened: bool = False
 
     @property
     def order(self) -> tuple[str, bool, float]:
@@ -39,6 +39,7 @@ class FolderFile:
         return self.name.stamp or "3", self.name.type != "CDDY", self.changed_at
 
     def read(self) -> bytes:
+        self.opened = True
         with self.path.open("rb") as file:
             return file.read(MAX_FILE_BYTES + 1)
 
@@ -48,56 +49,58 @@ class Folder:
         self._database, self.path = database, path
         self._own = {"mine": mine, "folder": _digest(str(path))}
         self._rows = [followed_files.c[name] == value for name, value in self._own.items()]
-        self._recorded: dict[int, int] | None = None
         self._done: dict[str, int] = {}
         self._latest: deque[str] = deque(maxlen=_LATEST)
+        self._unchecked: list[str] = []
         self._waiting: dict[str, FolderFile] = {}
-        self._swept_at = -inf
+        self._recalled_at = -inf
 
     def look(self) -> list[FolderFile]:
         """Those that are new or have changed, oldest first."""
-        if self._recorded is None:
-            with self._database.read() as connection:
-                query = sa.select(*followed_files.c["name", "state"]).where(*self._rows)
-                self._recorded = dict(connection.execute(query).all())
         names = set(os.listdir(self.path))  # noqa: PTH208 (a path for each of 100,000 names is slow)
-        doubtful = (names - self._done.keys()) | names.intersection(self._latest)
-        if time.monotonic() > self._swept_at + SWEEP_SECONDS:
-            self._forget_all_but(names, self._recorded)
-            doubtful, self._swept_at = names, time.monotonic()
-        found = (self._examine(name, self._recorded) for name in doubtful)
-        self._waiting = {one.path.name: one for one in found if one}
+        # A share that is not mounted looks empty, which must not erase what is known of it.
+        if names and time.monotonic() > self._recalled_at + FORGET_SECONDS:
+            self._recall(names)
+        self._unchecked = self._unchecked or sorted(self._done)
+        others, self._unchecked[-_OTHERS:] = self._unchecked[-_OTHERS:], []
+        doubtful = (names - self._done.keys()) | names.intersection([*self._latest, *others])
+        self._waiting = {name: one for name in doubtful if (one := self._examine(name))}
         return sorted(self._waiting.values(), key=lambda one: one.order)
 
-    def _examine(self, name: str, recorded: dict[int, int]) -> FolderFile | None:
-        with suppress(FileNotFoundError):  # the mine's own upload may take it away at any moment
+    def _examine(self, name: str) -> FolderFile | None:
+        if (before := self._waiting.get(name)) and not before.opened and name not in self._done:
+            return before
+        try:
             about = (path := self.path / name).stat()
-            state = _digest(f"{about.st_size} {about.st_mtime_ns}")
-            if state in (self._done.get(name), recorded.get(_digest(name))) or not stat.S_ISREG(
-                about.st_mode
-            ):
-                self._done[name] = state
-                return None
-            self._done.pop(name, None)
-            before = self._waiting.get(name)
+        except FileNotFoundError:  # the mine's own upload may take it away at any moment
+            return None
+        except OSError:  # it must hold up no other file, and reading it will say what is wrong
             return (
-                before
-                if before and before.state == state
-                else FolderFile(path, file_name(name), state, about.st_mtime)
+                None if name in self._done else before or FolderFile(self.path / name, file_name(name), 0, 0)
             )
-        return None
+        state = _digest(f"{about.st_size} {about.st_mtime_ns}")
+        if state == self._done.get(name) or not stat.S_ISREG(about.st_mode):
+            self._done[name] = state
+            return None
+        self._done.pop(name, None)
+        if before and before.state == state:
+            return before
+        return FolderFile(path, file_name(name), state, about.st_mtime)
 
-    def _forget_all_but(self, names: set[str], recorded: dict[int, int]) -> None:
-        if not names:  # so looks a share that is not mounted
-            return
-        self._done = {name: state for name, state in self._done.items() if name in names}
-        for part in in_parts(recorded.keys() - set(map(_digest, names))):
+    def _recall(self, names: set[str]) -> None:
+        """Learns which of these were dealt with before a restart, and forgets the files that are gone."""
+        present = {_digest(name): name for name in names}
+        query = sa.select(*followed_files.c["name", "state"]).where(*self._rows)
+        with self._database.read() as connection:
+            recorded: dict[int, int] = dict(connection.execute(query).all())
+        for part in in_parts(recorded.keys() - present.keys()):
             with self._database.write() as connection:
                 connection.execute(
                     followed_files.delete().where(*self._rows, followed_files.c.name.in_(part))
                 )
-            for name in part:
-                del recorded[name]
+        earlier = {present[name]: state for name, state in recorded.items() if name in present}
+        self._done = earlier | {name: state for name, state in self._done.items() if name in names}
+        self._recalled_at = time.monotonic()
 
     def record(self, connection: sa.Connection, file: FolderFile) -> None:
         """So that it is not taken again after a restart."""
@@ -114,5 +117,3 @@ class Folder:
         """It is left alone from now on, unless it changes."""
         self._done[file.path.name] = file.state
         self._latest.append(file.path.name)
-        if self._recorded is not None:
-            self._recorded[_digest(file.path.name)] = file.state

@@ -34,14 +34,15 @@ class Follower:
         self._patience = patience
         self._newest: dict[str, tuple[str, bool, float]] = {}
         """By type, the order of the newest file that was taken."""
-        self._behind = False
+        self._behind, self._look_took = False, 0.0
 
     def run(self, stopping: threading.Event) -> None:
         """Outlasts an outage of the folder or the database, and says when each begins and ends."""
         trouble = None
         while not stopping.is_set():
             try:
-                pause = 0 if self.turn() else POLL_SECONDS
+                # A huge folder is looked at less often.
+                pause = 0 if self.turn() else min(max(POLL_SECONDS, 10 * self._look_took), 1)
             except (OSError, Problem, *UNAVAILABLE) as error:
                 if isinstance(error, Problem) and error.status != 503:
                     raise
@@ -56,7 +57,8 @@ class Follower:
 
     def turn(self) -> bool:
         """Returns whether a backlog is left."""
-        waiting = self._folder.look()
+        looked, waiting = time.monotonic(), self._folder.look()
+        self._look_took = time.monotonic() - looked
         # The present must not queue behind the past. Older readings are then judged in their own time.
         long = self._behind or sum(one.name.type in FIELDS for one in waiting) > LONG_BACKLOG_FILES
         ahead = self._take_newest(waiting) if long else []
