@@ -8,6 +8,7 @@ from app.modelling.training import tables as training
 from app.monitoring import tables as faces
 from app.monitoring.alerts import tables as alerts
 from app.monitoring.history import tables as history
+from app.monitoring.intake import tables as intake
 from app.platform import tables as platform
 from app.platform.database import metadata
 
@@ -17,6 +18,7 @@ __all__ = [
     "catalog",
     "faces",
     "history",
+    "intake",
     "metadata",
     "platform",
     "predictions",

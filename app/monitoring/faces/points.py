@@ -11,7 +11,7 @@ from app.monitoring.tables import face_points, faces
 from app.platform.database import Database, Row
 from app.rules.evidence import word_of
 from app.rules.reasons import SensorId
-from app.terms.errors import field_error, invalid
+from app.terms.errors import field_error, invalid, invalid_field
 from app.terms.messages import say
 
 
@@ -30,7 +30,37 @@ def holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> 
         if one.kind != "place"
     ]:
         raise invalid(errors)
+    for one in found:  # its history and last word would be judged as air
+        if (one.factor, sent.sensors[name := names[one.point]].factor) == ("pipe_methane", "methane"):
+            raise invalid_field(f"sensors.{name}.factor", say("exchange.pipe_as_air"))
     return {names[one.point]: one for one in found}
+
+
+def lock_holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> None:
+    """With the face itself, in the order of their keys, as a file's readings lock them."""
+    if codes := [one.point for one in sent.sensors.values() if one.point]:
+        holding = sa.select(face_points.c.face_key).where(
+            face_points.c.mine == mine, face_points.c.point.in_(codes)
+        )
+        query = sa.select(faces.c.key).where(faces.c.key.in_(holding) | (faces.c.id == face_id))
+        connection.execute(query.order_by(faces.c.key).with_for_update(key_share=True))
+
+
+def system_limits(connection: sa.Connection, mine: str, sent: Setup) -> dict[str, Any]:
+    """By point. They follow it from face to face, as long as it measures the same factor."""
+    factors = {one.point: one.factor for one in sent.sensors.values() if one.point}
+    holding = sa.select(face_points.c.face_key).where(
+        face_points.c.mine == mine, face_points.c.point.in_(factors)
+    )
+    return {
+        point: limits
+        for setup in (
+            connection.scalars(sa.select(faces.c.setup).where(faces.c.key.in_(holding))) if factors else ()
+        )
+        for one in setup["sensors"].values()
+        if factors.get(point := one.get("point")) == one["factor"]
+        and (limits := setup.get("system_limits", {}).get(point))
+    }
 
 
 def take(connection: sa.Connection, place: Row, point: Row, face: Row, sensor: SensorId) -> None:
