@@ -20,6 +20,14 @@ TARGETS = {
     "longwall_methane": Target(name="mm116_max_next_3min_pct", type="number"),
 }
 NAMES = list(TARGETS)
+# The dangerous sides that a field knows without looking at the table. For concrete, "worse" is stronger.
+DIRECTIONS = {
+    "outburst_risk": {"high": "gas_pressure diffusion_velocity structure depth", "low": "firmness"},
+    "gas_emission_qianjiaying": {"high": "depth seam_thickness gas_content daily_advance daily_output"},
+    "seismic_bumps": {"high": "genergy gpuls nbumps nbumps2 nbumps3 nbumps4 nbumps5 energy maxenergy"},
+    "concrete": {"high": "cement_kg_m3 slag_kg_m3 age_days", "low": "water_kg_m3"},
+    "longwall_methane": {"high": "mm31_ch4_pct mm116_ch4_pct"},
+}
 BOOKKEEPING = {"sample", "split"}
 
 
@@ -36,6 +44,12 @@ def _feature(name: str, cells: list[str]) -> Feature:
     if all(cell.isalpha() for cell in cells):
         return Feature(name=name, type="category", categories=sorted(set(cells)))
     return Feature(name=name)
+
+
+def with_directions(definition: Definition) -> Definition:
+    sides = {name: side for side, names in DIRECTIONS[definition.id].items() for name in names.split()}
+    features = [one.model_copy(update={"danger": sides.get(one.name)}) for one in definition.features]
+    return definition.model_copy(update={"features": features})
 
 
 def load(name: str) -> Table:

@@ -6,21 +6,23 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from app.learning.conformal import alarm_threshold
+from app.learning.conformal import alarm_threshold, promised_rate
 from app.learning.contest import Contender, compete, enter, winners
 from app.learning.encoding import TrainingSet
 from app.learning.errors import CannotLearn
 from app.learning.evaluation import evaluate
 from app.learning.fitting import Fits, fit_methods
-from app.learning.folds import choose_folds, shuffled_splits
+from app.learning.folds import choose_folds
 from app.learning.gate import HeldOut
-from app.learning.heads import Head, LevelHead
-from app.learning.predictor import Member, Predictor
+from app.learning.heads import LevelHead
+from app.learning.novelty import Novelty
+from app.learning.predictor import Answerer, Predictor
 from app.learning.report import describe
 from app.learning.roster import BLEND, check_methods, methods_of
+from app.learning.skill import has_skill
 from app.learning.study import Study
 from app.learning.trial import Trial, run_trial
-from app.terms.definition import Definition, Method, Target
+from app.terms.definition import Definition, Target
 from app.terms.messages import Message, say
 
 LEAST_SAMPLES = 4
@@ -45,38 +47,52 @@ def _build(study: Study, samples: TrainingSet) -> Build:
     definition = study.definition
     methods = {method.name: method for method in methods_of(definition)}
     blend = methods.pop(BLEND, None)
-    fits = fit_methods(study, list(methods.values()), np.arange(len(study.twins)), reports=True)
+    fits = fit_methods(study, list(methods.values()), np.arange(len(study.twins)), final=True)
     folds = choose_folds(study)
     if not fits.preparation.names or len(folds.splits) < 2:
         raise CannotLearn(say("learning_refusal.no_variation"))
-    trial = run_trial(study, [methods[name] for name in fits.members], folds.splits)
+    trial = run_trial(study, [methods[name] for name in fits.members], folds)
     failures = fits.failures | trial.failures
     if not trial.raw:
         raise CannotLearn(say("learning_refusal.all_failed", failures=_listed(failures)))
     contenders = compete(definition, trial, blend)
     if blend and BLEND not in contenders:
         failures[BLEND] = say("learning_failure.nothing_to_blend")
-    winner = winners(trial, contenders, trial.weight[None])[0]
+    scored, originals = trial.scored, replace(trial, raw=trial.published)
+    published = {name: enter(definition, originals, [name], 1) for name in trial.published}
+    winner = winners(scored, contenders, scored.weight[None])[0]
+    note, note_zh = folds.note or (None, None)
+    evaluation = {
+        "scheme": folds.scheme,
+        "folds": len(np.unique(scored.fold)),
+        "note": note,
+        "note_zh": note_zh,
+    }
+    evaluation |= evaluate(scored, contenders, winner, study.seed)
 
     promise, few = None, len(np.unique(trial.copies)) < FEW_SAMPLES
     if definition.target.safe:
-        promise = trial.miss_rates(definition.miss_rate)[1]
+        promise = promised_rate(trial.copies[trial.y > 0], definition.miss_rate)
         few = promise > definition.miss_rate
-    served = _served(study, fits, trial, contenders)
-    predictor = Predictor(definition, samples, fits.preparation, fits.levels, served, winner, few)
-    note, note_zh = folds.note or (None, None)
-    evaluation = {"scheme": folds.scheme, "folds": len(folds.splits), "note": note, "note_zh": note_zh}
-    evaluation |= evaluate(trial, contenders, winner, study.seed)
-    report = describe(predictor, trial, contenders, failures, evaluation, fits.reports)
+    skill = bool(evaluation["skill"])
+    served = _answerers(study, fits, trial, contenders, skill, as_published=False)
+    default = served[winner]
+    served |= _answerers(study, fits, trial, published, skill, as_published=True)
+    preparation = fits.preparation
+    novelty = Novelty.fit(preparation(study.samples.X).tamed, preparation.directions, study.copies)
+    predictor = Predictor(
+        definition, samples, preparation, fits.levels, novelty, default, served, winner, few
+    )
+    report = describe(predictor, trial, contenders, published, failures, evaluation, fits.reports)
 
-    best = contenders[winner]
-    if folds.scheme == "forward":
-        trial, best = _shuffled(study, [methods[name] for name in best.members]) or (trial, best)
     # `Study` may have split a sample into several rows. Merge them again.
-    _, first, sample = np.unique(trial.ids, return_index=True, return_inverse=True)
-    weight = np.bincount(sample, trial.weight)[sample].astype(np.float64)
-    held_out = HeldOut(trial.ids, trial.y, weight, trial.twins, best.estimates, promise).take(first)
-    return Build(predictor, report, held_out)
+    _, first, sample = np.unique(scored.ids, return_index=True, return_inverse=True)
+    weight = np.bincount(sample, scored.weight)[sample].astype(np.float64)
+    estimates = contenders[winner].estimates
+    held_out = HeldOut(
+        scored.ids, scored.y, weight, scored.twins, estimates, promise, samples.ids, trial.forward
+    )
+    return Build(predictor, report, held_out.take(first))
 
 
 def _refuse_outcomes(definition: Definition, samples: TrainingSet) -> None:
@@ -105,12 +121,15 @@ def _listed(failures: dict[str, Message]) -> Message:
     return Message(english, chinese)
 
 
-def _served(
-    study: Study, fits: Fits, trial: Trial, contenders: dict[str, Contender]
-) -> dict[str, tuple[tuple[Member, ...], Head]]:
-    samples, target = study.samples, study.definition.target
-    hazards = (samples.y > 0) & (target.safe is not None)
-    raw, rates, served = fits.raw(samples.X[hazards]), trial.miss_rates(study.definition.miss_rate), {}
+def _answerers(
+    study: Study, fits: Fits, trial: Trial, contenders: dict[str, Contender], skill: bool, as_published: bool
+) -> dict[str, Answerer]:
+    """`skill` is the version's. No method has it if the best has not."""
+    samples, definition = study.samples, study.definition
+    hazards = (samples.y > 0) & (definition.target.safe is not None)
+    members = fits.published if as_published else fits.members
+    raw, answerers = fits.raw(samples.X[hazards], published=as_published), {}
+    rates = definition.miss_rate, promised_rate(trial.copies[trial.y > 0], definition.miss_rate)
     for name, contender in contenders.items():
         head = contender.head
         if isinstance(head, LevelHead) and head.has_safe:
@@ -118,14 +137,8 @@ def _served(
             scores = head(np.stack([raw[member] for member in contender.members]))[2]
             own = alarm_threshold(scores, samples.weight[hazards], study.copies[hazards], *rates)
             head = replace(head, threshold=min(head.threshold, own))
-        served[name] = tuple(fits.members[member] for member in contender.members), head
-    return served
-
-
-def _shuffled(study: Study, members: list[Method]) -> tuple[Trial, Contender] | None:
-    """Held-out estimates from shuffled folds, for the gate.
-
-    Forward folds never train on the newest samples, so they would not show the harm of wrong labels there.
-    """
-    trial = run_trial(study, members, shuffled_splits(study))
-    return (trial, enter(study.definition, trial, list(trial.raw), len(members))) if trial.raw else None
+        own_skill = skill and has_skill(trial.scored, contender.estimates)
+        answerers[name] = Answerer(
+            tuple(members[m] for m in contender.members), head, own_skill, as_published
+        )
+    return answerers

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from app.learning.heads import FLOOR, Head, LevelHead, NumberHead
+from app.learning.heads import FLOOR, TINY, Head, LevelHead, NumberHead
 from app.learning.measures import effective_count
 from app.methods.arrays import Floats, Ints
-from app.terms.definition import Target
+from app.terms.definition import Definition
 
 # Standard deviations of the priors that keep a small table from being fitted too closely.
 SLOPE_PRIOR = 0.75
@@ -15,26 +15,39 @@ SHARE_PRIOR = 0.15
 HAZARD_BIAS_PRIOR = 2.0
 LEVEL_BIAS_PRIOR = 0.3
 DOUBT = 0.25
+CERTAIN = 20.0
+"""Log odds. They keep a level that no sample has down to the head's smoothing."""
 
 
-def fit_head(target: Target, raw: Floats, y: Floats, weight: Floats) -> Head:
+def fit_head(definition: Definition, raw: Floats, y: Floats, weight: Floats) -> Head:
     """Fit a head to `raw`, of shape [member, row, level]. Its threshold or interval is set later."""
-    weight = weight / weight.sum() * effective_count(weight)
+    target, weight = definition.target, weight / weight.sum() * effective_count(weight)
     if not target.levels:
         return NumberHead(_shares(raw[:, :, 0], y, weight), np.zeros(1), np.zeros(1), target.bounds)
-    first, level = int(target.safe is not None), y.astype(np.int64)
-    slopes, biases = np.zeros((2, len(raw))), np.zeros(raw.shape[2])
-    mass = raw[:, :, first:].sum(axis=2)
-    if first:
-        sides = np.log(np.stack([raw[:, :, 0], mass], axis=2) + FLOOR)
-        slopes[0], bias = _temper(sides, level.clip(max=1), weight, HAZARD_BIAS_PRIOR)
-        biases[0] = bias[1] - bias[0]
-    if raw.shape[2] - first > 1:
-        rows = level >= first
-        within = np.log((raw[:, rows, first:] + 1e-12) / (mass[:, rows, None] + 1e-12) + FLOOR)
-        prior = HAZARD_BIAS_PRIOR if raw.shape[2] == 2 else LEVEL_BIAS_PRIOR
-        slopes[1], biases[first:] = _temper(within, level[rows] - first, weight[rows], prior)
-    return LevelHead(slopes, biases, 0.25 / (len(y) + 1), bool(first))
+    level, smoothing = y.astype(np.int64), 0.25 / (len(y) + 1)
+    if definition.ordered:
+        return LevelHead(*_steps(raw, level, weight), smoothing, target.safe is not None)
+    prior = HAZARD_BIAS_PRIOR if raw.shape[2] == 2 else LEVEL_BIAS_PRIOR
+    slopes, biases = _temper(np.log(raw + FLOOR), level, weight, prior)
+    return LevelHead(slopes[None], biases, smoothing, has_safe=False, ordered=False)
+
+
+def _steps(raw: Floats, level: Ints, weight: Floats) -> tuple[Floats, Floats]:
+    """The step from safe to hazard has its own fit. The later ones have few samples, and share one."""
+    members, _, k = raw.shape
+    known = np.flatnonzero(raw.any(axis=(0, 1)) | (np.bincount(level, minlength=k) > 0))
+    slopes, biases = np.zeros((k - 1, members)), np.where(np.arange(k) < known[-1], CERTAIN, -CERTAIN)
+    reached = raw[:, :, ::-1].cumsum(axis=2)[:, :, ::-1]
+    sides = np.stack([raw[:, :, :-1], reached[:, :, 1:]], axis=3)
+    logs = np.log(sides + FLOOR * reached[:, :, :-1, None] + TINY)
+    first = np.arange(1)
+    for steps, prior in ((first, HAZARD_BIAS_PRIOR), (np.setdiff1d(known[:-1], first), LEVEL_BIAS_PRIOR)):
+        rows, which = np.nonzero(level[:, None] >= steps)
+        beyond = (level[rows] > steps[which]).astype(np.int64)
+        if len(steps):
+            slopes[steps], bias = _temper(logs[:, rows, steps[which]], beyond, weight[rows], prior)
+            biases[steps] = bias[1] - bias[0]
+    return slopes, biases
 
 
 def _temper(logs: Floats, level: Ints, weight: Floats, bias_prior: float) -> tuple[Floats, Floats]:

@@ -6,73 +6,65 @@ from typing import Any
 
 import numpy as np
 from sklearn import ensemble
-from sklearn.base import clone
 
 from app.learning.fit_data import FitData
-from app.learning.linear import gaussian_process, heavy_tailed, linear
-from app.learning.measures import standard_error
+from app.learning.forests import LEAST_TREES, SMOOTHABLE_SAMPLES, forest
+from app.learning.kernels import gaussian_process, kernel
+from app.learning.linear import heavy_tailed, linear
 from app.learning.predictor import Member
 from app.learning.roster import BoostingParams, ForestParams, LinearParams
-from app.methods.compiled import Program, Sum
+from app.methods.compiled import Affine, Chain, Program, Stack, Steps, Sum
 from app.methods.compiler import compile_estimator
 
-# The most leaves in a forest, about 15 MB. To stay within it, a forest gets fewer trees, then smaller ones.
-LEAVES = 350_000
-LEAST_TREES = 40
-SMOOTHABLE_SAMPLES = 30
 UNTUNED_ROUNDS = 80
+HELD_LINE = 0.5
 
 
 def random_forest(params: ForestParams, rows: FitData) -> Member:
-    kind = ensemble.RandomForestRegressor if rows.numeric else ensemble.RandomForestClassifier
-    return Member(_forest(kind(max_features=0.5 if rows.numeric else "sqrt"), params, rows, True), tamed=True)
+    if rows.numeric:
+        return Member(forest(params, rows, rows.tamed, extra=False, max_features=0.5), tamed=True)
+    params = _shared_by_steps(params, rows)
+    return _of_levels(rows, lambda part: forest(params, part, part.tamed, extra=False, max_features="sqrt"))
 
 
 def extra_trees(params: ForestParams, rows: FitData) -> Member:
     if rows.numeric:
         return _from_line(
-            rows, lambda rest, tamed: _forest(ensemble.ExtraTreesRegressor(), params, rest, tamed)
+            rows, lambda rest, tamed: forest(params, rest, rest.columns(tamed), extra=True, max_features=1.0)
         )
-    return Member(_forest(ensemble.ExtraTreesClassifier(max_features=0.4), params, rows, True), tamed=True)
+    params = _shared_by_steps(params, rows)
+    return _of_levels(rows, lambda part: forest(params, part, part.tamed, extra=True, max_features=0.4))
 
 
 def boosting(params: BoostingParams, rows: FitData) -> Member:
     if rows.numeric:
         return _from_line(rows, lambda rest, tamed: _boost(params, rest, tamed))
-    return Member(_boost(params, rows, True), tamed=True)
+    return _of_levels(rows, lambda part: _boost(params, part, True))
+
+
+def _of_levels(rows: FitData, grow: Callable[[FitData], Program]) -> Member:
+    """Trees can be held to a direction only on a question of yes or no, so ordered levels go step by step."""
+    if not rows.ordered or len(steps := rows.steps()) == 1:
+        return Member(grow(rows), tamed=True)
+    return Member(Chain(Stack([grow(step) for step in steps]), Steps(log_odds=False)), tamed=True)
+
+
+def _shared_by_steps(params: ForestParams, rows: FitData) -> ForestParams:
+    steps = len(np.unique(rows.y)) - 1 if rows.ordered else 1
+    each = max(params.n_estimators // steps, min(params.n_estimators, LEAST_TREES))
+    return params.model_copy(update={"n_estimators": each})
 
 
 def _from_line(rows: FitData, grow: Callable[[FitData, bool], Program]) -> Member:
     """A linear model, plus trees fitted to its residuals. Trees alone cannot extrapolate a trend."""
     line, tamed = linear(LinearParams(), rows)
-    rest = rows.y - line(rows.columns(tamed))[:, 0]
-    size = float(np.abs(rest).mean()) or 1.0  # scikit-learn's trees treat a tiny variance as zero
-    return Member(Sum([line, grow(replace(rows, y=rest / size), tamed)], [1.0, size]), tamed)
-
-
-def _forest(forest: Any, params: ForestParams, rows: FitData, tamed: bool) -> Program:
-    X, weight, drawn, rare = rows.columns(tamed), rows.weight, len(rows.y), rows.rare_samples
-    if not rows.numeric:
-        forest.set_params(criterion="entropy")
-    if rare:  # each tree draws both outcomes equally often, and calibration restores the true odds
-        level = np.unique(rows.y, return_inverse=True)[1]
-        weight, drawn = weight / np.bincount(level, weight)[level], min(max(2 * rare, 30), drawn)
-        forest.set_params(bootstrap=True, max_samples=drawn)
-    trees = min(params.n_estimators, max(LEAVES // drawn, LEAST_TREES))
-    forest.set_params(**params.model_dump(exclude_none=True))
-    forest.set_params(n_estimators=trees, random_state=rows.seed)
-    if trees * drawn > LEAVES:
-        forest.set_params(max_leaf_nodes=LEAVES // trees)
-    if rare < SMOOTHABLE_SAMPLES or params.min_samples_leaf:
-        return compile_estimator(forest.fit(X, rows.y, weight))
-    # Rare events are often mostly noise: large leaves stay unless small ones are clearly better out of bag.
-    leaves = round(np.sqrt(drawn) / 2), 1
-    smooth, sharp = (
-        clone(forest).set_params(min_samples_leaf=n, oob_score=True).fit(X, rows.y, weight) for n in leaves
-    )
-    gain = np.subtract(*((fit.oob_decision_function_[:, 1] - level) ** 2 for fit in (smooth, sharp)))
-    clear = np.average(gain, weights=weight) > standard_error(gain, weight, rows.groups)
-    return compile_estimator(sharp if clear else smooth)
+    # Held trees can only add to the line's slope. Where the truth flattens, all of it would be too much.
+    share = HELD_LINE if rows.directions.any() else 1.0
+    rest = rows.y - share * line(rows.columns(tamed))[:, 0]
+    middle = float(np.median(rest))
+    size = float(np.abs(rest - middle).mean()) or 1.0  # scikit-learn's trees treat a tiny variance as zero
+    trees = Chain(grow(replace(rows, y=(rest - middle) / size), tamed), Affine([[size]], middle))
+    return Member(Sum([line, trees], [share, 1.0]), tamed)
 
 
 def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
@@ -90,6 +82,7 @@ def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
         max_features=0.3 if rare else 0.5,
         l2_regularization=10.0 if rare >= SMOOTHABLE_SAMPLES else 1.0,
         n_iter_no_change=25,
+        monotonic_cst=rows.directions.astype(np.int64) if rows.directions.any() else None,
         random_state=rows.seed,
     )
     least = 0
@@ -113,5 +106,5 @@ def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
 
 
 CHALLENGERS: dict[str, Callable[[Any, FitData], Member]] = {
-    fit.__name__: fit for fit in (random_forest, extra_trees, boosting, linear, gaussian_process)
+    fit.__name__: fit for fit in (random_forest, extra_trees, boosting, linear, gaussian_process, kernel)
 }

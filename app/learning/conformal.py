@@ -9,6 +9,10 @@ COVERAGE = 0.9
 HIGHEST_THRESHOLD = 0.5
 ROWS_A_KNOT = 100
 MOST_KNOTS = 5
+ADAPTATION = 0.5
+"""A miss lowers the working miss rate by about this share of the rate asked for."""
+LEAST_RATE = 0.2
+RECENT_HAZARDS = 300
 
 
 def upper_bound(scores: Floats, weight: Floats, risk: float) -> float:
@@ -22,6 +26,11 @@ def upper_bound(scores: Floats, weight: Floats, risk: float) -> float:
     reached = weight[order].cumsum() / weight.sum() * count
     rank = int(np.searchsorted(reached, (count + 1) * (1 - risk) - 1e-9))
     return float(scores[order[min(rank, len(order) - 1)]])
+
+
+def promised_rate(copies: Ints, asked: float) -> float:
+    """The miss rate that these hazards can support: at best 1 / (n + 1) for n distinct ones."""
+    return max(asked, 1 / (len(np.unique(copies)) + 1))
 
 
 def alarm_threshold(hazards: Floats, weight: Floats, copies: Ints, asked: float, promised: float) -> float:
@@ -38,6 +47,19 @@ def alarm_threshold(hazards: Floats, weight: Floats, copies: Ints, asked: float,
     return min(lowest * (1 - 1e-9), HIGHEST_THRESHOLD)  # rounding must not let an equal score through
 
 
+def adapted_rate(hazards: Floats, asked: float) -> float:
+    """The miss rate to set the threshold by, given the hazards' scores in order of time.
+
+    This is adaptive conformal inference (Gibbs and Candès, 2021): each miss lowers the rate, and each catch
+    gives a little back. It never rises above the rate asked for.
+    """
+    rate = asked
+    for at in range(max(len(hazards) - RECENT_HAZARDS, 1), len(hazards)):
+        missed = (1 + np.count_nonzero(hazards[:at] <= hazards[at])) / (at + 1) <= rate
+        rate = min(max(rate + ADAPTATION * asked * (asked - missed), LEAST_RATE * asked), asked)
+    return rate
+
+
 def interval_widths(values: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Knots along the estimated value, and the interval's half width at each. Errors often grow with it."""
     errors = np.abs(y - values)
@@ -45,4 +67,6 @@ def interval_widths(values: Floats, y: Floats, weight: Floats) -> tuple[Floats, 
     knots, first = np.unique([np.median(values[band]) for band in bands], return_index=True)
     typical = np.array([errors[band].mean() for band in bands])[first]
     typical = np.maximum(typical, max(errors.mean() / 4, 1e-300))
-    return knots, typical * upper_bound(errors / np.interp(values, knots, typical), weight, 1 - COVERAGE)
+    widths = typical * upper_bound(errors / np.interp(values, knots, typical), weight, 1 - COVERAGE)
+    # The top of the interval must not fall as the value rises.
+    return knots, np.maximum(widths, np.maximum.accumulate(knots + widths) - knots)

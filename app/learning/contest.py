@@ -1,11 +1,12 @@
 """Calibrates each method, blends the best, and picks the one that serves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.learning.calibration import fit_head
-from app.learning.conformal import alarm_threshold, interval_widths
+from app.learning.conformal import adapted_rate, alarm_threshold, interval_widths, promised_rate
 from app.learning.heads import Head, LevelHead, NumberHead
 from app.learning.measures import HeldOutEstimates, losses, mean, standard_error
 from app.learning.roster import BLEND, KINDS, BlendParams
@@ -24,8 +25,10 @@ class Contender:
     head: Head
     """Fitted to all held-out samples. This is the head that serves."""
     estimates: HeldOutEstimates
-    """For each fold, made with a head, threshold and interval that were fitted to the other folds."""
+    """Of the scored samples. Each fold's head, threshold and interval were fitted to its lessons alone."""
     loss: Floats
+    hazards_by_fold: tuple[Floats, ...] = ()
+    """Every held-out sample's hazard by each fold's head, from which other thresholds can be tried."""
 
 
 def compete(definition: Definition, trial: Trial, blend: Method | None) -> dict[str, Contender]:
@@ -37,29 +40,54 @@ def compete(definition: Definition, trial: Trial, blend: Method | None) -> dict[
 
 def enter(definition: Definition, trial: Trial, names: list[str], most_members: int) -> Contender:
     """Calibrate one method, or a blend of at most `most_members` of the named methods."""
-    raw = np.stack([trial.raw[name] for name in names])
-    estimate, passed, width = np.empty(raw.shape[1:]), np.empty(len(trial.y), bool), np.empty(len(trial.y))
+    raw, counts = np.stack([trial.raw[name] for name in names]), trial.counts
+    papers = np.array([KINDS[name].paper is not None for name in names])
+    estimate, hazards = np.empty(raw.shape[1:]), []
     for fold in np.unique(trial.fold):
         rows = trial.fold == fold
-        kept, head = _learn(definition, trial, raw, ~rows, most_members)
-        held = np.ascontiguousarray(raw[kept][:, rows])
+        kept, head = _learn(definition, trial, raw, trial.lessons(fold), most_members, papers)
         if isinstance(head, LevelHead):
-            estimate[rows], _, _, passed[rows] = head(held)
+            probabilities, _, hazard, _ = head(raw[kept])
+            estimate[rows] = probabilities[rows]
+            hazards.append(hazard)
         else:
-            estimate[rows, 0] = head(held)[0]
-    kept, head = _learn(definition, trial, raw, trial.fold >= 0, most_members)
-    estimates = HeldOutEstimates(estimate, passed if definition.target.safe else None)
+            estimate[rows, 0] = head(raw[kept])[0][rows]
+    everything = trial.fold >= 0
+    kept, head = _learn(definition, trial, raw, everything, most_members, papers)
+    estimates = HeldOutEstimates(estimate[counts])
     if isinstance(head, NumberHead):
         # Use held-out errors. The errors that the blend was fitted to would give intervals too narrow.
         def widths(rows: Bools) -> tuple[Floats, Floats]:
             return interval_widths(estimate[rows, 0], trial.y[rows], trial.weight[rows])
 
+        width = np.empty(len(trial.y))
         for fold in np.unique(trial.fold):
             rows = trial.fold == fold
-            width[rows] = np.interp(estimate[rows, 0], *widths(~rows))
-        head = NumberHead(head.weights, *widths(trial.fold >= 0), head.bounds)
-        estimates = HeldOutEstimates(estimate, width=width)
-    return Contender(tuple(names[m] for m in kept), head, estimates, losses(estimate, trial.y))
+            width[rows] = np.interp(estimate[rows, 0], *widths(trial.lessons(fold)))
+        head = NumberHead(head.weights, *widths(everything), head.bounds)
+        estimates = estimates._replace(width=width[counts])
+    elif head.has_safe:
+        threshold = threshold_for(trial, head(raw[kept])[2], everything, definition.miss_rate)
+        head = replace(head, threshold=threshold)
+        estimates = estimates._replace(passed=alarms(trial, hazards, definition.miss_rate))
+    members = tuple(names[m] for m in kept)
+    return Contender(members, head, estimates, losses(estimates.values, trial.scored.y), tuple(hazards))
+
+
+def threshold_for(trial: Trial, hazard: Floats, lessons: Bools, miss_rate: float) -> float:
+    rows = lessons & (trial.y > 0)
+    rate = adapted_rate(hazard[rows], miss_rate) if trial.forward else miss_rate
+    copies = trial.copies[rows]
+    return alarm_threshold(hazard[rows], trial.weight[rows], copies, rate, promised_rate(copies, rate))
+
+
+def alarms(trial: Trial, hazards_by_fold: Sequence[Floats], miss_rate: float) -> Bools:
+    """Which scored samples pass the threshold that their fold's lessons give for this miss rate."""
+    passed = np.empty(len(trial.y), dtype=bool)
+    for fold, hazard in enumerate(hazards_by_fold):
+        rows = trial.fold == fold
+        passed[rows] = hazard[rows] >= threshold_for(trial, hazard, trial.lessons(fold), miss_rate)
+    return passed[trial.counts]
 
 
 def shares(head: Head) -> Floats:
@@ -68,21 +96,18 @@ def shares(head: Head) -> Floats:
     return np.asarray(amounts / amounts.sum())
 
 
-def _learn(definition: Definition, trial: Trial, raw: Floats, rows: Bools, most: int) -> tuple[Ints, Head]:
-    """The members that are kept, and their head with its threshold."""
+def _learn(
+    definition: Definition, trial: Trial, raw: Floats, rows: Bools, most: int, papers: Bools
+) -> tuple[Ints, Head]:
+    """The members that are kept, and their head."""
     raw, y, weight = raw[:, rows], trial.y[rows], trial.weight[rows]
-    head = fit_head(definition.target, raw, y, weight)
+    head = fit_head(definition, raw, y, weight)
     # Every member costs time on each request, so the slight ones are dropped and the rest fitted again.
-    share = shares(head)
+    share = shares(head).copy()
+    if definition.directed and papers.any():  # a copy costs next to nothing, so the best paper's stays
+        share[np.argmax(share * papers)] = 1.0
     kept = np.sort(np.argsort(-share, kind="stable")[: min(most, int(np.sum(share >= LEAST_SHARE)))])
-    if len(kept) < len(raw):
-        head = fit_head(definition.target, raw[kept], y, weight)
-    if isinstance(head, LevelHead) and head.has_safe:
-        scores = head(np.ascontiguousarray(raw[kept][:, y > 0]))[2]
-        rates = trial.miss_rates(definition.miss_rate)
-        threshold = alarm_threshold(scores, weight[y > 0], trial.copies[rows][y > 0], *rates)
-        head = replace(head, threshold=threshold)
-    return kept, head
+    return kept, fit_head(definition, raw[kept], y, weight) if len(kept) < len(raw) else head
 
 
 def winners(trial: Trial, contenders: dict[str, Contender], weights: Floats) -> list[str]:

@@ -7,7 +7,7 @@ from math import nan
 import numpy as np
 
 from app.methods.arrays import Floats, Ints
-from app.terms.definition import Definition, Value
+from app.terms.definition import Definition, Feature, Value
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,12 @@ def encode_features(definition: Definition, rows: Sequence[Mapping[str, Value | 
             codes: dict[Value | None, float] = {name: code for code, name in enumerate(feature.categories)}
             cells[column :: len(names)] = [codes.get(cell, nan) for cell in cells[column :: len(names)]]
     return np.array(cells, dtype=np.float64).reshape(len(rows), len(names))
+
+
+def decode(feature: Feature, cell: float) -> Value:
+    if feature.categories:
+        return feature.categories[int(cell)]
+    return bool(cell) if feature.type == "flag" else cell
 
 
 def encode_outcomes(definition: Definition, outcomes: Sequence[Value]) -> Floats:

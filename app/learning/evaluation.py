@@ -15,15 +15,16 @@ from app.learning.measures import (
     HIGHER_IS_BETTER,
     HeldOutEstimates,
     effective_count,
-    losses,
-    mean,
     measure,
     no_skill,
 )
+from app.learning.skill import has_skill
 from app.learning.trial import Trial
 from app.methods.arrays import Bools, Floats, Ints
 
 DRAWS = 200
+COUNTED = ("missed", "false_alarms", "sauc")
+"""These are plain counts, the same wherever they are shown. Luck only widens their intervals."""
 TAILS = (0.025, 0.975)
 LIMITS = {"log_loss": (0, np.inf), "mae": (0, np.inf), "mse": (0, np.inf), "r2": (-np.inf, 1)}
 
@@ -34,7 +35,7 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
     count = group.max() + 1
     times = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), DRAWS)[:, group]
     drawn, rest = times * weight, (times == 0) * weight
-    own = {name: float(value[0]) for name, value in measure(weight[None], best.estimates, y).items()}
+    own = {name: float(value[0]) for name, value in measure(weight[None], best.estimates, y, weight).items()}
     luck = _luck(trial, contenders, winner, drawn, rest)
     guess = no_skill(y, weight, best.estimates.values.shape[1])
     baseline = {
@@ -45,17 +46,19 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
         "coverage": np.ones(len(y), dtype=bool),
     }
     if best.estimates.passed is not None:  # the baseline alarms at random, with the same miss rate
-        missed = own["missed"] + luck["missed"]
+        missed = own["missed"]
         baseline |= {"missed": missed, "false_alarms": 1 - missed, "sauc": 0.5}
         rates |= {"missed": y > 0, "false_alarms": y == 0}
     if best.estimates.width is not None:
         baseline |= {"mse": float(np.cov(y, aweights=weight, ddof=0)), "r2": 0.0, "coverage": COVERAGE}
     measures = {}
-    for name, values in measure(drawn, best.estimates, y).items():
-        value = own[name] + luck[name]
+    for name, values in measure(drawn, best.estimates, y, weight).items():
+        value = own[name] + (0 if name in COUNTED else luck[name])
         ends = [value, *(_spread(values) + luck[name])]
         if name in rates:
-            ends += _clopper_pearson(value, weight * rates[name], trial.copies)
+            ends += _clopper_pearson(
+                value, np.where(rates[name], 1.0 if name in COUNTED else weight, 0), trial.copies
+            )
         value, low, high = np.clip([value, min(ends), max(ends)], *LIMITS.get(name, (0, 1)))
         measures[name] = {
             "value": value,
@@ -65,8 +68,8 @@ def evaluate(trial: Trial, contenders: dict[str, Contender], winner: str, seed: 
             "uncorrected": own[name],
         }
     score = "mae" if "mae" in own else "log_loss"
-    gain = _spread(mean(drawn, losses(guess, y) - best.loss))[0] - luck[score]
-    return {"cases": len(y), "score": score, "skill": bool(gain > 0), "measures": measures}
+    skill = has_skill(trial, best.estimates, luck)
+    return {"cases": len(y), "score": score, "skill": skill, "measures": measures}
 
 
 def _luck(
@@ -74,11 +77,11 @@ def _luck(
 ) -> dict[str, float]:
     """The correction for each of the winner's measures. A correction never improves a measure."""
     picks = np.array(winners(trial, contenders, drawn))
-    own = measure(rest, contenders[winner].estimates, trial.y)
+    own = measure(rest, contenders[winner].estimates, trial.y, trial.weight)
     gaps = {name: np.zeros(len(rest)) for name in own}
     for pick in set(picks) - {winner}:
         draws = picks == pick
-        for name, values in measure(rest[draws], contenders[pick].estimates, trial.y).items():
+        for name, values in measure(rest[draws], contenders[pick].estimates, trial.y, trial.weight).items():
             gaps[name][draws] = values - own[name][draws]
     luck = {name: float(np.nansum(gap) / max(np.isfinite(own[name]).sum(), 1)) for name, gap in gaps.items()}
     return {

@@ -23,7 +23,10 @@ class FitData:
     groups: Ints
     sources: Ints
     """The feature that each column comes from."""
+    directions: Floats
+    """For each column: 1 if the answer may only rise with it, −1 if only fall, else 0."""
     numeric: bool
+    ordered: bool
     seed: int
 
     def columns(self, tamed: bool) -> Floats:
@@ -51,6 +54,11 @@ class FitData:
         if len(splits) < 2 or any(levels - set(self.y[part]) for split in splits for part in split):
             return []
         return [(self.take(train), self.take(test)) for train, test in splits]
+
+    def steps(self) -> list[Self]:
+        """Ordered levels as questions of yes or no: of the samples that reach a level, which go beyond it?"""
+        parts = [(level, self.take(np.flatnonzero(self.y >= level))) for level in np.unique(self.y)[:-1]]
+        return [replace(part, y=(part.y > level).astype(np.float64)) for level, part in parts]
 
     def take(self, rows: Ints) -> Self:
         return replace(

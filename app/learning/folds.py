@@ -32,11 +32,8 @@ def choose_folds(study: Study) -> Folds:
         note = say("learning_folds.few_dates")
     elif dated.any():
         note = say("learning_folds.mostly_undated")
-    return Folds("shuffled", shuffled_splits(study), note)
-
-
-def shuffled_splits(study: Study) -> Splits:
-    return deal(study.samples.y, study.twins, not study.definition.target.levels, FOLDS, study.seed)
+    numeric = not study.definition.target.levels
+    return Folds("shuffled", deal(study.samples.y, study.twins, numeric, FOLDS, study.seed), note)
 
 
 def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> Splits:
@@ -61,21 +58,26 @@ def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> Split
 def _forward(study: Study) -> Splits:
     """Split the later two thirds of the samples into five periods, each tested on a fit to earlier ones.
 
+    The sixth before them comes first. It is not scored, but gives the first period something earlier to be
+    calibrated on. Held-out rows are in order of time.
+
     Undated samples count as the oldest. An earlier twin of a test sample stays in training, as it would in
     service, but a copy is left out. The result is empty if the dates do not allow such a test.
     """
     samples, target = study.samples, study.definition.target
     time = np.nan_to_num(samples.observed_at, nan=-np.inf)
-    starts = np.unique(np.sort(time)[(np.linspace(1 / 3, 1, FOLDS + 1)[:-1] * len(time)).astype(np.int64)])
+    shares = np.r_[1 / 6, np.linspace(1 / 3, 1, FOLDS + 1)[:-1]]
+    starts = np.unique(np.sort(time)[(shares * len(time)).astype(np.int64)])
     period = np.searchsorted(starts, time, side="right")
     outcome = samples.y if target.safe is None else samples.y.clip(max=1)
-    splits, tested = [], np.zeros(len(time), dtype=bool)
+    splits: Splits = []
+    tested = np.zeros(len(time), dtype=bool)
     for k in range(1, len(starts) + 1):
         test = np.flatnonzero(period == k)
         train = np.flatnonzero((period < k) & ~np.isin(study.copies, study.copies[test]))
         if len(train) >= 4 and np.ptp(outcome[train]):
-            splits.append((train, test))
-            tested[test] = True
+            tested[test] = bool(splits)
+            splits.append((train, test[np.argsort(time[test], kind="stable")]))
     # Calibration learns from the held-out samples, so they must hold a fair part of every outcome.
     kinds = [outcome == kind for kind in np.unique(outcome)] if target.levels else [np.ones_like(tested)]
-    return splits if len(splits) > 1 and all(tested[kind].mean() >= 0.25 for kind in kinds) else []
+    return splits if len(splits) > 2 and all(tested[kind].mean() >= 0.25 for kind in kinds) else []

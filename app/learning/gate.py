@@ -6,12 +6,13 @@ that used to be safe.
 
 from dataclasses import dataclass, replace
 from math import hypot, sqrt
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from app.learning.conformal import COVERAGE
 from app.learning.measures import HeldOutEstimates, losses, no_skill, standard_error
+from app.learning.newcomers import Newcomers
 from app.methods.arrays import Floats, Ints
 from app.terms.messages import Message, say
 
@@ -35,14 +36,17 @@ class HeldOut:
     groups: Ints
     estimates: HeldOutEstimates
     promised_miss_rate: float | None
+    learnt: Ints
+    """The ids of all the version's samples. A forward test holds out only the later ones."""
+    forward: bool
 
     def take(self, rows: Ints) -> Self:
         values, passed, width = self.estimates
         estimates = HeldOutEstimates(
             values[rows], None if passed is None else passed[rows], None if width is None else width[rows]
         )
-        columns = self.ids[rows], self.y[rows], self.weight[rows], self.groups[rows]
-        return type(self)(*columns, estimates, self.promised_miss_rate)
+        columns = {name: getattr(self, name)[rows] for name in ("ids", "y", "weight", "groups")}
+        return replace(self, **columns, estimates=estimates)
 
     def mean(self, values: Floats) -> tuple[float, float]:
         """The weighted mean of `values`, and its standard error."""
@@ -52,22 +56,78 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class Criterion:
+    """It passes if `statistic operator threshold` holds. One that compares nothing has no figures."""
+
     name: str
     passed: bool
     detail: Message
+    statistic: float | None = None
+    operator: Literal["<=", ">="] | None = None
+    threshold: float | None = None
+    before: float | None = None
+    """The active version's figure."""
+    cases: int | None = None
 
 
-def judge(candidate: HeldOut, active: HeldOut | None) -> list[Criterion]:
+def _at_most(name: str, detail: Message, now: float, allowed: float, before: float, cases: int) -> Criterion:
+    return Criterion(
+        name, bool(now <= allowed), detail, float(now), "<=", float(allowed), float(before), cases
+    )
+
+
+def judge(candidate: HeldOut, active: HeldOut | None, newcomers: Newcomers | None = None) -> list[Criterion]:
     """The criteria that apply. The candidate may serve if it passes them all."""
     if active is None:
         return [Criterion("first_version", True, say("learning_gate.first_version"))]
+    criteria = []
+    # No forward fold is fitted to the newest samples, so wrong labels there would do no visible harm.
+    if candidate.forward and newcomers:
+        criteria += _foreseen(newcomers.take(newcomers.later), active)
+    if candidate.forward and not active.forward:  # a test in time is the harder one, and would always lose
+        return criteria or [Criterion("new_scheme", True, say("learning_gate.new_scheme"))]
+    return [*_compared(candidate, active), *criteria]
+
+
+def _foreseen(later: Newcomers, active: HeldOut) -> list[Criterion]:
+    """Fails if the active version was clearly more wrong than usual about a batch of later samples.
+
+    It must also have done no better than a guess: a mine that changes slowly should still be learnt.
+    """
+    count = len(later.ids)
+    if count < max(LEAST_SHARED, len(active.learnt) / 10):
+        return []
+    usual, blind = _usual_loss(active, later.y), float(later.blind.mean())
+    now, error = float(later.loss.mean()), float(later.loss.std(ddof=1)) / sqrt(count)
+    # Wild numbers are as far from a guess as from the estimate.
+    allowed = max(usual + CLEAR * error, blind if active.estimates.width is None else 0.8 * blind)
+    detail = say("learning_gate.later_samples", count=count, now=now, before=usual, allowed=allowed)
+    return [_at_most("later_samples", detail, now, allowed, usual, count)]
+
+
+def _usual_loss(active: HeldOut, y: Floats) -> float:
+    """What the active version loses on its own held-out samples, with levels mixed as in `y`."""
+    own = losses(active.estimates.values, active.y)
+    if active.estimates.width is not None:
+        return float(own.mean())
+    by_level = {level: own[active.y == level].mean() for level in np.unique(active.y)}
+    return float(np.mean([by_level.get(level, own.max()) for level in y]))
+
+
+def suspects(newcomers: Newcomers, active: HeldOut) -> list[int]:
+    """The ids of the new samples that most contradict the active version, the worst first."""
+    unusual = np.quantile(losses(active.estimates.values, active.y), 0.75)
+    order = np.argsort(-newcomers.loss, kind="stable")
+    return [int(id) for id in newcomers.ids[order][newcomers.loss[order] > unusual]]
+
+
+def _compared(candidate: HeldOut, active: HeldOut) -> list[Criterion]:
     _, here, there = np.intersect1d(candidate.ids, active.ids, return_indices=True)
     same = candidate.y[here] == active.y[there]
     new, old = candidate.take(here[same]), active.take(there[same])
     criteria = [_keeps_skill(candidate, active)]
     if len(np.unique(new.groups)) < LEAST_SHARED:
         return criteria
-    added = candidate.take(np.setdiff1d(np.arange(len(candidate.ids)), here[same]))
+    added = candidate.take(np.flatnonzero(~np.isin(candidate.ids, active.learnt)))
     batch = len(added.ids) >= BATCH
     skill, error = _skill(candidate)
     suspect = batch and 4 * len(added.ids) >= len(new.ids) and skill < CLEAR * error
@@ -107,7 +167,7 @@ def _error(
     detail = say(
         "learning_gate.error", measure=measure, count=len(y), before=was, now=was + worse, allowed=allowed
     )
-    return Criterion(name, was + worse <= allowed, detail)
+    return _at_most(name, detail, was + worse, allowed, was, len(y))
 
 
 def _ordinary(added: HeldOut, shared: HeldOut) -> bool:
@@ -145,7 +205,7 @@ def _misses(new: HeldOut, old: HeldOut) -> Criterion:
     rate = max(before / count, new.promised_miss_rate or 0)
     allowed = int(count * rate + CLEAR * sqrt(count * rate * (1 - rate)) + 1)
     detail = say("learning_gate.missed_hazards", count=count, now=now, before=before, allowed=allowed)
-    return Criterion("missed_hazards", now <= allowed, detail)
+    return _at_most("missed_hazards", detail, now, allowed, before, count)
 
 
 def _intervals(new: HeldOut, old: HeldOut) -> Criterion:
@@ -161,7 +221,7 @@ def _intervals(new: HeldOut, old: HeldOut) -> Criterion:
     worse, error = new.mean(score(new) - score(old))
     allowed = was + max(was, CLEAR * error, 0.1 * float(new.y.std()))
     detail = say("learning_gate.intervals", before=was, now=was + worse, allowed=allowed)
-    return Criterion("intervals", was + worse <= allowed, detail)
+    return _at_most("intervals", detail, was + worse, allowed, was, len(new.y))
 
 
 def _skill(version: HeldOut) -> tuple[float, float]:
@@ -174,10 +234,9 @@ def _skill(version: HeldOut) -> tuple[float, float]:
 
 
 def _keeps_skill(candidate: HeldOut, active: HeldOut) -> Criterion:
-    """Fails if the candidate is no longer clearly better than a guess. It needs no shared samples."""
+    """Fails if skill clearly fell, and what is left is not clear. It needs no shared samples."""
     (now, error), (before, error_before) = _skill(candidate), _skill(active)
-    lost = now < CLEAR * error and max(now, 0) < before - CLEAR * hypot(error, error_before)
+    least = max(min(CLEAR * error, before - CLEAR * hypot(error, error_before)), 0)
     now, before = max(now, 0), max(before, 0)
-    if lost:
-        return Criterion("skill", False, say("learning_gate.skill_lost", now=now, before=before))
-    return Criterion("skill", True, say("learning_gate.skill_kept", now=now, before=before))
+    detail = say("learning_gate.skill", now=now, before=before, least=least)
+    return Criterion("skill", now >= least, detail, now, ">=", least, before, len(candidate.ids))

@@ -10,52 +10,60 @@ from app.methods.compiled.jit import FLOAT, INT, MATRIX, VECTOR, array, kernel
 
 # Added to a raw probability before its logarithm: a forest's 0 is not infinite certainty.
 FLOOR = 0.002
+TINY = 1e-300
 
 
-@kernel(array("float64", 3), MATRIX, VECTOR, FLOAT, INT, FLOAT)
+@kernel(array("float64", 3), MATRIX, VECTOR, FLOAT, INT, INT, FLOAT)
 def _levels(
-    raw: Floats, slopes: Floats, biases: Floats, smoothing: float, first: int, threshold: float
+    raw: Floats, slopes: Floats, biases: Floats, smoothing: float, ordered: int, alarms: int, threshold: float
 ) -> tuple[Floats, Ints, Floats, Bools]:
-    """`first` is the first hazard level: 1 with a safe level, else 0."""
     members, n, k = raw.shape
     probabilities = np.empty((n, k))
     label, hazard, passed = np.empty(n, np.int64), np.empty(n), np.empty(n, np.bool_)
     for i in range(n):
-        p, odds = probabilities[i], biases[0]
+        p = probabilities[i]
         for level in range(k):
             p[level] = biases[level]
         for m in range(members):
-            mass = 0.0
-            for level in range(first, k):
-                mass += raw[m, i, level]
-            odds += slopes[0, m] * log((mass + FLOOR) / (raw[m, i, 0] + FLOOR))
-            for level in range(first, k):
-                p[level] += slopes[1, m] * log((raw[m, i, level] + 1e-12) / (mass + 1e-12) + FLOOR)
-        top, total = p[first:].max(), 0.0
-        for level in range(first, k):
-            p[level] = exp(p[level] - top)
-            total += p[level]
-        if not isfinite(odds + total):  # a method that breaks down must not read as safe
-            p[:], total, odds = 1.0, float(k - first), 40.0
-        share = 1 / (1 + exp(-max(odds, -40.0))) if first else 1.0
-        for level in range(first, k):
-            p[level] *= share / total
-        if first:
-            p[0] = 1 - share
+            if ordered:  # p holds the log odds of going beyond each level, once it is reached
+                beyond = raw[m, i, k - 1]
+                for level in range(k - 2, -1, -1):
+                    stay = raw[m, i, level]
+                    floor = FLOOR * (stay + beyond) + TINY
+                    p[level] += slopes[level, m] * log((beyond + floor) / (stay + floor))
+                    beyond += stay
+            else:
+                for level in range(k):
+                    p[level] += slopes[0, m] * log(raw[m, i, level] + FLOOR)
+        if not isfinite(p.sum()):  # a method that breaks down must not read as safe
+            p[:] = 0.0
+            p[0] = 40.0 * ordered
+        if ordered:
+            reached = 1.0
+            for level in range(k - 1):
+                chance = 1 / (1 + exp(-max(p[level], -40.0)))
+                p[level] = reached * (1 - chance)
+                reached *= chance
+            p[k - 1] = reached
+        else:
+            top = p.max()
+            for level in range(k):
+                p[level] = exp(p[level] - top)
+            p /= p.sum()
         for level in range(k):
             p[level] += smoothing * (1 / k - p[level])
         hazard[i] = 1 - p[0]
-        passed[i] = first > 0 and hazard[i] >= threshold
+        passed[i] = alarms > 0 and hazard[i] >= threshold
         label[i] = 1 + p[1:].argmax() if passed[i] else p.argmax()
     return probabilities, label, hazard, passed
 
 
-@kernel(array("float64", 3), VECTOR, VECTOR, VECTOR, FLOAT, FLOAT)
+@kernel(array("float64", 3), MATRIX, VECTOR, VECTOR, VECTOR, FLOAT, FLOAT)
 def _number(
-    raw: Floats, weights: Floats, knots: Floats, widths: Floats, low: float, high: float
+    raw: Floats, remoteness: Floats, weights: Floats, knots: Floats, widths: Floats, low: float, high: float
 ) -> tuple[Floats, Floats]:
     members, n, _ = raw.shape
-    values, intervals = np.empty(n), np.empty((n, 2))
+    values, intervals, typical = np.empty(n), np.empty((n, 2)), widths.mean()
     for i in range(n):
         value = 0.0
         for m in range(members):
@@ -68,26 +76,40 @@ def _number(
                 width += min(max(along, 0.0), 1.0) * (widths[k] - widths[k - 1])
         else:  # a method that breaks down gets the widest interval
             value, width = knots[-1], high - low
-        values[i], intervals[i, 0], intervals[i, 1] = value, max(value - width, low), min(value + width, high)
+        values[i] = value
+        intervals[i, 0] = max(value - width - typical * remoteness[i, 0], low)
+        intervals[i, 1] = min(value + width + typical * remoteness[i, 1], high)
     return values, intervals
 
 
 @dataclass(frozen=True)
 class LevelHead:
-    """Calibrates in two steps: hazard against safe, then which of the hazard levels."""
+    """Calibrates ordered levels step by step: the chance of going beyond each level, once it is reached.
+
+    No slope is negative, so if each member's steps rise toward danger, so does the chance of any worse level.
+    """
 
     slopes: Floats
-    """[step, member]: the weight of each member's log-probabilities."""
+    """[step, member]: the weight of each member's log odds. Levels without an order have one row."""
     biases: Floats
-    """One for each level. The safe level's entry is the bias of the first step."""
+    """One for each level: of the step from it, or without an order, of the level itself."""
     smoothing: float
     """The share of probability spread evenly, so that no level is ever ruled out."""
     has_safe: bool
     threshold: float = 0.5
+    ordered: bool = True
 
     def __call__(self, raw: Floats) -> tuple[Floats, Ints, Floats, Bools]:
         """Probabilities, label, hazard and whether the threshold is passed, from [member, row, level]."""
-        return _levels(raw, self.slopes, self.biases, self.smoothing, int(self.has_safe), self.threshold)
+        return _levels(
+            raw,
+            self.slopes,
+            self.biases,
+            self.smoothing,
+            int(self.ordered),
+            int(self.has_safe),
+            self.threshold,
+        )
 
 
 @dataclass(frozen=True)
@@ -98,9 +120,11 @@ class NumberHead:
     """The interval's half width at each knot of the estimated value. It is linear between knots."""
     bounds: tuple[float, float]
 
-    def __call__(self, raw: Floats) -> tuple[Floats, Floats]:
-        """Values and intervals, from [member, row, 1]."""
-        return _number(raw, self.weights, self.knots, self.widths, *self.bounds)
+    def __call__(self, raw: Floats, remoteness: Floats | None = None) -> tuple[Floats, Floats]:
+        """Values and intervals, from [member, row, 1]. `remoteness` widens the bottom and the top."""
+        if remoteness is None:
+            remoteness = np.zeros((raw.shape[1], 2))
+        return _number(raw, remoteness, self.weights, self.knots, self.widths, *self.bounds)
 
 
 Head = LevelHead | NumberHead

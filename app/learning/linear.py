@@ -1,28 +1,24 @@
-"""Linear models and a Gaussian process that compete with the papers' methods."""
-
-from collections.abc import Callable
+"""Linear models that compete with the papers' methods. Each slope has the sign of its factor's direction."""
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from app.learning.fit_data import FitData
 from app.learning.measures import losses
+from app.learning.monotone import signed_ridge
 from app.learning.predictor import Member
-from app.learning.roster import LinearParams, ProcessParams
+from app.learning.roster import LinearParams
 from app.methods.arrays import Floats
 from app.methods.base import z_scores
-from app.methods.compiled import Chain
+from app.methods.compiled import Affine, Chain, Program, Steps
 from app.methods.compiler import compile_estimator
 
 LOGISTIC_PENALTIES = (1.0, 10.0, 100.0)
 RIDGE_PENALTIES = np.logspace(-2, 3, 11)
 # Mean absolute error over root mean square error, which is 0.8 for normal errors.
 HEAVY_TAILS = 0.65
-TUNING_ROWS = 200
-MOST_LENGTH_SCALES = 24
 
 
 def linear(params: LinearParams, rows: FitData) -> Member:
@@ -35,6 +31,8 @@ def heavy_tailed(errors: Floats) -> bool:
 
 def _logistic(alpha: float | None, rows: FitData) -> Member:
     def fit(penalty: float, part: FitData) -> Member:
+        if part.ordered:
+            return Member(_stepwise_logistic(penalty, part), tamed=True)
         model = LogisticRegression(C=1 / penalty, max_iter=200).fit(part.tamed, part.y, part.weight)
         return Member(compile_estimator(model), tamed=True)
 
@@ -49,6 +47,28 @@ def _logistic(alpha: float | None, rows: FitData) -> Member:
     return fit(alpha, rows)
 
 
+def _stepwise_logistic(penalty: float, rows: FitData) -> Program:
+    """A logistic regression for each step between ordered levels, with slopes drawn toward each other."""
+    level = np.unique(rows.y, return_inverse=True)[1][:, None]
+    steps, X = np.arange(level.max()), np.c_[rows.tamed, np.ones(len(level))]
+    weight, beyond, scale = rows.weight[:, None] * (level >= steps), level > steps, rows.weight.sum()
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        weights = point.reshape(-1, len(steps))
+        slopes, odds = weights[:-1], X @ weights
+        pull = penalty * (slopes - slopes.mean(axis=1, keepdims=True) * (1 - 1 / len(steps)))
+        value = (weight * (np.logaddexp(0, odds) - beyond * odds)).sum() + (pull * slopes).sum() / 2
+        gradient = X.T @ (weight * (expit(odds) - beyond))
+        gradient[:-1] += pull
+        return value / scale, gradient.ravel() / scale
+
+    sides = {1: (0, None), -1: (None, 0), 0: (None, None)}
+    bounds = [sides[int(direction)] for direction in [*rows.directions, 0] for _ in steps]
+    best = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7)
+    weights = best.x.reshape(-1, len(steps))
+    return Chain(Affine(weights[:-1], weights[-1]), Steps(log_odds=True))
+
+
 def _ridge(alpha: float | None, rows: FitData) -> Member:
     """On the plain or the tamed columns, whichever has the lower leave-one-out error."""
     weight, fits = rows.weight / rows.weight.mean(), []
@@ -57,38 +77,19 @@ def _ridge(alpha: float | None, rows: FitData) -> Member:
         model = RidgeCV([alpha] if alpha else RIDGE_PENALTIES).fit(scale(X), rows.y, weight)
         fits.append((model.best_score_, bool(tamed), scale, scale(X), model))
     _, tamed, scale, Z, model = max(fits, key=lambda fit: fit[0])
-    error = np.abs(rows.y - model.predict(Z))
+    free = rows.directions == 0
+
+    def fit(penalty: float, weight: Floats) -> tuple[Program, Floats]:
+        slopes, intercept = signed_ridge(Z, rows.y, weight, penalty, rows.directions + free, free)
+        return Affine(slopes[:, None], intercept), np.abs(rows.y - Z @ slopes - intercept)
+
+    line, error = fit(model.alpha_, weight)
     if heavy_tailed(error):  # a few outliers must not tilt the line
-        penalty, noise, least = model.alpha_, np.mean(error**2), error.mean() / 100
+        noise, least = np.mean(error**2), error.mean() / 100
         for _ in range(15):  # least absolute error, by reweighting
             error = np.maximum(error, least)
             typical = np.median(error)
             # The outliers inflated the noise that the penalty was chosen for, so scale it down.
-            model = Ridge(alpha or penalty * typical**2 / noise).fit(Z, rows.y, weight * typical / error)
-            error = np.abs(rows.y - model.predict(Z))
-    return Member(Chain(scale, compile_estimator(model)), tamed)
-
-
-def gaussian_process(params: ProcessParams, rows: FitData) -> Member:
-    """The kernel is tuned on a small subset, because each step takes time cubic in the number of rows."""
-    width = rows.tamed.shape[1]
-    length = np.full(width if width <= MOST_LENGTH_SCALES else 1, 2 * np.sqrt(width))
-    start = ConstantKernel(2.0) * Matern(length, nu=2.5) + WhiteKernel(0.1)
-
-    def most_probable(
-        misfit: Callable[[Floats], tuple[float, Floats]], theta: Floats, bounds: Floats
-    ) -> tuple[Floats, float]:
-        def objective(point: Floats) -> tuple[float, Floats]:
-            value, gradient = misfit(point)
-            pull = (point - theta) / 1.5**2  # a log-normal prior, without which a small table is overfitted
-            return value + float(pull @ (point - theta)) / 2, gradient + pull
-
-        best = minimize(
-            objective, theta, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 25, "ftol": 1e-4}
-        )
-        return best.x, best.fun
-
-    few, part = rows.at_most(min(TUNING_ROWS, params.max_rows)), rows.at_most(params.max_rows)
-    tuned = GaussianProcessRegressor(start, optimizer=most_probable, normalize_y=True).fit(few.tamed, few.y)
-    process = GaussianProcessRegressor(tuned.kernel_, optimizer=None, normalize_y=True)
-    return Member(compile_estimator(process.fit(part.tamed, part.y)), tamed=True)
+            penalty = alpha or max(model.alpha_ * typical**2 / noise, 1e-6)
+            line, error = fit(penalty, weight * typical / error)
+    return Member(Chain(scale, line), tamed)

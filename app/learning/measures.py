@@ -67,7 +67,10 @@ def auc(weights: Floats, score: Floats, positive: Bools) -> Floats:
     return _ratio((up * (down.cumsum(axis=1) - down / 2)).sum(axis=1), up.sum(axis=1) * down.sum(axis=1))
 
 
-def measure(weights: Floats, estimates: HeldOutEstimates, y: Floats) -> dict[str, Floats]:
+def measure(
+    weights: Floats, estimates: HeldOutEstimates, y: Floats, repeats: Floats | float = 1.0
+) -> dict[str, Floats]:
+    """`repeats` is the samples' own part of the weights. Misses and false alarms count each case once."""
     estimate, loss = estimates.values, mean(weights, losses(estimates.values, y))
     if estimate.shape[1] == 1:
         error, centred = estimate[:, 0] - y, y - y.mean()
@@ -84,7 +87,8 @@ def measure(weights: Floats, estimates: HeldOutEstimates, y: Floats) -> dict[str
     if estimates.passed is None:
         each = np.array([auc(weights, estimate[:, int(level)], y == level) for level in np.unique(y)])
         return found | {"auc": _ratio(np.nansum(each, axis=0), np.isfinite(each).sum(axis=0))}
-    missed, false_alarms = mean(weights, ~estimates.passed, y > 0), mean(weights, estimates.passed, y == 0)
+    cases = weights / repeats
+    missed, false_alarms = mean(cases, ~estimates.passed, y > 0), mean(cases, estimates.passed, y == 0)
     return found | {
         "auc": auc(weights, 1 - estimate[:, 0], y > 0),
         "sauc": 1 - (missed + false_alarms) / 2,

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.learning.drift import measure_drift
-from app.learning.encoding import TrainingSet
+from app.learning.encoding import TrainingSet, decode
 from app.learning.heads import Head, NumberHead
-from app.learning.preparation import USED, Preparation, Prepared
+from app.learning.novelty import Novelty
+from app.learning.preparation import FILL, USED, Preparation, Prepared
 from app.learning.shapley import shapley
 from app.learning.similarity import SimilarityMeasure
 from app.methods.arrays import Bools, Floats, Ints
 from app.methods.compiled import Program
-from app.terms.definition import Definition
+from app.terms.definition import Definition, Factors
 from app.terms.messages import Message, say
 
 BACKGROUND_ROWS = 64
@@ -33,10 +34,12 @@ class Estimates(NamedTuple):
     value: Floats | None
     interval: Floats | None
     outside: Bools
-    """Whether a value lies well outside the training range, or is an unseen category."""
+    """Whether a value is well outside the training range or an unseen category, or the combination new."""
     strange: Bools
-    """Like `outside`, but not set by a value that is only far out on a factor's safe side."""
+    """Like `outside`, but not set by a row that is only far out on the safe side."""
     imputed: Bools
+    upper_bound: Bools
+    """Whether a factor lies beyond its benign edge, so that the answer is the one at that edge."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,16 @@ class Member(NamedTuple):
     program: Program
     tamed: bool = False
     """Which of the two forms of the prepared columns it reads."""
+
+
+class Answerer(NamedTuple):
+    """One method or a blend, calibrated."""
+
+    members: tuple[Member, ...]
+    head: Head
+    skill: bool
+    as_published: bool = False
+    """True for a paper's method that is not held to the factors' directions, where they have any."""
 
 
 def run_members(members: Sequence[Member], rows: Prepared, levels: Ints, width: int) -> Floats:
@@ -79,7 +92,11 @@ class Predictor:
     preparation: Preparation
     levels: Ints
     """The levels that occur in the samples; [0] for a numeric target."""
-    served: dict[str, tuple[tuple[Member, ...], Head]]
+    novelty: Novelty
+    default: Answerer
+    """It keeps to the factors' directions."""
+    served: dict[str, Answerer]
+    """What answers when a method is asked for by name."""
     method: str
     few_samples: bool
 
@@ -87,17 +104,30 @@ class Predictor:
     def methods(self) -> list[str]:
         return list(self.served)
 
+    def answerer(self, method: str | None) -> Answerer:
+        return self.served[method] if method else self.default
+
     def predict(self, X: Floats, method: str | None = None) -> Estimates:
-        members, head = self.served[method or self.method]
+        members, head, _, as_published = self.answerer(method)
         rows = self.preparation(X)
-        flags = rows[2:]
+        remoteness, outside, strange, bounded = self.novelty(rows)
+        flags = outside, strange, rows.imputed, np.zeros_like(bounded) if as_published else bounded
         if isinstance(head, NumberHead):
-            value, interval = head(run_members(members, rows, self.levels, 1))
+            value, interval = head(run_members(members, rows, self.levels, 1), remoteness)
             return Estimates(None, None, None, None, None, value, interval, *flags)
         probabilities, label, hazard, passed = head(run_members(members, rows, self.levels, len(head.biases)))
         if head.has_safe:
             return Estimates(probabilities, label, hazard, head.threshold, passed, None, None, *flags)
         return Estimates(probabilities, label, None, None, None, None, None, *flags)
+
+    @cached_property
+    def fills(self) -> Factors:
+        """What stands in for a gap in each optional feature that is used."""
+        fills = zip(self.definition.features, self.preparation.features[:, FILL].tolist(), strict=True)
+        left_out = self.preparation.left_out
+        return {
+            one.name: decode(one, fill) for one, fill in fills if one.optional and one.name not in left_out
+        }
 
     def explain(self, x: Floats, method: str | None = None, among: Ints | None = None) -> Attribution:
         """Attribute one row's estimate to its features, and find the training samples most like it.

@@ -31,16 +31,18 @@ class Prepared(NamedTuple):
     outside: Bools
     strange: Bools
     imputed: Bools
+    clipped: Floats
+    """How far beyond the benign edges the row lies: a sum of squares, in the unit of `tamed`."""
 
 
 @kernel(MATRIX, MATRIX, MATRIX, array("boolean"))
 def _prepare(
     X: Floats, features: Floats, columns: Floats, seen: Bools
-) -> tuple[Floats, Floats, Bools, Bools, Bools]:
+) -> tuple[Floats, Floats, Bools, Bools, Bools, Floats]:
     n = len(X)
     plain, tamed = np.empty((n, len(columns))), np.empty((n, len(columns)))
     outside, strange, imputed = np.zeros(n, np.bool_), np.zeros(n, np.bool_), np.zeros(n, np.bool_)
-    filled = np.empty(len(features))
+    filled, clipped = np.empty(len(features)), np.zeros(n)
     for i in range(n):
         for j in range(len(features)):
             value = X[i, j]
@@ -63,12 +65,16 @@ def _prepare(
             value = filled[int(columns[c, SOURCE])]
             if columns[c, CODE] >= 0:
                 value = 1.0 if value == columns[c, CODE] else 0.0
-            value = min(max(value, columns[c, FLOOR]), columns[c, CEILING])
-            plain[i, c] = value
+            plain[i, c] = held = min(max(value, columns[c, FLOOR]), columns[c, CEILING])
+            benign = (held - value) * features[int(columns[c, SOURCE]), DANGER] > 0
             if columns[c, BEND] > 0:
-                value = asinh((value - columns[c, ORIGIN]) / columns[c, BEND])
-            tamed[i, c] = (value - columns[c, MEAN]) / columns[c, SPREAD]
-    return plain, tamed, outside, strange, imputed
+                held = asinh((held - columns[c, ORIGIN]) / columns[c, BEND])
+                if benign:
+                    value = asinh((value - columns[c, ORIGIN]) / columns[c, BEND])
+            tamed[i, c] = (held - columns[c, MEAN]) / columns[c, SPREAD]
+            if benign:
+                clipped[i] += min(abs(held - value) / columns[c, SPREAD], REACH) ** 2
+    return plain, tamed, outside, strange, imputed, clipped
 
 
 @dataclass(frozen=True)
@@ -106,11 +112,12 @@ class Preparation:
                     columns.append([j, code, 0, 1, 0, 0, 0, 1])
                     names.append(f"{feature.name}={feature.categories[code]}")
                 continue
-            danger = {"high": 1, "low": -1, None: 0}[feature.danger]
-            features.append([_fill(feature, values), *_familiar(feature, values), danger, used, -1])
+            familiar = _familiar(feature, values)
+            features.append([_fill(feature, values), *familiar, feature.direction, used, -1])
             if used:
-                benign = danger if definition.target.levels else 0
-                columns.append([j, -1, *_reach(values, benign), *_bend(values), 0, 1])
+                # A number's trend is followed a little past the samples. A level's odds are not.
+                low, high = (values.min(), values.max()) if definition.target.levels else familiar
+                columns.append([j, -1, *_reach(low, high, feature.direction), *_bend(values), 0, 1])
                 names.append(feature.name)
         table = np.array(columns, dtype=np.float64).reshape(-1, SPREAD + 1)
         fitted = cls(np.array(features, dtype=np.float64), table, np.array(seen, dtype=bool), names, left_out)
@@ -129,6 +136,15 @@ class Preparation:
     def sources(self) -> Ints:
         """The feature that each prepared column comes from."""
         return self.columns[:, SOURCE].astype(np.int64)
+
+    @property
+    def directions(self) -> Floats:
+        """Of each prepared column: 1 if more is worse, −1 if less is, else 0."""
+        return np.asarray(self.features[self.sources, DANGER])
+
+    def filled(self, X: Floats) -> Floats:
+        """The rows with their gaps filled in."""
+        return np.where(np.isnan(X), self.features[:, FILL], X)
 
 
 def _varies(values: Floats) -> bool:
@@ -161,12 +177,11 @@ def _familiar(feature: Feature, values: Floats) -> tuple[float, float]:
     return low - MARGIN * width, high + MARGIN * width
 
 
-def _reach(values: Floats, danger: int) -> tuple[float, float]:
+def _reach(low: float, high: float, danger: int) -> tuple[float, float]:
     """The limits to which a column is clipped.
 
-    On the safe side that is the training range: a Gaussian model would read an extreme value as a hazard.
+    On the safe side that is the edge: no sample shows that the hazard keeps falling beyond it.
     """
-    low, high = float(values.min()), float(values.max())
     far = REACH * (high - low)
     return low if danger > 0 else low - far, high if danger < 0 else high + far
 

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from app.learning.conformal import alarm_threshold
-from app.learning.contest import Contender, shares
+from app.learning.conformal import promised_rate
+from app.learning.contest import Contender, alarms, shares, threshold_for
 from app.learning.encoding import TrainingSet
 from app.learning.heads import LevelHead
-from app.learning.measures import mean, measure
+from app.learning.measures import measure
 from app.learning.predictor import Predictor
 from app.learning.preparation import Preparation
+from app.learning.reversals import reversal_rate
 from app.learning.roster import BLEND, KINDS
 from app.learning.trial import Trial
 from app.terms.definition import Definition
-from app.terms.messages import Message
+from app.terms.messages import Message, say
 
 CURVE_MISS_RATES = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 PLOTTED_SAMPLES = 500
@@ -25,21 +26,23 @@ def describe(
     predictor: Predictor,
     trial: Trial,
     contenders: dict[str, Contender],
+    published: dict[str, Contender],
     failures: dict[str, Message],
     evaluation: dict[str, Any],
     papers: dict[str, Any],
 ) -> dict[str, Any]:
     definition, samples, winner = predictor.definition, predictor.samples, predictor.method
-    best, head, levels = contenders[winner], predictor.served[winner][1], definition.target.levels
+    best, head, levels = contenders[winner], predictor.default.head, definition.target.levels
+    scored = trial.scored
     report = {
         "method": winner,
         "samples": len(samples.y),
         "levels": {level: np.sum(samples.y == code) for code, level in enumerate(levels)} or None,
         "few_samples": predictor.few_samples,
-        "evaluation": evaluation | {"confusion": _confusion(definition, trial, best) if levels else None},
-        "leaderboard": _leaderboard(trial, contenders, failures, winner),
+        "evaluation": evaluation | {"confusion": _confusion(definition, scored, best) if levels else None},
+        "leaderboard": _leaderboard(predictor, scored, contenders, published, failures),
         "alarm": None,
-        "predicted_against_actual": None if levels else _predicted_against_actual(definition, trial, best),
+        "predicted_against_actual": None if levels else _predicted_against_actual(definition, scored, best),
         "features": _features(definition, samples, predictor.preparation),
         "papers": papers,
     }
@@ -47,32 +50,55 @@ def describe(
         report["alarm"] = {
             "threshold": head.threshold,
             "miss_rate": definition.miss_rate,
-            "promised_miss_rate": trial.miss_rates(definition.miss_rate)[1],
-            "hazards": np.sum(trial.y > 0),
+            "promised_miss_rate": promised_rate(trial.copies[trial.y > 0], definition.miss_rate),
+            "hazards": np.sum(scored.y > 0),
             "missed": evaluation["measures"]["missed"]["value"],
             "false_alarms": evaluation["measures"]["false_alarms"]["value"],
-            "curve": _trade_off(definition, trial, best),
-        }
+            "curve": _trade_off(definition, trial, best, head),
+        } | _alarm_counts(scored, best)
     return dict(_plain_json(report))
 
 
+def _alarm_counts(trial: Trial, contender: Contender) -> dict[str, Any]:
+    """The held-out cases, and apart from them the redundant samples that repeat them."""
+    hazard, warned = trial.y > 0, np.asarray(contender.estimates.passed)
+    kinds = {"hazards": hazard, "missed": hazard & ~warned, "safe": ~hazard, "false_alarms": ~hazard & warned}
+    cases = {kind: int(rows.sum()) for kind, rows in kinds.items()}
+    repeats = {kind: round(float((trial.weight[rows] - 1).sum())) for kind, rows in kinds.items()}
+    summary = say("learning_alarm.counts", **cases)
+    return {"cases": cases, "repeats": repeats, "summary": summary.en, "summary_zh": summary.zh}
+
+
 def _leaderboard(
-    trial: Trial, contenders: dict[str, Contender], failures: dict[str, Message], winner: str
+    predictor: Predictor,
+    trial: Trial,
+    contenders: dict[str, Contender],
+    published: dict[str, Contender],
+    failures: dict[str, Message],
 ) -> list[dict[str, Any]]:
     def entry(name: str) -> dict[str, Any]:
-        return {"method": name, "paper": KINDS[name].paper is not None, "winner": name == winner}
+        return {"method": name, "paper": KINDS[name].paper is not None, "winner": name == predictor.method}
+
+    def figures(contender: Contender) -> dict[str, Any]:
+        measures = measure(trial.weight[None], contender.estimates, trial.y, trial.weight)
+        score = np.average(contender.loss, weights=trial.weight)
+        return {"score": score, "measures": {key: value[0] for key, value in measures.items()}}
 
     entries = []
     no_failure = {"failure": None, "failure_zh": None}
     for name, contender in contenders.items():
-        measures = {
-            key: value[0] for key, value in measure(trial.weight[None], contender.estimates, trial.y).items()
-        }
-        score = np.average(contender.loss, weights=trial.weight)
+        original = figures(published[name]) if name in published else None
+        asked_for = {"published": original, "reversals": reversal_rate(predictor, name)}
         members = dict(zip(contender.members, shares(contender.head), strict=True)) if name == BLEND else None
-        entries.append(entry(name) | {"score": score, "measures": measures, "members": members} | no_failure)
+        entries.append(entry(name) | figures(contender) | asked_for | {"members": members} | no_failure)
     entries.sort(key=lambda row: (not row["winner"], row["score"]))
-    blank: dict[str, Any] = {"score": None, "measures": {}, "members": None}
+    blank: dict[str, Any] = {
+        "score": None,
+        "measures": {},
+        "members": None,
+        "published": None,
+        "reversals": None,
+    }
     for name, reason in failures.items():
         entries.append(entry(name) | blank | {"failure": reason.en, "failure_zh": reason.zh})
     return entries
@@ -81,24 +107,24 @@ def _leaderboard(
 def _confusion(definition: Definition, trial: Trial, contender: Contender) -> dict[str, Any]:
     levels = definition.target.levels
     counts = np.zeros((len(levels), len(levels)))
-    np.add.at(counts, (trial.y.astype(np.int64), contender.estimates.labels), trial.weight)
+    np.add.at(counts, (trial.y.astype(np.int64), contender.estimates.labels), 1)
     return {"levels": levels, "counts": counts.round().astype(np.int64)}
 
 
-def _trade_off(definition: Definition, trial: Trial, contender: Contender) -> list[dict[str, float]]:
+def _trade_off(
+    definition: Definition, trial: Trial, contender: Contender, head: LevelHead
+) -> list[dict[str, Any]]:
     """What other miss rates would cost on the held-out samples."""
-    hazard = 1 - contender.head(np.stack([trial.raw[member] for member in contender.members]))[0][:, 0]
-    hazards, weights = trial.y > 0, trial.weight[None]
-    curve = []
+    hazard = head(np.stack([trial.raw[member] for member in contender.members]))[2]
+    hazards, curve = trial.scored.y > 0, []
     for rate in sorted({*CURVE_MISS_RATES, definition.miss_rate}):
-        rates = trial.miss_rates(rate)
-        threshold = alarm_threshold(hazard[hazards], trial.weight[hazards], trial.copies[hazards], *rates)
+        warned = alarms(trial, contender.hazards_by_fold, rate)
         curve.append(
             {
                 "miss_rate": rate,
-                "threshold": threshold,
-                "missed": mean(weights, hazard < threshold, hazards)[0],
-                "false_alarms": mean(weights, hazard >= threshold, ~hazards)[0],
+                "threshold": threshold_for(trial, hazard, trial.fold >= 0, rate),
+                "missed": np.mean(~warned[hazards]),
+                "false_alarms": np.mean(warned[~hazards]),
             }
         )
     return curve

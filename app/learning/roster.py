@@ -35,6 +35,11 @@ class ProcessParams(Strict):
     max_rows: int = Field(1000, strict=True, ge=10, le=3000)
 
 
+class KernelParams(Strict):
+    centres: int = Field(100, strict=True, ge=10, le=1000)
+    alpha: float = Field(0.1, strict=True, ge=1e-6, le=1e6)
+
+
 class BlendParams(Strict):
     max_members: int = Field(4, strict=True, ge=2, le=10)
 
@@ -46,6 +51,8 @@ class MethodSpec:
     """The estimator's class, in the module of app.methods that has the method's name."""
     params: type[Strict] = Strict
     """The parameters that it accepts, if it is not a paper's method."""
+    holds: bool = False
+    """Whether its own form can keep to the factors' directions. If not, a monotone copy of it does."""
 
 
 KINDS = {
@@ -54,11 +61,12 @@ KINDS = {
     "model_tree": MethodSpec("a number", paper="ModelTree"),
     "boundary_ensemble": MethodSpec("two levels", paper="BoundaryEnsemble"),
     "adaptive_selection": MethodSpec("levels", paper="AdaptiveSelection"),
-    "random_forest": MethodSpec("any", params=ForestParams),
-    "extra_trees": MethodSpec("any", params=ForestParams),
-    "boosting": MethodSpec("any", params=BoostingParams),
-    "linear": MethodSpec("any", params=LinearParams),
+    "random_forest": MethodSpec("any", params=ForestParams, holds=True),
+    "extra_trees": MethodSpec("any", params=ForestParams, holds=True),
+    "boosting": MethodSpec("any", params=BoostingParams, holds=True),
+    "linear": MethodSpec("any", params=LinearParams, holds=True),
     "gaussian_process": MethodSpec("a number", params=ProcessParams),
+    "kernel": MethodSpec("levels", params=KernelParams),
     BLEND: MethodSpec("any", params=BlendParams),
 }
 

@@ -1,13 +1,15 @@
 """Every method's raw outputs on samples that it was not fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from app.learning.fitting import fit_methods
-from app.learning.folds import Splits
+from app.learning.folds import Folds
+from app.learning.roster import KINDS
 from app.learning.study import Study
-from app.methods.arrays import Floats, Ints
+from app.methods.arrays import Bools, Floats, Ints
 from app.terms.definition import Definition, Method
 from app.terms.messages import Message, say
 
@@ -24,15 +26,35 @@ class Trial:
     fold: Ints
     raw: dict[str, Floats]
     failures: dict[str, Message]
+    published: dict[str, Floats] = field(default_factory=dict)
+    """The same for the papers' methods as published, where `raw` has their monotone copies."""
+    forward: bool = False
 
-    def miss_rates(self, asked: float) -> tuple[float, float]:
-        """The miss rate asked for, and the one that can be promised: at best 1 / (n + 1) for n hazards."""
-        return asked, max(asked, 1 / (len(np.unique(self.copies[self.y > 0])) + 1))
+    def lessons(self, fold: int) -> Bools:
+        """The samples that a fold may be calibrated on: the other folds, or in time, the earlier ones."""
+        return np.asarray(self.fold < max(fold, 1) if self.forward else self.fold != fold)
+
+    @property
+    def counts(self) -> Bools:
+        """The samples that are scored. The first period has nothing earlier to be calibrated on."""
+        return self.fold >= int(self.forward)
+
+    @cached_property
+    def scored(self) -> "Trial":
+        """Only those, without the raw outputs."""
+        columns = {
+            name: getattr(self, name)[self.counts]
+            for name in ("ids", "y", "weight", "twins", "copies", "fold")
+        }
+        return replace(self, **columns, raw={}, published={})
 
 
-def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
-    definition, samples = study.definition, study.samples
+def run_trial(study: Study, methods: list[Method], folds: Folds) -> Trial:
+    definition, samples, splits = study.definition, study.samples, folds.splits
     outputs: dict[str, list[Floats]] = {method.name: [] for method in methods}
+    published: dict[str, list[Floats]] = {
+        name: [] for name in outputs if definition.directed and KINDS[name].paper
+    }
     fold_failures: dict[str, list[Message]] = {method.name: [] for method in methods}
     for train, test in splits:
         fits = fit_methods(study, methods, train)
@@ -44,6 +66,9 @@ def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
             outputs[name].append(raw[name] if usable else guess)
             if not usable and (fits.members or fits.failures):
                 fold_failures[name].append(fits.failures.get(name, say("learning_failure.not_finite")))
+        raw = fits.raw(samples.X[test], published=True)
+        for name, parts in published.items():
+            parts.append(raw[name] if name in raw and np.isfinite(raw[name]).all() else guess)
     failures = {name: reasons[0] for name, reasons in fold_failures.items() if 2 * len(reasons) > len(splits)}
     rows = np.concatenate([test for _, test in splits])
     return Trial(
@@ -55,6 +80,8 @@ def run_trial(study: Study, methods: list[Method], splits: Splits) -> Trial:
         np.repeat(np.arange(len(splits)), [len(test) for _, test in splits]),
         {name: np.concatenate(parts) for name, parts in outputs.items() if name not in failures},
         failures,
+        {name: np.concatenate(parts) for name, parts in published.items() if name not in failures},
+        folds.scheme == "forward",
     )
 
 

@@ -5,8 +5,12 @@ import numpy as np
 from app.methods.arrays import Floats, Ints
 from app.methods.base import PaperClassifier, Report, Seed
 from app.methods.compiled import Affine, Chain, Program, Scale
-from app.methods.factors import SIGNIFICANCE, factor, largest_group, spearman
+from app.methods.factors import SIGNIFICANCE, Factoring, factor, largest_group, spearman
 from app.methods.forest import BaggedTrees
+
+# The small forests whose out-of-bag error chooses the number of factors.
+TRIAL_TREES = 40
+TRIAL_SAMPLES = 500
 
 
 def _robust_scale(X: Floats) -> Scale:
@@ -58,22 +62,48 @@ class FactorForest(PaperClassifier):
         self.group_ = (
             self.measured_[largest_group(linked)] if np.triu(linked, 1).any() else self.measured_[:0]
         )
-        self.factoring_ = factor(Z[:, self.group_], self.min_kmo, self.min_variance)
-        if self.factoring_.coefficients is not None:
-            columns, group = np.eye(X.shape[1]), self.group_
-            scores = columns[:, group] / Z[:, group].std(axis=0, ddof=1) @ self.factoring_.coefficients
-            weights = np.hstack([scores, np.delete(columns, group, axis=1)])
-            inputs = Chain(inputs, Affine(weights, -Z[:, group].mean(axis=0) @ weights[group]))
-        self.forest_ = BaggedTrees(
-            inputs(X),
-            y,
-            weight,
-            trees=self.n_estimators,
-            max_features=self.max_features,
-            max_samples=self.max_samples,
-            seed=self._seed(),
-        )
+        seed = self._seed()
+        self.factoring_ = self._best_factoring(Z, y, weight, seed)
+        inputs = Chain(inputs, *self._scores(Z, self.factoring_))
+        self.forest_ = self._forest(inputs(X), y, weight, self.n_estimators, self.max_samples, seed)
         return Chain(inputs, self.forest_.program)
+
+    def _best_factoring(self, Z: Floats, y: Ints, weight: Floats, seed: int) -> Factoring:
+        """The paper's number of factors, unless more are better out of bag by a standard error.
+
+        A factor that explains little of the features' variance can still hold what tells the classes apart.
+        """
+        group = Z[:, self.group_]
+        best = factor(group, self.min_kmo, self.min_variance)
+        if best.loadings is None:
+            return best
+
+        def losses(factoring: Factoring) -> Floats:
+            inputs, draws = Chain(*self._scores(Z, factoring))(Z), min(self.max_samples, TRIAL_SAMPLES)
+            return self._forest(inputs, y, weight, TRIAL_TREES, draws, seed).out_of_bag_losses()
+
+        size, floor = best.loadings.shape
+        least, shares = losses(best), weight / weight.sum()
+        for count in sorted({(floor + size + 1) // 2, size}):
+            more = factor(group, self.min_kmo, self.min_variance, count)
+            gain = least - (own := losses(more))
+            if gain @ shares > np.linalg.norm((gain - gain @ shares) * shares):
+                best, least = more, own
+        return best
+
+    def _scores(self, Z: Floats, factoring: Factoring) -> list[Program]:
+        """The step from scaled features to the factors and the remaining features, if there are factors."""
+        if factoring.coefficients is None:
+            return []
+        columns, group = np.eye(Z.shape[1]), self.group_
+        scores = columns[:, group] / Z[:, group].std(axis=0, ddof=1) @ factoring.coefficients
+        weights = np.hstack([scores, np.delete(columns, group, axis=1)])
+        return [Affine(weights, -Z[:, group].mean(axis=0) @ weights[group])]
+
+    def _forest(self, X: Floats, y: Ints, weight: Floats, trees: int, draws: int, seed: int) -> BaggedTrees:
+        return BaggedTrees(
+            X, y, weight, trees=trees, max_features=self.max_features, max_samples=draws, seed=seed
+        )
 
     def _report(self, names: list[str]) -> Report:
         found, group = self.factoring_, [names[column] for column in self.group_]

@@ -90,7 +90,8 @@ class Factoring:
     """Z-scores times these are the factor scores."""
 
 
-def factor(X: Floats, min_kmo: float, min_variance: float) -> Factoring:
+def factor(X: Floats, min_kmo: float, min_variance: float, least: int = 1) -> Factoring:
+    """It keeps as many factors as the paper's rule does, or `least` if that is more."""
     rows, size = X.shape
     if size < 3:
         return Factoring("fewer than three features are correlated")
@@ -101,7 +102,7 @@ def factor(X: Floats, min_kmo: float, min_variance: float) -> Factoring:
         return Factoring("the correlated features are collinear, or outnumber the samples", values)
     adequacy, sphericity = kmo(correlation), bartlett(correlation, rows)
     result = Factoring(None, values, adequacy, sphericity)
-    count = factor_count(values, min_variance)
+    count = max(factor_count(values, min_variance), least)
     if adequacy < min_kmo:
         result.reason = f"KMO is {adequacy:.3f}, below {min_kmo}"
     elif sphericity["p_value"] >= SIGNIFICANCE:

@@ -46,16 +46,25 @@ class BaggedTrees:
             rows = np.flatnonzero(copies)
             yield rows, copies[rows].astype(np.float64)
 
-    def out_of_bag_error(self) -> list[float | None]:
-        """After each tree, the weighted error on the rows that some tree so far has not seen."""
+    def _votes(self) -> Iterator[Floats]:
+        """After each tree, each row's votes from the trees that have not seen it."""
         votes = np.zeros((len(self.y), self.y.max() + 1))
-        judged = np.zeros(len(self.y))
-        curve: list[float | None] = []
         for tree, (rows, _) in zip(self.trees, self._bags(len(self.trees)), strict=True):
             unseen = np.ones(len(self.y))
             unseen[rows] = 0
-            votes += tree.predict(self.X, check_input=False) * unseen[:, None]
-            judged = np.maximum(judged, unseen * self.weight)
-            wrong = votes.argmax(axis=1) != self.y
+            votes += tree.tree_.predict(self.X)[:, :, 0] * unseen[:, None]
+            yield votes
+
+    def out_of_bag_error(self) -> list[float | None]:
+        """After each tree, the weighted error on the rows that some tree so far has not seen."""
+        curve: list[float | None] = []
+        for votes in self._votes():
+            judged, wrong = self.weight * votes.any(axis=1), votes.argmax(axis=1) != self.y
             curve.append(float(np.average(wrong, weights=judged)) if judged.any() else None)
         return curve
+
+    def out_of_bag_losses(self) -> Floats:
+        """Each row's squared error of probability, which is steadier than right or wrong."""
+        *_, votes = self._votes()
+        shares = votes / votes.sum(axis=1, keepdims=True).clip(min=1)
+        return np.asarray(((shares - np.eye(votes.shape[1])[self.y]) ** 2).sum(axis=1))

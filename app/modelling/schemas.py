@@ -28,7 +28,13 @@ class Model(Definition):
     rebuild_pending: bool
     active_version: int | None
     samples: SampleCounts = Field(description="For a mine's key, that mine's own.")
-    flags: list[Literal["demo_data"]]
+    flags: list[Literal["demo_data", "no_skill", "learning_stalled"]]
+    refusals: int = Field(
+        description="Versions that the gate has refused in a row. Two is `learning_stalled`."
+    )
+    suspect_samples: list[int] = Field(
+        description="While stalled: the new samples that most contradict the active version, worst first."
+    )
 
 
 class TrackRecord(BaseModel):
@@ -38,6 +44,8 @@ class TrackRecord(BaseModel):
     hazards: int = Field(description="Outcomes other than the safe level.")
     missed: int
     false_alarms: int
+    unassessed: int = Field(description="Outcomes of `unassessed` answers: neither caught, missed nor false.")
+    treated: int = Field(description="Treated faces that stayed quiet. They count in no other figure.")
     miss_rate: float | None
     false_alarm_rate: float | None
     accuracy: float | None = Field(description="For a model with no safe level.")

@@ -2,18 +2,44 @@
 
 from typing import Any
 
+import sqlalchemy as sa
+
 from app.access.scope import Scope
 from app.learning.encoding import encode_features
 from app.modelling.catalog import rows
 from app.modelling.catalog.tables import models
 from app.modelling.predictions.history import recent_inputs
 from app.modelling.predictions.outcomes import track_record
-from app.modelling.samples.stores import live_counts
+from app.modelling.samples.stores import LIVE, live_counts, stored_in
+from app.modelling.samples.tables import samples
 from app.modelling.training.registry import Registry
-from app.platform.database import Row
+from app.platform.database import Row, in_parts
 from app.platform.paging import Page, Paging, page
+from app.terms.messages import Message, say, sentences
 
 DRIFT_WINDOW = 500
+STALLED_AFTER = 2
+"""Refusals in a row. One may be chance, but after two the model has stopped learning."""
+NAMED_SUSPECTS = 10
+
+
+def _suspects(connection: sa.Connection, model: Row, scope: Scope) -> list[int]:
+    """Those that are live and the scope's own, the most suspect first."""
+    own = sa.select(samples.c.id).where(stored_in(model, scope), LIVE)
+    known = {
+        id
+        for part in in_parts(model.suspects)
+        for id in connection.scalars(own.where(samples.c.id.in_(part)))
+    }
+    return [id for id in model.suspects if id in known]
+
+
+def _stalled(model: Row, suspects: list[int]) -> Message:
+    stalled = say("model_state.stalled", count=model.refusals)
+    if not suspects:
+        return stalled
+    named = ", ".join(map(str, suspects[:NAMED_SUSPECTS])) + ", …" * (len(suspects) > NAMED_SUSPECTS)
+    return sentences(stalled, say("model_state.suspects", samples=named))
 
 
 def _view(registry: Registry, scope: Scope, model: Row) -> dict[str, Any]:
@@ -21,8 +47,17 @@ def _view(registry: Registry, scope: Scope, model: Row) -> dict[str, Any]:
     served = registry.follow(model)
     reason = rows.failure_of(model) or (rows.held_of(model) if served.active else served.not_trained)
     owed = model.revision > model.built_revision or model.refit_version is not None
+    stalled = model.refusals >= STALLED_AFTER
     with registry.database.read() as connection:
         counts = live_counts(connection, model, scope)
+        suspects = _suspects(connection, model, scope) if stalled else []
+    if stalled:
+        reason = sentences(*filter(None, [reason, _stalled(model, suspects)]))
+    flags = {
+        "demo_data": served.demo,
+        "no_skill": served.active and not served.active.predictor.default.skill,
+        "learning_stalled": stalled,
+    }
     return served.definition.model_dump() | {
         "mine": model.mine,
         "built_in": model.built_in,
@@ -33,7 +68,9 @@ def _view(registry: Registry, scope: Scope, model: Row) -> dict[str, Any]:
         "rebuild_pending": owed or (served.unusable is not None and not model.failure),
         "active_version": model.active_version,
         "samples": counts,
-        "flags": ["demo_data"] if served.demo else [],
+        "flags": [flag for flag, raised in flags.items() if raised],
+        "refusals": model.refusals,
+        "suspect_samples": suspects,
     }
 
 

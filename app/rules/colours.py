@@ -27,3 +27,8 @@ def model_colour(hazard: float | None, passed: bool, strange: bool, worst_most_l
         if hazard != hazard:  # NaN fails every comparison, and must not pass for safe.
             return "unassessed"
     return "blue" if passed or strange else "none"
+
+
+def without_skill(colour: Colour) -> Colour:
+    """A model that is no better than a guess may still warn, but it cannot reassure."""
+    return highest([colour, "unassessed"])

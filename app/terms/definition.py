@@ -97,11 +97,18 @@ class Feature(Column):
     type: Literal["number", "flag", "category"] = "number"
     categories: list[Name] = Field([], max_length=200)
     optional: Switch = False
-    danger: Literal["high", "low"] | None = Field(None, description="The direction in which it is worse.")
+    danger: Literal["high", "low"] | None = Field(
+        None, description="The direction in which it is worse. No default answer falls that way."
+    )
 
     @property
     def choices(self) -> list[str]:
         return self.categories
+
+    @property
+    def direction(self) -> int:
+        """1 if more is worse, −1 if less is, else 0."""
+        return {"high": 1, "low": -1, None: 0}[self.danger]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -168,6 +175,16 @@ class Definition(Strict):
     @property
     def titles(self) -> Message:
         return Message(self.title or self.id, self.title_zh or self.title or self.id)
+
+    @property
+    def directed(self) -> bool:
+        """Whether any feature states its dangerous side."""
+        return any(feature.danger for feature in self.features)
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the levels run from safe to worst. With no `safe` and no `danger`, they are only names."""
+        return bool(self.target.levels) and (self.target.safe is not None or self.directed)
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

@@ -1,7 +1,12 @@
 """What a data scientist would get from a library, at its default settings."""
 
+import os
+import subprocess
+import tempfile
 import warnings
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 from cubist import Cubist
@@ -26,8 +31,35 @@ REGRESSORS = {
 }
 
 
-def peer_estimates(X, y, unseen, levels, seed):
+def peer_estimates(X, y, unseen, levels, seed, autogluon=True):
     """Each peer's [row, level] probabilities, or [row, 1] values."""
+    fold = X, y, unseen, levels, seed
+    estimates = _remembered(_libraries, fold)
+    if autogluon and os.environ.get("AUTOGLUON_PYTHON"):
+        estimates |= _remembered(_autogluon, fold)
+    return estimates
+
+
+def _remembered(fit, fold):
+    """The peers take most of the time and do not change with our code, so PEER_CACHE can keep them."""
+    if not (folder := os.environ.get("PEER_CACHE")):
+        return fit(*fold)
+    path = Path(folder) / f"{fit.__name__}-{joblib.hash(fold)}"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        joblib.dump(fit(*fold), path)
+    return joblib.load(path)
+
+
+def _autogluon(X, y, unseen, levels, _seed):
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(Path(folder) / "fold.npz", X=X, y=y, unseen=unseen, levels=levels)
+        command = [os.environ["AUTOGLUON_PYTHON"], Path(__file__).with_name("autogluon_fit.py"), folder]
+        subprocess.run(command, check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        return {"AutoGluon": np.load(Path(folder) / "estimates.npy")}
+
+
+def _libraries(X, y, unseen, levels, seed):
     X, unseen = (pd.DataFrame(rows).add_prefix("x") for rows in (X, unseen))
     estimates = {}
     for name, peer in (CLASSIFIERS if levels else REGRESSORS).items():

@@ -18,7 +18,7 @@ QUICK = {
     "boosting": {"max_iter": 10},
 }
 EVERY = ["random_forest", "extra_trees", "boosting", "linear", "blend"]
-EVERY_CLASSIFIER = ["weighted_bayes", "factor_forest", "adaptive_selection", *EVERY]
+EVERY_CLASSIFIER = ["weighted_bayes", "factor_forest", "adaptive_selection", "kernel", *EVERY]
 EVERY_REGRESSOR = ["model_tree", "gaussian_process", *EVERY]
 
 

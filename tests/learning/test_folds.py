@@ -30,7 +30,7 @@ def test_forward_folds_train_only_on_earlier_days_and_on_no_copy(target):
     day = np.random.default_rng(0).integers(30, size=120).astype(float)
     day[:10] = np.nan
     folds = folds_of(target, X, y, day)
-    assert (folds.scheme, len(folds.splits)) == ("forward", 5)
+    assert (folds.scheme, len(folds.splits)) == ("forward", 6)
     for train, test in folds.splits:
         assert np.nanmax(day[train]) < day[test].min()
         assert not set(train % 100) & set(test % 100)

@@ -1,3 +1,4 @@
+import operator
 from dataclasses import replace
 from itertools import pairwise, product
 
@@ -6,6 +7,7 @@ import pytest
 
 from app.learning.build import build
 from app.learning.gate import judge
+from app.modelling.training import judging
 from tests.learning.tables import GRADED, HAZARD, NUMBER, define, draw, samples
 
 TARGETS = pytest.mark.parametrize("target", [HAZARD, GRADED, NUMBER], ids=["hazard", "graded", "number"])
@@ -14,11 +16,16 @@ TARGETS = pytest.mark.parametrize("target", [HAZARD, GRADED, NUMBER], ids=["haza
 def evidence(target, *parts, dated=False, **policy):
     X, y = (np.concatenate(side) for side in zip(*parts, strict=True))
     table = samples(X, y, observed_at=np.arange(len(y)) if dated else None)
-    return build(define(target, **policy), table, 0).held_out
+    built = build(define(target, **policy), table, 0)
+    return judging.Tested(built.predictor, built.held_out)
 
 
 def failed(candidate, active):
-    return [criterion.name for criterion in judge(candidate, active) if not criterion.passed]
+    return [criterion.name for criterion in judging.rule(candidate, active).criteria if not criterion.passed]
+
+
+def changed(version, **fields):
+    return version._replace(held_out=replace(version.held_out, **fields))
 
 
 def wrong(target, X, y):
@@ -26,7 +33,9 @@ def wrong(target, X, y):
 
 
 def test_a_first_version_passes():
-    assert [criterion.passed for criterion in judge(evidence(HAZARD, draw(HAZARD, 30)), None)] == [True]
+    assert [criterion.passed for criterion in judge(evidence(HAZARD, draw(HAZARD, 30)).held_out, None)] == [
+        True
+    ]
 
 
 @TARGETS
@@ -38,6 +47,30 @@ def test_a_batch_of_wrong_labels_fails_and_retiring_it_passes(target, dated, bat
     candidate = evidence(target, old, wrong(target, *draw(target, 60, batch_seed)), dated=dated)
     assert failed(candidate, active)
     assert not failed(active, candidate)
+    suspects = np.array(judging.rule(candidate, active).suspects)
+    assert len(suspects) > 30
+    assert (suspects >= 250).all(), "the batch's ids start here"
+
+
+@TARGETS
+def test_a_growing_dated_ledger_passes_as_does_its_first_test_in_time(target):
+    X, y = draw(target, 200, noise=1.2)
+    versions = [evidence(target, (X[:n], y[:n]), dated=n > 40) for n in (40, 70, 90, 140, 141, 200)]
+    assert [version.held_out.forward for version in versions] == [False] + [True] * 5
+    assert [failed(new, old) for old, new in pairwise(versions)] == [[]] * 5
+
+
+@TARGETS
+def test_a_criterion_is_decided_by_its_figures(target):
+    old = draw(target, 150)
+    active = evidence(target, old, dated=True)
+    candidate = evidence(target, old, wrong(target, *draw(target, 60, 1)), dated=True)
+    criteria = judging.rule(candidate, active).criteria
+    assert {one.passed for one in criteria} == {True, False}
+    for one in criteria:
+        assert one.passed == {"<=": operator.le, ">=": operator.ge}[one.operator](
+            one.statistic, one.threshold
+        )
 
 
 @TARGETS
@@ -58,10 +91,9 @@ def test_a_table_of_flags_that_grows_surer_passes():
     X = np.array(list(product([0, 1], repeat=3)) * 2)
     y = np.repeat([0, 1], 8)
     active, candidate = (
-        build(define(features=flags), samples(X, y, np.where(y == X[:, 0], usual, 1)), 0).held_out
-        for usual in (3, 40)
+        build(define(features=flags), samples(X, y, np.where(y == X[:, 0], usual, 1)), 0) for usual in (3, 40)
     )
-    assert list(candidate.ids) == list(active.ids)
+    assert list(candidate.held_out.ids) == list(active.held_out.ids)
     assert not failed(candidate, active)
 
 
@@ -92,11 +124,11 @@ def test_more_misses_fail_unless_the_model_now_asks_for_them():
     old = draw(HAZARD, 400, noise=2)
     active, lax = evidence(HAZARD, old), evidence(HAZARD, old, miss_rate=0.3)
     assert not failed(lax, active)
-    assert failed(replace(lax, promised_miss_rate=0.05), active) == ["missed_hazards"]
+    assert failed(changed(lax, promised_miss_rate=0.05), active) == ["missed_hazards"]
 
 
 def test_without_shared_samples_only_a_loss_of_skill_fails():
     active, (X, y) = evidence(HAZARD, draw(HAZARD, 150)), draw(HAZARD, 150, 1)
     sound, noise = (evidence(HAZARD, (X, labels)) for labels in (y, np.roll(y, 1)))
-    assert not failed(replace(sound, ids=sound.ids + 1000), active)
-    assert failed(replace(noise, ids=noise.ids + 1000), active) == ["skill"]
+    assert not failed(changed(sound, ids=sound.held_out.ids + 1000), active)
+    assert failed(changed(noise, ids=noise.held_out.ids + 1000), active) == ["skill"]

@@ -80,10 +80,10 @@ def test_input_is_flagged_by_where_it_lies(changes, flags):
     assert [flag for flag in ("outside", "strange", "imputed") if getattr(rows, flag)[0]] == flags.split()
 
 
-def test_only_a_classifier_clips_and_only_on_the_benign_side():
+def test_only_the_benign_side_is_clipped_and_a_number_a_little_further_out():
     assert prepare(HAZARD, pressure=0.3, firmness=1.2, spacing=5).plain[0, :3] == pytest.approx([1, 0.8, 5])
     assert prepare(HAZARD, pressure=9, firmness=0.1).plain[0, :2] == pytest.approx([9, 0.1])
-    assert prepare(NUMBER, pressure=0.3).plain[0, 0] == 0.3
+    assert prepare(NUMBER, pressure=0.3).plain[0, 0] == pytest.approx(0.8, abs=0.01)
 
 
 @EACH

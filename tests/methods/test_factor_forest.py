@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn.datasets import load_wine, make_classification
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import log_loss
 
 from app.methods import FactorForest
 from app.methods.factors import factor, factor_count, spearman, varimax
@@ -101,6 +102,18 @@ def test_the_forest_and_its_out_of_bag_error_match_scikit_learns():
     curve = ours.report(list("abcdef"))["oob_error"]
     assert len(curve) == 100
     assert curve[0] > curve[-1] == pytest.approx(1 - theirs.oob_score_, abs=0.04)
+
+
+def test_out_of_bag_error_keeps_more_factors_where_the_answer_is_in_a_small_one():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 1)) + 0.3 * rng.normal(size=(700, 5))
+    y = X[:, 0] > X[:, 1]
+    assert factor(X[:300], min_kmo=0.6, min_variance=0.85).loadings.shape[1] == 1
+    fitted = [
+        kind(100, random_state=0).fit(X[:300], y[:300]) for kind in (FactorForest, RandomForestClassifier)
+    ]
+    ours, plain = (log_loss(y[300:], one.predict_proba(X[300:]).clip(1e-3, 1 - 1e-3)) for one in fitted)
+    assert ours < 1.1 * plain
 
 
 def test_a_wild_value_does_not_flatten_its_column():

@@ -21,7 +21,7 @@ from app.doors.web.dependencies import (
 from app.doors.web.problems import MODEL_ERRORS, documented
 from app.doors.web.responses import TABLE, json_response, table_response
 from app.modelling.catalog.inputs import checks_request
-from app.modelling.predictions import explaining, files, history, outcomes
+from app.modelling.predictions import explaining, files, history, outcomes, treated
 from app.modelling.predictions.questions import question
 from app.modelling.predictions.schemas import (
     Checks,
@@ -29,6 +29,7 @@ from app.modelling.predictions.schemas import (
     RecordedPrediction,
     ReportedOutcome,
     Selection,
+    TreatedOutcome,
 )
 from app.platform.paging import Page
 from app.rules.checks import run_checks, skipped_checks, with_checks
@@ -153,10 +154,21 @@ def get_prediction(runtime: Service, caller: Viewer, id: PredictionId) -> Any:
     responses=documented("prediction_not_found", "model_not_found", "outcome_reported"),
 )
 async def report_outcome(runtime: Service, caller: Engineer, id: PredictionId, request: Request) -> Any:
-    """Say what really happened. The prediction becomes a sample, and counts in the model's track record."""
+    """Say what really happened. The prediction becomes a sample, and counts in the model's track record.
+
+    A `treated` face that stayed quiet is kept apart, and does neither.
+    """
     sent = parse_json(await request.body())
     prediction, served = await asyncio.to_thread(outcomes.find, runtime.registry, caller.scope, id)
-    outcome = validated(served.inputs.outcome, sent)["outcome"]
+    outcome = validated(served.inputs.outcome, sent)
     return await asyncio.to_thread(
         outcomes.report, runtime.stores, caller, prediction, served.definition, outcome
     )
+
+
+@router.get("/models/{id}/treated", responses=documented("model_not_found"))
+def list_treated_outcomes(
+    runtime: Service, caller: Engineer, id: ModelId, paging: Paged
+) -> Page[TreatedOutcome]:
+    """The treated faces that stayed quiet. They are no samples."""
+    return treated.list_treated(runtime.database, caller.scope, id, paging)

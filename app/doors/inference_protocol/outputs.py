@@ -32,7 +32,7 @@ class Output:
         return {"name": self.name, "datatype": self.datatype, "shape": shape}
 
     def values(self, predictions: Sequence[Mapping[str, Any]]) -> list[Any]:
-        fields = [self.convert(prediction[self.name]) for prediction in predictions]
+        fields = [self.convert(prediction.get(self.name)) for prediction in predictions]
         return [value for field in fields for value in field] if self.width else fields
 
 
@@ -44,6 +44,7 @@ _VERDICT = (
     Output("flags", "BYTES", convert=",".join),
     Output("id", "BYTES"),
     Output("skipped", "BYTES", convert=to_json),
+    Output("filled", "BYTES", convert=lambda filled: to_json(filled or {})),
 )
 
 
@@ -82,7 +83,7 @@ def respond(
         "id": predictions[0]["id"] if request_id is None else request_id,
         "model_name": choice.model,
         "model_version": str(choice.version.number),
-        "parameters": {"method": choice.method},
+        "parameters": {"method": choice.method_name},
         "outputs": tensors,
     }
     if not blocks:

@@ -3,7 +3,7 @@
 Importing this package compiles its kernels, or loads them from numba's cache, so no request waits for that.
 """
 
-from app.methods.compiled.dense import Affine, Distances, Link, Scale, Softmax
+from app.methods.compiled.dense import Affine, Distances, Link, Ramps, Scale, Softmax, Steps
 from app.methods.compiled.program import Chain, Program, Stack, Sum, Switch
 from app.methods.compiled.trees import Forest, Tree
 
@@ -14,9 +14,11 @@ __all__ = [
     "Forest",
     "Link",
     "Program",
+    "Ramps",
     "Scale",
     "Softmax",
     "Stack",
+    "Steps",
     "Sum",
     "Switch",
     "Tree",

@@ -4,13 +4,13 @@ These are plain loops rather than BLAS calls, whose rounding depends on how many
 """
 
 from collections.abc import Callable
-from math import exp, inf
+from math import exp, inf, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from app.methods.arrays import Floats
-from app.methods.compiled.jit import FLOAT, MATRIX, VECTOR, kernel
+from app.methods.compiled.jit import FLOAT, INT, MATRIX, VECTOR, kernel
 from app.methods.compiled.program import Program, floats
 
 WRONG_WIDTH = "the rows do not have the number of columns that the program was compiled for"
@@ -124,6 +124,73 @@ class Softmax(Program):
 
     def run(self, X: Floats) -> Floats:
         return _softmax(X)
+
+
+# No step is ever certain, so that each can be worked out again from the probabilities.
+SUREST_STEP = 1e-6
+
+
+@kernel(MATRIX, INT)
+def _steps(X: Floats, log_odds: int) -> Floats:
+    steps = X.shape[1] if log_odds else X.shape[1] // 2
+    out = np.empty((len(X), steps + 1))
+    for row in range(len(X)):
+        reached = 1.0
+        for j in range(steps):
+            chance = 1 / (1 + exp(-X[row, j])) if log_odds else X[row, 2 * j + 1]
+            chance = SUREST_STEP + (1 - 2 * SUREST_STEP) * chance
+            out[row, j] = reached * (1 - chance)
+            reached *= chance
+        out[row, steps] = reached
+    return out
+
+
+class Steps(Program):
+    """Probabilities of ordered levels, from the chance of going on from each level to the next.
+
+    A step is one column of log odds, or else two of probabilities: stay, and go on.
+    """
+
+    def __init__(self, log_odds: bool) -> None:
+        self.log_odds = int(log_odds)
+
+    def run(self, X: Floats) -> Floats:
+        return _steps(X, self.log_odds)
+
+
+@kernel(MATRIX, MATRIX, VECTOR, MATRIX, VECTOR, reorder_sums=True)
+def _ramps(X: Floats, slopes: Floats, offsets: Floats, weights: Floats, bias: Floats) -> Floats:
+    inputs, count = slopes.shape
+    if X.shape[1] != inputs:
+        raise ValueError(WRONG_WIDTH)
+    out, terms = np.empty((len(X), len(bias))), np.empty(inputs + count)
+    ramps = terms[inputs:]
+    for row in range(len(X)):
+        for j in range(count):
+            ramps[j] = offsets[j]
+        for i in range(inputs):
+            value = terms[i] = X[row, i]
+            for j in range(count):
+                ramps[j] += value * slopes[i, j]
+        for j in range(count):
+            ramps[j] /= sqrt(1 + ramps[j] ** 2)
+        for k in range(len(bias)):
+            total = 0.0
+            for j in range(len(terms)):
+                total += terms[j] * weights[k, j]
+            out[row, k] = total + bias[k]
+    return out
+
+
+class Ramps(Program):
+    """[x, s(x @ slopes + offsets)] @ weights + bias, where s(t) = t / √(1 + t²) rises from −1 to 1."""
+
+    def __init__(self, slopes: ArrayLike, offsets: ArrayLike, weights: ArrayLike, bias: ArrayLike) -> None:
+        self.slopes, self.offsets = floats(slopes), floats(offsets)
+        self.weights, self.bias = floats(np.transpose(weights)), floats(bias)
+
+    def run(self, X: Floats) -> Floats:
+        return _ramps(X, self.slopes, self.offsets, self.weights, self.bias)
 
 
 def _matern_15(squared: Floats) -> Floats:

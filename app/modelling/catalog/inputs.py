@@ -1,15 +1,18 @@
 """What a request to one model may hold, built from its definition. It validates, and feeds the API docs."""
 
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from app.modelling.catalog.built_ins import built_in_factors
 from app.rules.factors import CHECK_FACTORS
 from app.rules.limits import FaceKind
-from app.terms.definition import Definition, Factors, Feature, Name, Target, Value
+from app.sheets.cells import parser
+from app.sheets.errors import Unreadable
+from app.terms.definition import Definition, Factors, Feature, Name, Switch, Target, Value
 from app.terms.times import Moment
 
 MAX_BATCH_ROWS = 10_000
@@ -30,6 +33,22 @@ def value_type(column: Feature | Target) -> Any:
         return Annotated[bool, Field(strict=True), shown]
     low, high = column.bounds
     return Annotated[float, Field(strict=True, allow_inf_nan=False, ge=low, le=high), shown]
+
+
+def outcome_type(target: Target) -> Any:
+    """A level may be spelt in any way that a ledger may."""
+    if not target.levels:
+        return value_type(target)
+    parse = parser(target)
+
+    def level(sent: Any) -> Any:
+        with suppress(Unreadable):
+            return parse(sent) if isinstance(sent, str) else sent
+        return sent
+
+    spellings = [word for one in target.levels for word in [one, *target.value_aliases.get(one, [])]]
+    documented = value_type(target.model_copy(update={"levels": spellings}))
+    return Annotated[value_type(target), BeforeValidator(level, json_schema_input_type=documented)]
 
 
 def example_of(column: Feature | Target) -> Value:
@@ -97,7 +116,7 @@ class Inputs:
     def samples(self) -> TypeAdapter[Any]:
         sample = {
             "features": closed_dict("Features", self._own),
-            "outcome": value_type(self._definition.target),
+            "outcome": outcome_type(self._definition.target),
             "observed_at": NotRequired[Moment | None],
             "external_id": NotRequired[Name | None],
         }
@@ -105,7 +124,13 @@ class Inputs:
 
     @cached_property
     def outcome(self) -> TypeAdapter[Any]:
-        return TypeAdapter(closed_dict("Outcome", {"outcome": value_type(self._definition.target)}))
+        treated = Field(description="Measures were taken against the hazard after the prediction.")
+        fields = {
+            "outcome": outcome_type(self._definition.target),
+            "treated": NotRequired[Annotated[Switch, treated]],
+            "observed_at": NotRequired[Moment | None],
+        }
+        return TypeAdapter(closed_dict("Outcome", fields))
 
     def example(self) -> Factors:
         return {feature.name: example_of(feature) for feature in self._definition.features}

@@ -37,5 +37,8 @@ models = sa.Table(
     sa.Column("failure_zh", sa.Text),
     sa.Column("held_zh", sa.Text),
     mine_or_group_column(),
+    # How many versions in a row the gate has refused, and the ids of the samples that it last suspected.
+    sa.Column("refusals", sa.Integer, nullable=False, default=0, server_default="0"),
+    sa.Column("suspects", Json),
     partial_index("uq_models_live_id", "id", where="deleted_at IS NULL", unique=True),
 )

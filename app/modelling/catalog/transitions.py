@@ -20,6 +20,7 @@ from app.terms.messages import Message, say
 
 _CHANGES_THE_FIT = ("features", "target", "methods", "miss_rate", "update_rule", "min_samples")
 _SERVING_CHANGED = {"serving_revision": models.c.serving_revision + 1}
+_NOT_REFUSED = {"refusals": 0, "suspects": []}
 
 
 def _update(connection: sa.Connection, model: Row, values: dict[str, Any]) -> None:
@@ -88,13 +89,12 @@ def add_samples(
 def retire_samples(connection: sa.Connection, model: Row, accepted: int, redundant: int) -> None:
     """The counts are of the samples that are left."""
     values = {"accepted": accepted, "redundant": redundant, "store_revision": models.c.store_revision + 1}
-    if not accepted:  # nothing is left for a version to stand on
-        values |= (
-            {"active_version": None, "refit_version": None} | _said("failure", None) | _said("held", None)
-        )
-        values |= _SERVING_CHANGED
-    elif model.active_version or accepted >= definition_of(model).min_samples:
+    if accepted >= definition_of(model).min_samples:
         values |= _rebuild_owed()
+    else:  # too few are left for a version to stand on, or for an owed rebuild to make one
+        values |= {"active_version": None, "refit_version": None} | _SERVING_CHANGED
+        values |= {"built_revision": models.c.revision, "owed_since": None}
+        values |= _said("failure", None) | _said("held", None) | _NOT_REFUSED
     _update(connection, model, values)
 
 
@@ -109,7 +109,7 @@ def request_refit(connection: sa.Connection, model: Row) -> None:
     connection.execute(refit.values(refit_version=model.active_version))
 
 
-def activate(connection: sa.Connection, model: Row, number: int, loadable: bool) -> bool:
+def activate(connection: sa.Connection, model: Row, number: int, loadable: bool, newest: int) -> bool:
     """One that cannot be loaded is refitted, and its successor serves. Returns whether it is a rollback."""
     values: dict[str, Any] = {"refit_version": number}
     if loadable:
@@ -117,8 +117,10 @@ def activate(connection: sa.Connection, model: Row, number: int, loadable: bool)
     if rollback := number < (model.active_version or 0):  # or the next rebuild would undo it
         values |= {"changes": model.changes | {"promotion": "manual"}} | _SERVING_CHANGED
         values |= _said("held", say("standing.rolled_back", version=model.active_version))
-    elif number != model.active_version:
-        values |= _said("held", None)
+    elif number == newest:
+        values |= _said("held", None) | _NOT_REFUSED
+    elif number != model.active_version:  # a switch to automatic goes by this to know that it must rebuild
+        values |= _said("held", say("model_state.chosen", version=number, newest=newest))
     _update(connection, model, values)
     return rollback
 
@@ -136,11 +138,13 @@ def fail_rebuild(connection: sa.Connection, model: Row, why: Message) -> None:
     _update(connection, model, _said("failure", why) | {"failed_rebuilds": models.c.failed_rebuilds + 1})
 
 
-def hold_version(connection: sa.Connection, model: Row, why: Message) -> None:
-    _update(connection, model, _said("failure", None) | _said("held", why))
+def hold_version(connection: sa.Connection, model: Row, why: Message, suspects: list[int] | None) -> None:
+    """`suspects` is None unless it was the gate that held it."""
+    refused = _NOT_REFUSED if suspects is None else {"refusals": models.c.refusals + 1, "suspects": suspects}
+    _update(connection, model, _said("failure", None) | _said("held", why) | refused)
 
 
 def serve_version(connection: sa.Connection, model: Row, number: int, refit: bool) -> None:
     values = {"active_version": number} | _said("failure", None) | _SERVING_CHANGED
     # A refit says nothing about a newer candidate that is still held.
-    _update(connection, model, values if refit else values | _said("held", None))
+    _update(connection, model, values if refit else values | _said("held", None) | _NOT_REFUSED)

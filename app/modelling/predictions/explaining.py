@@ -32,7 +32,9 @@ def explain(database: Database, line: Line, caller: Caller, question: Question) 
         "explains": why.explains.en,
         "explains_zh": why.explains.zh,
         "similar_cases": [
-            SimilarSample.model_validate(samples[id] | {"similarity": similarity})
+            SimilarSample.model_validate(
+                samples[id] | {"similarity": similarity, "retired": samples[id]["retired_at"] is not None}
+            )
             for id, similarity in why.similar
         ],
     }

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from app.access.callers import Caller
 from app.access.scope import Scope
-from app.modelling.predictions import history
+from app.modelling.catalog import rows
+from app.modelling.predictions import history, treated
 from app.modelling.predictions.schemas import Prediction, RecordedPrediction
 from app.modelling.samples import service as sample_service
 from app.modelling.samples.admission import NewSample
@@ -26,10 +27,17 @@ def _verdict(target: Target, prediction: Prediction, outcome: Value) -> tuple[st
         return "covered" if low <= outcome <= high else "uncovered", abs(outcome - prediction["value"])
     if target.safe is None:
         return "right" if outcome == prediction["label"] else "wrong", None
+    if prediction["model_warning"] == "unassessed":  # it claimed nothing, so it earns no catch
+        return "unassessed_safe" if outcome == target.safe else "unassessed_hazard", None
     warned = prediction["model_warning"] != "none"
     if outcome == target.safe:
         return "false_alarm" if warned else "quiet", None
     return "caught" if warned else "missed", None
+
+
+def _stayed_quiet(target: Target, prediction: Prediction, outcome: Value) -> bool:
+    """Anything worse happened in spite of a treatment, and would have without it."""
+    return outcome == target.levels[0] if isinstance(outcome, str) else outcome <= prediction["interval"][1]
 
 
 def find(registry: Registry, scope: Scope, prediction_id: str) -> tuple[RecordedPrediction, ServedModel]:
@@ -41,12 +49,27 @@ def find(registry: Registry, scope: Scope, prediction_id: str) -> tuple[Recorded
 
 
 def report(
-    stores: Stores, caller: Caller, prediction: RecordedPrediction, definition: Definition, outcome: Value
+    stores: Stores,
+    caller: Caller,
+    prediction: RecordedPrediction,
+    definition: Definition,
+    sent: dict[str, Any],
 ) -> dict[str, Any]:
     """The sample goes to the prediction's mine. Sending it again changes nothing."""
     names = {feature.name for feature in definition.features}
     features = {name: value for name, value in prediction["features"].items() if name in names}
-    sample = NewSample(features, outcome, prediction["time"], f"prediction:{prediction['id']}")
+    outcome, observed_at = sent["outcome"], sent.get("observed_at")
+    when = prediction["time"] if observed_at is None else observed_at
+    sample = NewSample(features, outcome, when, f"prediction:{prediction['id']}")
+    quiet = _stayed_quiet(definition.target, prediction, outcome)
+    if quiet and sent.get("treated"):
+        repeated = treated.keep(stores.database, caller, prediction, sample)
+        no_sample = {"id": None, "similarity": None, "nearest": None}
+        return {"accepted": 0, "redundant": 0, "status": "treated", "repeated": repeated, **no_sample}
+    with stores.database.read() as connection:
+        was_quiet = treated.find(connection, rows.find(connection, caller.scope, definition.id), prediction)
+    if was_quiet and quiet:
+        raise treated.already_reported()
     sample.verdict, sample.error = _verdict(definition.target, prediction, outcome)
     admitted = sample_service.add(
         stores, replace(caller, scope=Scope(prediction["mine"])), definition.id, [sample]
@@ -54,6 +77,8 @@ def report(
     result = admitted["results"][0]
     if result.get("differs"):
         raise conflict("outcome_reported", sample=result["id"])
+    if was_quiet:  # it did not stay so
+        treated.forget(stores.database, was_quiet)
     return {"accepted": admitted["accepted"], "redundant": admitted["redundant"], **result}
 
 
@@ -72,9 +97,11 @@ def track_record(connection: sa.Connection, model: Row, scope: Scope) -> dict[st
     numeric = seen["covered"] + seen["uncovered"]
     return {
         "outcomes": seen.total(),
-        "hazards": seen["caught"] + seen["missed"],
+        "hazards": seen["caught"] + seen["missed"] + seen["unassessed_hazard"],
         "missed": seen["missed"],
         "false_alarms": seen["false_alarm"],
+        "unassessed": seen["unassessed_safe"] + seen["unassessed_hazard"],
+        "treated": treated.count(connection, model, scope),
         "miss_rate": share("missed", "caught"),
         "false_alarm_rate": share("false_alarm", "quiet"),
         "accuracy": share("right", "wrong"),

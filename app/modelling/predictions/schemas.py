@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from app.modelling.samples.schemas import Admitted
 from app.rules.checks import Check, SkippedCheck
 from app.rules.colours import Colour
 from app.terms.definition import Factors, Name, Value
@@ -13,7 +12,9 @@ from app.terms.times import Stamp
 
 
 class Selection(BaseModel):
-    method: Name | None = Field(None, description="One of the version's methods. By default, its best.")
+    method: Name | None = Field(
+        None, description="One of the version's methods. A paper's answers as published."
+    )
     version: Annotated[int, Field(ge=1, lt=2**31)] | None = Field(
         None, description="By default, the active one."
     )
@@ -26,7 +27,7 @@ class Checks(TypedDict):
     alarm: bool
 
 
-Flag = Literal["outside_training_range", "few_samples", "imputed", "demo_data"]
+Flag = Literal["outside_training_range", "few_samples", "imputed", "demo_data", "no_skill", "upper_bound"]
 
 
 def _about(text: str) -> Any:
@@ -56,6 +57,10 @@ class Prediction(TypedDict):
     checks: list[Check]
     skipped: NotRequired[Annotated[Sequence[SkippedCheck], _about("The rules that could not be applied.")]]
     flags: tuple[Flag, ...]
+    filled: NotRequired[Annotated[Factors, _about("With the flag `imputed`: what stood in for each gap.")]]
+    as_published: NotRequired[
+        Annotated[bool, _about("True for a paper's method asked for by name: worse factors may read safer.")]
+    ]
 
 
 class Predictions(TypedDict):
@@ -76,6 +81,8 @@ class SimilarSample(BaseModel):
     features: Factors
     outcome: Value
     observed_at: datetime | None
+    retired: bool = Field(description="It has been withdrawn since this version learnt from it.")
+    retired_at: datetime | None
 
 
 class Explanation(Prediction):
@@ -89,8 +96,25 @@ class Explanation(Prediction):
     ]
 
 
-class ReportedOutcome(Admitted):
-    """The sample that the prediction became."""
+class ReportedOutcome(BaseModel):
+    """The sample that the prediction became. A `treated` face that stayed quiet becomes none."""
 
+    id: int | None
+    status: Literal["accepted", "redundant", "retired", "treated"]
+    similarity: float | None
+    nearest: int | None
+    repeated: bool = Field(False, description="It had been reported before.")
+    differs: bool = False
     accepted: int
     redundant: int
+
+
+class TreatedOutcome(BaseModel):
+    id: int
+    mine: str
+    prediction: str
+    features: Factors
+    outcome: Value
+    observed_at: datetime
+    caller: str
+    created_at: datetime

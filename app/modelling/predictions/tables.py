@@ -1,7 +1,7 @@
 import sqlalchemy as sa
 
 from app.access.tables import mine_column
-from app.platform.database import metadata
+from app.platform.database import Json, Serial, metadata
 
 # One row holds the predictions of one call, or of one slice of a large one. `inputs` and `answers` are JSON
 # arrays in step, long ones in a Zstandard frame. A prediction's id is the row's id, a hyphen, and its place
@@ -24,4 +24,20 @@ predictions = sa.Table(
     # These cover the totals of a list, which would otherwise read every answer.
     sa.Index("ix_predictions_by_model", "model", "id", "rows", "alarms"),
     sa.Index("ix_predictions_by_mine", "mine", "id", "model", "rows", "alarms"),
+)
+
+treated_outcomes = sa.Table(
+    "treated_outcomes",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("model_key", Serial, sa.ForeignKey("models.key"), nullable=False),
+    sa.Column("prediction", sa.Text, nullable=False),
+    sa.Column("features", Json, nullable=False),
+    sa.Column("level", sa.Text),
+    sa.Column("value", sa.Double),
+    sa.Column("observed_at", sa.Double, nullable=False),
+    sa.Column("caller", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    mine_column(),
+    sa.UniqueConstraint("model_key", "prediction"),
 )

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,16 @@ import sqlalchemy as sa
 
 from app.learning.encoding import TrainingSet, encode_features, encode_outcomes
 from app.learning.errors import CannotLearn
-from app.learning.gate import Criterion, judge
+from app.learning.gate import BATCH, Criterion
 from app.modelling.catalog import rows
 from app.modelling.samples.stores import outcome_of
 from app.modelling.samples.tables import samples
 from app.modelling.training import artifacts, versions
+from app.modelling.training.judging import Ruling, Tested, rule
 from app.modelling.training.tables import versions as version_table
 from app.platform.database import Database, Row, in_parts
 from app.terms.definition import Definition
-from app.terms.messages import say
+from app.terms.messages import Message, say
 
 SEED = 0
 """The same samples and definition always give the same version."""
@@ -30,6 +31,20 @@ class Candidate:
     record: dict[str, Any]
     """Columns of its version."""
     contents: dict[artifacts.ArtifactKind, bytes]
+    suspects: list[int] = field(default_factory=list)
+    partial: bool = False
+    """It leaves out the newest samples, so another rebuild is owed."""
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    tested: Tested
+    record: dict[str, Any]
+
+    def candidate(self, ruling: Ruling) -> Candidate:
+        predictor, held_out = map(artifacts.dump, self.tested)
+        record = self.record | {"gate": ruling.entries()}
+        return Candidate(record, {"predictor": predictor, "held_out": held_out}, ruling.suspects)
 
 
 def _current_weights(connection: sa.Connection, model: Row, definition: Definition) -> dict[int, int]:
@@ -61,57 +76,92 @@ def _training_set(
     )
 
 
-def fit(database: Database, model: Row) -> Candidate:
-    """From the store; or, if the model asks for a refit, from that version's own samples."""
+def _fitted(
+    database: Database, model: Row, definition: Definition, weights: dict[int, int], seed: int
+) -> _Fitted:
     from app.learning.build import build  # scikit-learn is loaded only where it is used
 
-    started, parent, active, evidence = time.perf_counter(), model.refit_version, None, None
+    started = time.perf_counter()
     with database.read() as connection:
-        if parent is None:
-            definition, seed = rows.definition_of(model), SEED
-            weights = _current_weights(connection, model, definition)
-            if lacking := rows.lacks(definition, len(weights)):
-                raise CannotLearn(lacking)
-            if model.active_version is not None:
-                active = versions.find(connection, model.key, model.active_version)
-                with suppress(artifacts.Unusable):  # then it cannot serve either, and anything is better
-                    evidence = artifacts.load(connection, active, "held_out")
-        else:
-            old = versions.find(
-                connection, model.key, parent, version_table.c.definition, version_table.c.samples
-            )
-            definition, seed = Definition.model_validate(old.definition), old.seed
-            weights = dict(zip(old.samples["ids"], old.samples["weights"], strict=True))
         training_set = _training_set(connection, model, definition, weights)
     built = build(definition, training_set, seed)
     versions.exercise(definition, built.predictor)
-    if parent is not None:
-        gate = [Criterion("refit", True, say("standing.refit", version=parent))]
-    elif active and definition.methods and active.method not in [one.name for one in definition.methods]:
-        gate = [Criterion("methods_changed", True, say("standing.methods_changed", method=active.method))]
-    else:
-        gate = judge(built.held_out, evidence)
     record = {
-        "parent": parent,
+        "parent": model.refit_version,
         "method": built.predictor.method,
         "methods": list(built.predictor.methods),
         "seed": seed,
         "sample_count": len(weights),
         "samples": {"ids": list(weights), "weights": list(weights.values())},
-        "gate": [
-            {
-                "name": one.name,
-                "passed": bool(one.passed),
-                "detail": one.detail.en,
-                "detail_zh": one.detail.zh,
-            }
-            for one in gate
-        ],
         "libraries": artifacts.libraries(),
         "definition": definition.model_dump(),
         "report": built.report,
         "seconds": round(time.perf_counter() - started, 2),
     }
-    return Candidate(
-        record, {"predictor": artifacts.dump(built.predictor), "held_out": artifacts.dump(built.held_out)}
-    )
+    return _Fitted(Tested(built.predictor, built.held_out), record)
+
+
+def _weights_of(version: Row) -> dict[int, int]:
+    return dict(zip(version.samples["ids"], version.samples["weights"], strict=True))
+
+
+def _waived(name: str, why: Message) -> Ruling:
+    return Ruling([Criterion(name, True, why)])
+
+
+def fit(database: Database, model: Row) -> Candidate:
+    """From the store; or, if the model asks for a refit, from that version's own samples."""
+    if model.refit_version is not None:
+        return _refit(database, model)
+    definition, active = rows.definition_of(model), None
+    with database.read() as connection:
+        weights = _current_weights(connection, model, definition)
+        if model.active_version is not None:
+            active = versions.find(connection, model.key, model.active_version, version_table.c.samples)
+    if lacking := rows.lacks(definition, len(weights)):
+        raise CannotLearn(lacking)
+    fitted = _fitted(database, model, definition, weights, SEED)
+    if active is None:
+        return fitted.candidate(rule(fitted.tested, None))
+    if definition.methods and active.method not in [one.name for one in definition.methods]:
+        return fitted.candidate(
+            _waived("methods_changed", say("standing.methods_changed", method=active.method))
+        )
+    learnt = _weights_of(active)
+    left = {id: min(weight, weights[id]) for id, weight in learnt.items() if id in weights}
+    if left != learnt:
+        return _after_withdrawal(database, model, fitted, left)
+    yardstick = None
+    with database.read() as connection, suppress(artifacts.Unusable):  # then anything is better
+        yardstick = Tested(
+            artifacts.load(connection, active, "predictor"), artifacts.load(connection, active, "held_out")
+        )
+    return fitted.candidate(rule(fitted.tested, yardstick))
+
+
+def _refit(database: Database, model: Row) -> Candidate:
+    with database.read() as connection:
+        old = versions.find(
+            connection, model.key, model.refit_version, *version_table.c["definition", "samples"]
+        )
+    fitted = _fitted(database, model, Definition.model_validate(old.definition), _weights_of(old), old.seed)
+    return fitted.candidate(_waived("refit", say("standing.refit", version=old.number)))
+
+
+def _after_withdrawal(database: Database, model: Row, fitted: _Fitted, left: dict[int, int]) -> Candidate:
+    """The active version learnt from withdrawn samples, so it must go. `left` is the rest of its samples.
+
+    A batch that came in meanwhile does not slip past the gate: it is judged against a fit to those.
+    """
+    definition = rows.definition_of(model)
+    waived = _waived("withdrawn", say("learning_gate.withdrawn", version=model.active_version))
+    if fitted.record["sample_count"] - len(left) < BATCH or rows.lacks(definition, len(left)):
+        return fitted.candidate(waived)
+    try:
+        clean = _fitted(database, model, definition, left, SEED)
+    except CannotLearn:
+        return fitted.candidate(waived)
+    ruling = rule(fitted.tested, clean.tested)
+    if ruling.passed or definition.promotion == "manual":
+        return fitted.candidate(ruling)
+    return replace(clean.candidate(waived), partial=True)

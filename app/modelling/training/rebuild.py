@@ -10,9 +10,8 @@ from app.access import audit
 from app.learning.errors import CannotLearn
 from app.modelling.catalog import rows, transitions
 from app.modelling.catalog.tables import models
-from app.modelling.training import artifacts
+from app.modelling.training import artifacts, tables, versions
 from app.modelling.training.fit import Candidate
-from app.modelling.training.tables import versions
 from app.platform.database import UNAVAILABLE, Database, Row
 from app.platform.logs import log
 from app.terms.messages import Message, say, sentences
@@ -32,8 +31,6 @@ def rebuild(database: Database, fit: Callable[[Row], Candidate], model_key: int)
         if model is None or _overtaken(before, model):
             return
         transitions.end_rebuild(connection, model, before)
-        if not model.accepted:
-            return
         if isinstance(result, Candidate):
             _publish(connection, model, result)
         else:
@@ -42,10 +39,10 @@ def rebuild(database: Database, fit: Callable[[Row], Candidate], model_key: int)
 
 
 def _overtaken(before: Row, now: Row) -> bool:
-    """Another worker published, or someone chose a version, so the gate judged against the wrong one."""
+    """Another worker published, someone chose a version, or samples that the fit read were withdrawn."""
     return any(
         before._mapping[name] != now._mapping[name]
-        for name in ("built_revision", "refit_version", "active_version")
+        for name in ("built_revision", "refit_version", "active_version", "store_revision")
     )
 
 
@@ -68,22 +65,21 @@ def _try(fit: Callable[[Row], Candidate], model: Row) -> Candidate | Message:
 
 def _publish(connection: sa.Connection, model: Row, candidate: Candidate) -> None:
     record = candidate.record
-    latest = connection.scalar(
-        sa.select(sa.func.max(versions.c.number)).where(versions.c.model_key == model.key)
-    )
-    number, held = (latest or 0) + 1, None
+    number, held = versions.newest(connection, model.key) + 1, None
     if failed := [Message(one["detail"], one["detail_zh"]) for one in record["gate"] if not one["passed"]]:
         held = say("standing.refused", version=number, why=sentences(*failed))
     elif record["parent"] is None and rows.definition_of(model).promotion == "manual":
         held = say("standing.manual", version=number)
     place = {"model_key": model.key, "number": number, "created_at": time.time()}
-    connection.execute(versions.insert(), {**record, **place, "promoted": held is None})
+    connection.execute(tables.versions.insert(), {**record, **place, "promoted": held is None})
     artifacts.save(connection, model, number, candidate.contents)
     built = {"version": number, "promoted": held is None}
     audit.record(connection, "worker", "version.built", f"models/{model.id}", mine=model.mine, **built)
     fields = {"model": model.id, "seconds": record["seconds"]}
     log.info(held.en if held else f"Version {number} serves.", extra={"fields": fields})
     if held:
-        transitions.hold_version(connection, model, held)
+        transitions.hold_version(connection, model, held, candidate.suspects if failed else None)
     else:
         transitions.serve_version(connection, model, number, refit=record["parent"] is not None)
+    if candidate.partial:
+        transitions.request_rebuild(connection, model)

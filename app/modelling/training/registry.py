@@ -28,8 +28,13 @@ class Choice:
     model: str
     model_key: int
     version: Version
-    method: str
+    method: str | None
+    """As it was asked for. None is the default answer."""
     demo: bool
+
+    @property
+    def method_name(self) -> str:
+        return self.method or self.version.predictor.method
 
 
 @dataclass(eq=False)
@@ -57,7 +62,7 @@ class ServedModel:
         if method is not None and method not in (methods := chosen.predictor.methods):
             message = say("invalid.method", version=chosen.number, methods=", ".join(methods))
             raise invalid_field("method", message)
-        choice = Choice(self.definition.id, self.key, chosen, method or chosen.predictor.method, self.demo)
+        choice = Choice(self.definition.id, self.key, chosen, method, self.demo)
         if version is None:
             self._choices[method] = choice
         return choice

@@ -1,13 +1,20 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 
 class GateEntry(BaseModel):
+    """It passed if `statistic operator threshold` holds. They are null where nothing was compared."""
+
     name: str
     passed: bool
-    detail: str
+    statistic: float | None = None
+    operator: Literal["<=", ">="] | None = None
+    threshold: float | None = None
+    before: float | None = Field(None, description="The same statistic for the version that served.")
+    cases: int | None = Field(None, description="How many samples it was measured on.")
+    detail: str = Field(description="The same figures in a sentence.")
     detail_zh: str | None = None
 
 

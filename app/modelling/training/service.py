@@ -99,7 +99,10 @@ def activate(registry: Registry, caller: Caller, model_id: str, number: int) -> 
         loadable = False
     with registry.database.write() as connection:
         model = rows.find_own(connection, caller.scope, model_id, lock=True)
-        detail = {"version": number, "rollback": transitions.activate(connection, model, number, loadable)}
+        rollback = transitions.activate(
+            connection, model, number, loadable, versions.newest(connection, model.key)
+        )
+        detail = {"version": number, "rollback": rollback}
         audit.record(
             connection, caller.name, "version.activated", f"models/{model_id}", mine=model.mine, **detail
         )

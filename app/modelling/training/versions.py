@@ -34,12 +34,18 @@ def find(connection: sa.Connection, model_key: int, number: int, *more: sa.Colum
     return found
 
 
+def newest(connection: sa.Connection, model_key: int) -> int:
+    """Its number, or 0."""
+    query = sa.select(sa.func.max(versions.c.number)).where(versions.c.model_key == model_key)
+    return connection.scalar(query) or 0
+
+
 def exercise(definition: Definition, predictor: Predictor) -> None:
     """Run every method once: it proves them, and keeps compiling off the request path."""
     example = encode_features(
         definition, [{feature.name: example_of(feature) for feature in definition.features}]
     )
-    for method in predictor.methods:
+    for method in [None, *predictor.methods]:
         predictor.predict(example, method)
 
 

@@ -1,0 +1,90 @@
+"""Random forests and extra trees that keep to the factors' directions.
+
+They are scikit-learn's trees, grown here because its forests spend longer on each tree's set-up than a
+small table takes to fit.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from app.learning.fit_data import FitData
+from app.learning.measures import standard_error
+from app.learning.roster import ForestParams
+from app.methods.arrays import Floats, Ints
+from app.methods.compiled import Program
+from app.methods.compiler import compile_trees
+
+# The most leaves in a forest, about 15 MB. To stay within it, a forest gets fewer trees, then smaller ones.
+LEAVES = 350_000
+LEAST_TREES = 40
+SMOOTHABLE_SAMPLES = 30
+
+
+class _Grown(NamedTuple):
+    trees: list[Any]
+    bags: list[Ints]
+    """The rows that each tree was fitted to."""
+
+
+def forest(
+    params: ForestParams, rows: FitData, X: Floats, *, extra: bool, max_features: float | str
+) -> Program:
+    """Extra trees cut at random, and see every row. A random forest cuts best, on bootstrap samples."""
+    weight, drawn, rare = rows.weight, len(rows.y), rows.rare_samples
+    if rare:  # each tree draws both outcomes equally often, and calibration restores the true odds
+        level = np.unique(rows.y, return_inverse=True)[1]
+        weight, drawn = weight / np.bincount(level, weight)[level], min(max(2 * rare, 30), drawn)
+    count = min(params.n_estimators, max(LEAVES // drawn, LEAST_TREES))
+    settings = {
+        "splitter": "random" if extra else "best",
+        "max_features": params.max_features or max_features,
+        "max_leaf_nodes": LEAVES // count if count * drawn > LEAVES else None,
+        "monotonic_cst": rows.directions if rows.directions.any() else None,
+    }
+    X32 = X.astype(np.float32)
+
+    def grow(leaf: int) -> _Grown:
+        draws = None if extra and not rare else drawn
+        return _grow(rows, X32, weight, count, draws, settings | {"min_samples_leaf": leaf})
+
+    if rare < SMOOTHABLE_SAMPLES or params.min_samples_leaf:
+        return compile_trees(grow(params.min_samples_leaf or 1).trees)
+    # Rare events are often mostly noise: large leaves stay unless small ones are clearly better out of bag.
+    smooth, sharp = grow(round(np.sqrt(drawn) / 2)), grow(1)
+    gain = (_out_of_bag(smooth, X32) - level) ** 2 - (_out_of_bag(sharp, X32) - level) ** 2
+    clear = np.average(gain, weights=weight) > standard_error(gain, weight, rows.groups)
+    return compile_trees((sharp if clear else smooth).trees)
+
+
+def _grow(
+    rows: FitData, X: Any, weight: Floats, count: int, draws: int | None, settings: dict[str, Any]
+) -> _Grown:
+    chance, grown = np.random.RandomState(rows.seed), _Grown([], [])
+    # One row of each level is in every bag, if need be without weight, so that all trees know all levels.
+    always = np.zeros(len(X), dtype=bool)
+    always[np.unique(rows.y, return_index=True)[1]] = not rows.numeric
+    with config_context(skip_parameter_validation=True):
+        for _ in range(count):
+            copies = weight if draws is None else chance.multinomial(draws, weight / weight.sum())
+            bag = np.flatnonzero((copies > 0) | always)
+            if rows.numeric:
+                tree = DecisionTreeRegressor(random_state=chance, **settings)
+            else:
+                tree = DecisionTreeClassifier(criterion="entropy", random_state=chance, **settings)
+            grown.trees.append(tree.fit(X[bag], rows.y[bag], copies[bag].astype(float), check_input=False))
+            grown.bags.append(np.flatnonzero(copies))
+    return grown
+
+
+def _out_of_bag(grown: _Grown, X: Any) -> Floats:
+    """Each row's chance of the second level, by the trees that did not see it."""
+    votes, voters = np.zeros(len(X)), np.zeros(len(X))
+    for tree, bag in zip(*grown, strict=True):
+        unseen = np.ones(len(X))
+        unseen[bag] = 0
+        votes += tree.tree_.predict(X)[:, 1] * unseen
+        voters += unseen
+    return np.asarray(votes / voters.clip(min=1))

@@ -1,0 +1,80 @@
+"""A version claims no more than its held-out samples show."""
+
+import numpy as np
+import pytest
+
+from app.learning.build import build
+from app.learning.conformal import adapted_rate
+from tests.learning.tables import GRADED, HAZARD, NUMBER, define, draw, samples
+
+BLENDED = ["weighted_bayes", "linear", "blend"]
+
+
+def test_noise_and_two_lone_hazards_show_no_skill():
+    X, y = draw(HAZARD, 60)
+    tables = [(X, np.random.default_rng(seed).permutation(y)) for seed in range(12)]
+    tables.append((X[:27], X[:27, 0] >= np.sort(X[:27, 0])[-2]))
+    assert not any(
+        build(define(methods=BLENDED), samples(*table), 0).predictor.default.skill for table in tables
+    )
+    assert build(define(methods=BLENDED), samples(X, y), 0).predictor.default.skill
+
+
+def test_skill_is_judged_on_hazard_against_safe_and_not_on_the_grades():
+    X, y = draw(HAZARD, 200, noise=0.2)
+    coin = np.random.default_rng(1).integers(2, size=200)
+    only_grades, only_hazard = coin * (1 + y), y * (1 + coin)
+    reports = [build(define(GRADED), samples(X, levels), 0).report for levels in (only_grades, only_hazard)]
+    assert [report["evaluation"]["skill"] for report in reports] == [False, True]
+
+
+def test_the_report_gives_one_answer_in_counts_with_repeats_apart():
+    X, y = draw(HAZARD, 90, noise=1.5)
+    report = build(define(methods=BLENDED, miss_rate=0.15), samples(X, y, 1 + np.arange(90) % 3), 0).report
+    alarm, cases = report["alarm"], report["alarm"]["cases"]
+    assert (cases["hazards"], cases["safe"]) == (y.sum(), 90 - y.sum())
+    assert alarm["repeats"]["hazards"] + alarm["repeats"]["safe"] == 90
+    assert alarm["summary"].startswith(f"Missed {cases['missed']} of {cases['hazards']} hazards; warned on")
+    point = next(point for point in alarm["curve"] if point["miss_rate"] == 0.15)
+    for rate, among in {"missed": "hazards", "false_alarms": "safe"}.items():
+        measure, winner = report["evaluation"]["measures"][rate], report["leaderboard"][0]["measures"]
+        shown = [alarm[rate], measure["value"], winner[rate], point[rate]]
+        assert cases[rate] > 0
+        assert shown == pytest.approx([cases[rate] / cases[among]] * 4)
+
+
+@pytest.mark.parametrize("target", [HAZARD, NUMBER], ids=["hazard", "number"])
+def test_no_held_out_estimate_depends_on_a_later_outcome(target):
+    X, y = draw(target, 180)
+    other = np.r_[y[:160], 1 - y[160:]]
+    first, second = (
+        build(define(target), samples(X, outcomes, observed_at=np.arange(180)), 0).held_out
+        for outcomes in (y, other)
+    )
+    assert first.forward
+    assert len(first.ids) == 120
+    for one, same in zip(first.estimates, second.estimates, strict=True):
+        assert np.array_equal(one, same) or np.array_equal(one[first.ids < 250], same[first.ids < 250])
+
+
+def test_recent_misses_lower_the_working_rate_and_catches_restore_it():
+    steady = np.random.default_rng(0).uniform(0.3, 0.9, 100)
+    missed = np.r_[steady, 0.2, 0.19, 0.18]
+    assert adapted_rate(missed, 0.05) < 0.02
+    assert adapted_rate(np.r_[missed, np.full(60, 0.8)], 0.05) == 0.05
+
+
+def test_rolling_forward_through_a_drift_misses_fewer_than_a_threshold_that_ignores_time():
+    X, cause = draw(NUMBER, 1000, noise=1)
+    y = (cause > 1).astype(float)
+    X[:, 0] -= np.linspace(0, 3, 1000) ** 2 / 3 * y  # hazards come at ever milder readings
+
+    def missed(dated):
+        caught = []
+        for now in range(500, 1000, 50):
+            past = samples(X[:now], y[:now], observed_at=np.arange(now) if dated else None)
+            passed = build(define(), past, 0).predictor.predict(X[now : now + 50]).passed
+            caught += list(passed[y[now : now + 50] > 0])
+        return 1 - np.mean(caught)
+
+    assert missed(dated=True) < 0.08 < missed(dated=False)
