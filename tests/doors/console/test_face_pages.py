@@ -4,7 +4,16 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
-from tests.doors.console.pages import MARKUP, ON_SQLITE, PHONE, fits_the_screen, press, send_reading
+from tests.doors.console.pages import (
+    IN_DEFAULT,
+    MARKUP,
+    ON_SQLITE,
+    PHONE,
+    fits_the_screen,
+    press,
+    send_reading,
+)
+from tests.monitoring.faces.mine import APPROVAL
 from tests.service import ok
 
 pytestmark = ON_SQLITE
@@ -51,11 +60,18 @@ def test_a_face_shows_its_limit_line_and_history_and_a_monitor_only_watches(serv
 
 def test_saving_the_settings_unchanged_changes_nothing_and_a_new_face_replaces_none(service, visit):
     factors = {"depth": 432.1234567, "fault": False, "roof_lithology": "mudstone", "air_supply": 1500}
-    face = new_face(service, factors=factors, limits={"gas_content": 7}, stale_after_s=90)
-    page = visit(service, "/new-face")
+    face = new_face(
+        service,
+        factors=factors,
+        kind="heading",
+        limits={"gas_content": 7},
+        approval=APPROVAL,
+        stale_after_s=90,
+    )
+    page = visit(service, f"/new-face{IN_DEFAULT}", refusals=["412"])
     page.get_by_label("Id (").fill(face)
     press(page, "Save")
-    expect(page.locator("#problem")).to_have_text("Another face has this id.")
+    expect(page.locator("#problem")).to_contain_text("is taken")
     page.goto(f"/faces/{face}/edit")
     press(page, "Save")
     page.wait_for_url(f"/faces/{face}")
@@ -69,7 +85,7 @@ def test_the_daily_report_follows_the_sites_day_and_calls_no_unwatched_time_safe
         send_reading(service, face, value, midnight + timedelta(seconds=seconds))
     page = visit(service, f"/faces/{face}/report?day={midnight:%Y-%m-%d}")
     expect(page.get_by_role("heading", level=1)).to_have_text(f"Daily report: {MARKUP}")
-    expect(page.get_by_role("row", name="Gas pressure")).to_contain_text("0.21 MPa0.55 MPa")
+    expect(page.get_by_role("row", name="Gas pressure").first).to_contain_text("0.21 MPa0.55 MPa")
     expect(page.locator(".figures > div")).to_have_text(["Not assessed24 h 0 min"])
     page.emulate_media(media="print")
     expect(page.locator(".top")).to_be_hidden()
@@ -104,3 +120,31 @@ def test_signing_out_leaves_the_form_in_the_language_that_was_chosen(service, vi
     expect(page.get_by_label("密钥")).to_be_visible()
     assert fits_the_screen(page)
     assert [cookie["name"] for cookie in page.context.cookies()] == ["seamwatch_language"]
+
+
+def test_a_form_that_was_opened_before_anothers_change_erases_nothing(service, visit):
+    face = new_face(service, factors={"gas_pressure": 0.2})
+    page = visit(service, f"/faces/{face}/edit", refusals=["412"])
+    page.locator("[name=name]").fill("renamed")
+    ok(service.api.put(f"/faces/{face}", json={"factors": {"outburst_signs": True}}))
+    press(page, "Save")
+    expect(page.locator("#problem")).to_contain_text("Someone has changed this face")
+    assert ok(service.api.get(f"/faces/{face}"))["warning"] == "red"
+
+
+def test_an_advisory_alert_is_shelved_and_an_unwatched_face_keeps_its_page(service, visit):
+    face = new_face(service, factors={"gas_emission": 4, "gas_pressure": 0.9})
+    page = visit(service, f"/faces/{face}")
+    expect(page.locator(".verdict")).to_contain_text("Gas: Blue warning")
+    expect(page.get_by_role("button", name="Shelve")).to_have_count(1)
+    press(page, "Shelve")
+    page.locator("[name=note]").fill("Known")
+    press(page, "Confirm")
+    expect(page.locator(".alert.blue")).to_contain_text("Shelved until")
+    page.goto(f"/faces/{face}/edit")
+    press(page, "Stop watching it")
+    press(page, "Confirm")
+    page.wait_for_url(f"{service.url}/")
+    page.goto(f"/faces/{face}")
+    expect(page.locator(".alert.orange")).to_contain_text("No longer watched")
+    expect(page.locator("#history")).to_contain_text("0.9 MPa")
