@@ -6,18 +6,22 @@ import time
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.accuracy.other_tables import SOURCES
+from benchmarks.accuracy.other_tables import HELD_BACK, OTHERS, RARE, SOURCES
 from benchmarks.accuracy.parts import PARTS
 from benchmarks.tables import NAMES
+
+GROUPS = {"mining": NAMES, "others": OTHERS, "rare": RARE, "held_back": HELD_BACK}
 
 
 def main():
     parser = argparse.ArgumentParser(description="Measure the learning pipeline against the peers.")
-    parser.add_argument("--tables", nargs="+", choices=[*NAMES, *SOURCES, "others"], default=NAMES)
+    parser.add_argument(
+        "--tables", nargs="+", choices=[*NAMES, *SOURCES, *GROUPS], default=["mining", "rare", "held_back"]
+    )
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    names = [name for given in options.tables for name in (SOURCES if given == "others" else [given])]
+    names = [name for given in options.tables for name in GROUPS.get(given, [given])]
     failed = 0
     with threadpool_limits(1):
         for part in options.parts:

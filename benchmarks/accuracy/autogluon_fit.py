@@ -3,6 +3,7 @@
 python autogluon_fit.py FOLDER: reads FOLDER/fold.npz, and writes FOLDER/estimates.npy.
 """
 
+import logging
 import sys
 from pathlib import Path
 
@@ -42,4 +43,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     main(Path(sys.argv[1]))

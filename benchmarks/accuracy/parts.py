@@ -2,7 +2,6 @@
 
 import pickle
 import time
-import warnings
 from collections import defaultdict
 
 import numpy as np
@@ -11,8 +10,10 @@ from sklearn import datasets, metrics
 from app.learning.build import build
 from app.terms.definition import Definition, Feature, Target
 from benchmarks.accuracy.runs import OURS, SMALL, as_samples, run, shuffled_runs, table
+from benchmarks.tables import DIRECTIONS
 
 RARE_EVENTS = "seismic_bumps"
+REBUILD_EVERY = 100
 
 
 def _auc(y, estimate, safe):
@@ -31,14 +32,12 @@ def _mae(y, estimate, _safe):
 
 
 def _figures(measure, runs, safe):
-    return {who: np.mean([measure(r.y, r.estimates[who], safe) for r in runs]) for who in runs[0].estimates}
+    """Of those that took part in every one of these passes."""
+    return {who: np.mean([measure(r.y, r.estimates[who], safe) for r in runs]) for who in runs[-1].estimates}
 
 
-def _standard_error(measure, runs, who, safe):
-    rng = np.random.default_rng(0)
-    draws = [(r, rng.integers(len(r.y), size=len(r.y))) for r in runs for _ in range(100)]
-    with warnings.catch_warnings(action="ignore"):  # a draw without a safe sample has no AUC
-        return np.nanstd([measure(r.y[rows], r.estimates[who][rows], safe) for r, rows in draws])
+def _loss_of(definition):
+    return ("log loss", _log_loss) if definition.target.levels else ("MAE", _mae)
 
 
 def _line(figures):
@@ -46,23 +45,22 @@ def _line(figures):
 
 
 def peers(names, seed):
-    leads = defaultdict(list)
+    ratios = defaultdict(list)
     for name in names:
         definition, _, y = table(name)
-        runs, safe = shuffled_runs(name, seed), definition.target.safe
-        measures = {"AUC": _auc, "log loss": _log_loss} if definition.target.levels else {"MAE": _mae}
-        for title, measure in measures.items():
-            figures, sign = _figures(measure, runs, safe), 1 if title == "AUC" else -1
-            print(f"{name}, {title}: {_line(figures)}")
-            ours = figures.pop(OURS)
-            best = max(figures, key=lambda who: sign * figures[who])
-            slack = _standard_error(measure, runs, best, safe) if len(y) < SMALL else 0.03 * figures[best]
-            claim = (
-                f"{name}: {title} {ours:.4g} is within {slack:.2g} of {best}'s {figures[best]:.4g}, or better"
-            )
-            yield claim, sign * (figures[best] - ours) <= slack
-            for who, value in figures.items():
-                leads[who].append(sign * (ours - value) / max(ours, value))
+        runs, safe, (title, loss) = shuffled_runs(name, seed), definition.target.safe, _loss_of(definition)
+        ratio = {}
+        # Each peer is compared with us on the passes that it took part in.
+        for passes in [runs[:1], runs] if len(runs) > 1 else [runs]:
+            figures = _figures(loss, passes, safe)
+            print(f"{name}, {title}, {len(passes)} ×: {_line(figures)}")
+            if definition.target.levels:
+                print(f"{name}, AUC, {len(passes)} ×: {_line(_figures(_auc, passes, safe))}")
+            ratio |= {who: figures[OURS] / value for who, value in figures.items() if who != OURS}
+        best = max(ratio, key=ratio.get)
+        yield f"{name}: {title} is {ratio[best]:.3f} of {best}'s, at most 1.01", ratio[best] <= 1.01
+        for who, value in (ratio | {"the best peer": ratio[best]}).items():
+            ratios[who].append(value)
         if runs[0].covered is not None:
             coverage = np.mean([r.covered for r in runs])
             print(f"{name}, coverage: {coverage:.3f}")
@@ -71,15 +69,26 @@ def peers(names, seed):
                     f"{name}: 90% intervals cover {coverage:.1%}, within 86 to 95%",
                     0.86 <= coverage <= 0.95,
                 )
-    for who, lead in leads.items():
-        yield f"ahead of {who} on average: by {np.mean(lead):.1%}", np.mean(lead) > 0
+    for who, values in ratios.items():
+        yield f"on average, the loss is {np.mean(values):.3f} of {who}'s", np.mean(values) < 1
+
+
+def directions(names, seed):
+    for name in [name for name in names if name in DIRECTIONS]:
+        title, loss = _loss_of(table(name)[0])
+        passes = shuffled_runs(name, seed), shuffled_runs(name, seed, directed=False)
+        held, free = (_figures(loss, runs, None)[OURS] for runs in passes)
+        yield (
+            f"{name}: {title} {held:.4g} with directions, {free:.4g} without; at most 2% more",
+            held <= 1.02 * free,
+        )
 
 
 def _alarms(runs):
     """Our recall, and everyone's false alarms at it. A peer's threshold is set in hindsight."""
     recalls = [r.passed[r.y > 0].mean() for r in runs]
     costs = {OURS: np.mean([r.passed[r.y == 0].mean() for r in runs])}
-    for who in [who for who in runs[0].estimates if who != OURS]:
+    for who in [who for who in runs[-1].estimates if who != OURS]:
         at_recall = []
         for one, recall in zip(runs, recalls, strict=True):
             false, true, _ = metrics.roc_curve(one.y > 0, 1 - one.estimates[who][:, 0])
@@ -98,10 +107,16 @@ def alarms(_names, seed):
     ours, best = costs.pop(OURS), min(costs.values())
     yield f"{RARE_EVENTS}: false alarms {ours:.3f} are no more than the best peer's {best:.3f}", ours <= best
     rows = np.arange(len(table(RARE_EVENTS)[2]))
-    later = [run(RARE_EVENTS, [np.split(rows, [2 * len(rows) // 3])], seed, dated=True)]
-    recall, costs = _alarms(later)
-    print(f"{RARE_EVENTS}, last third: recall {recall:.3f}; false alarms: {_line(costs)}")
-    print(f"{RARE_EVENTS}, last third, AUC: {_line(_figures(_auc, later, True))}")
+    start = 2 * len(rows) // 3
+    rolling = [
+        (rows[:now], rows[now : now + REBUILD_EVERY]) for now in range(start, len(rows), REBUILD_EVERY)
+    ]
+    for title, folds in {"last third": [np.split(rows, [start])], "rolling forward": rolling}.items():
+        later = [run(RARE_EVENTS, folds, seed, dated=True)]
+        recall, costs = _alarms(later)
+        print(f"{RARE_EVENTS}, {title}: recall {recall:.3f}; false alarms: {_line(costs)}")
+        print(f"{RARE_EVENTS}, {title}, AUC: {_line(_figures(_auc, later, True))}")
+    yield f"{RARE_EVENTS}: rolling forward, recall {recall:.3f} is at least 0.93", recall >= 0.93
 
 
 def streaming(_names, seed):
@@ -147,4 +162,6 @@ def rebuild_time(_names, seed):
         yield f"{rows} samples rebuild in {seconds[rows]:.1f} s, at most {limit:.0f}", seconds[rows] <= limit
 
 
-PARTS = {part.__name__: part for part in (peers, alarms, streaming, shuffled_labels, rebuild_time)}
+PARTS = {
+    part.__name__: part for part in (peers, directions, alarms, streaming, shuffled_labels, rebuild_time)
+}

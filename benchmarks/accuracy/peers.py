@@ -31,7 +31,7 @@ REGRESSORS = {
 }
 
 
-def peer_estimates(X, y, unseen, levels, seed, autogluon=True):
+def peer_estimates(X, y, unseen, levels, seed, autogluon):
     """Each peer's [row, level] probabilities, or [row, 1] values."""
     fold = X, y, unseen, levels, seed
     estimates = _remembered(_libraries, fold)
@@ -55,7 +55,8 @@ def _autogluon(X, y, unseen, levels, _seed):
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder) / "fold.npz", X=X, y=y, unseen=unseen, levels=levels)
         command = [os.environ["AUTOGLUON_PYTHON"], Path(__file__).with_name("autogluon_fit.py"), folder]
-        subprocess.run(command, check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        one_quiet_thread = {"OMP_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
+        subprocess.run(command, check=True, env=os.environ | one_quiet_thread)
         return {"AutoGluon": np.load(Path(folder) / "estimates.npy")}
 
 

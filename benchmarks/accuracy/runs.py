@@ -12,7 +12,7 @@ from app.learning.encoding import TrainingSet
 from app.learning.similarity import admit_all
 from benchmarks.accuracy.other_tables import SOURCES, load_other
 from benchmarks.accuracy.peers import peer_estimates
-from benchmarks.tables import load
+from benchmarks.tables import DIRECTIONS, load, with_directions
 
 OURS = "Seamwatch"
 SMALL = 100
@@ -29,11 +29,13 @@ class Run:
 
 
 @cache
-def table(name):
+def table(name, directed=True):
+    """With its factors' directions where they are known, as a user would define it."""
     if name in SOURCES:
         return load_other(name)
     real = load(name)
-    return real.definition, real.X, real.y
+    held = directed and name in DIRECTIONS
+    return with_directions(real.definition) if held else real.definition, real.X, real.y
 
 
 def as_samples(X, y, weight=None, dated=False):
@@ -55,16 +57,17 @@ def shuffled_folds(name, seed):
         return list(kind(5, shuffle=True, random_state=seed).split(X, y))
 
 
-def run(name, folds, seed, *, streamed=False, dated=False):
-    definition, X, y = table(name)
+def run(name, folds, seed, *, streamed=False, dated=False, directed=True, autogluon=False):
+    definition, X, y = table(name, directed)
     levels, ours_by_fold, estimates = len(definition.target.levels), [], []
+    compared = directed and not streamed
     for train, test in folds:
         rows = X[train], y[train]
         samples = streamed_samples(definition, *rows) if streamed else as_samples(*rows, dated=dated)
         own = build(definition, samples, seed).predictor.predict(X[test])
         ours_by_fold.append(own)
         ours = {OURS: own.probabilities if levels else own.value[:, None]}
-        estimates.append(ours if streamed else ours | peer_estimates(*rows, X[test], levels, seed))
+        estimates.append(ours | peer_estimates(*rows, X[test], levels, seed, autogluon) if compared else ours)
     actual = np.concatenate([y[test] for _, test in folds])
     passed = np.concatenate([own.passed for own in ours_by_fold]) if definition.target.safe else None
     covered = None
@@ -77,9 +80,9 @@ def run(name, folds, seed, *, streamed=False, dated=False):
 
 
 @cache
-def shuffled_runs(name, seed, streamed=False):
-    """Repeated where few rows, or few hazards, make one pass noisy."""
+def shuffled_runs(name, seed, **options):
+    """Repeated where few rows, or few hazards, make one pass noisy. AutoGluon is slow, and runs once."""
     definition, _, y = table(name)
     rare = definition.target.safe and np.mean(y > 0) < 0.1 and name not in SOURCES
     seeds = range(seed, seed + (3 if len(y) < SMALL or rare else 1))
-    return [run(name, shuffled_folds(name, s), s, streamed=streamed) for s in seeds]
+    return [run(name, shuffled_folds(name, s), s, autogluon=s == seed, **options) for s in seeds]

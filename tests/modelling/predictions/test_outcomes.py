@@ -89,6 +89,7 @@ def test_a_retired_sample_is_marked_among_similar_cases(service):
         explained = service.api.post(f"{model}/explain", json={"features": ROW}, params={"version": 1})
         return ok(explained)["similar_cases"][0]
 
-    assert not (before := nearest())["retired"]
+    before = nearest()
+    assert not before["retired"]
     ok(service.api.delete(f"{model}/samples/{before['id']}"))
     assert (nearest()["id"], nearest()["retired"]) == (before["id"], True)

@@ -10,7 +10,8 @@ export const here = path`/models/${context.id}`;
 
 export function statusTags(model) {
   const tone = { ready: "good", failed: "bad" }[model.status];
-  return [tag(t(`status.${model.status}`), tone), model.rebuild_pending && tag(t("model.rebuilding")), ownerTag(model)];
+  const doubts = model.flags.filter((flag) => flag !== "demo_data").map((flag) => tag(t(`model.${flag}`), "bad"));
+  return [tag(t(`status.${model.status}`), tone), ...doubts, model.rebuild_pending && tag(t("model.rebuilding")), ownerTag(model)];
 }
 
 /** Seen from one mine, a group's model counts that mine's samples alone. */
@@ -24,6 +25,7 @@ function statusNotice(model) {
     return lacks && notice("plain", h("span", lacks, " ",
       context.engineer && !location.pathname.endsWith("/samples") && h("a.whole", { href: link(`${here}/samples`) }, t("upload.title"))));
   }
+  if (model.flags.includes("learning_stalled")) return notice("bad", spoken(model, "status_reason"));
   return reason && !model.rebuild_pending && notice("plain", headed(t("model.held"), model, "status_reason"));
 }
 

@@ -13,12 +13,21 @@ const shown = (name, figure) => (SHARES.includes(name) ? percent(figure) : align
 const SAME_AS_GUESS = ["missed", "coverage"];
 const measuresOf = (evaluation) => MEASURES.filter((name) => name in evaluation.measures);
 
+/** A report from before the counts has only the aim. */
+function counts(alarm) {
+  const { cases, repeats } = alarm;
+  return h("p",
+    cases && h("b", t("learning_alarm.counts", cases)), " ",
+    repeats?.hazards + repeats?.safe > 0 && t("accuracy.repeats", repeats), " ",
+    t("accuracy.aim", { rate: percent(alarm.promised_miss_rate) }));
+}
+
 function heldOut({ evaluation, few_samples: few, alarm }) {
   return card(t("accuracy.title"),
     quiet(t(`scheme.${evaluation.scheme}`, evaluation), " ", t("accuracy.corrected")),
     !evaluation.skill && notice("bad", t("accuracy.no_skill")),
-    few && notice("plain", t("flag.few_samples"), " ",
-      alarm && t("accuracy.promise", { count: alarm.hazards, rate: percent(alarm.promised_miss_rate) })),
+    alarm && counts(alarm),
+    few && notice("plain", t("flag.few_samples")),
     evaluation.note && notice("plain", headed(t("accuracy.not_forward"), evaluation, "note")),
     figures(measuresOf(evaluation).map((name) => {
       const { value: own, low, high, baseline } = evaluation.measures[name];
@@ -52,6 +61,7 @@ function leaderboard({ leaderboard: entries, evaluation }) {
     term("method", entry.method), " ",
     entry.winner && tag(t("leaderboard.serves"), "good"), " ",
     entry.paper && tag(t("leaderboard.paper")),
+    entry.published && h("small", t("leaderboard.copy", { score: aligned(entry.published.score), rate: percent(entry.reversals) })),
     entry.failure && [tag(t("leaderboard.failed"), "bad"), aside(entry, "failure")],
     entry.members && h("small", list(Object.entries(entry.members).map(([member, share]) => `${term("method", member)} ${percent(share)}`))),
   ];
@@ -64,10 +74,11 @@ function leaderboard({ leaderboard: entries, evaluation }) {
 
 function trackRecord({ track_record: record, target }) {
   const counted = (name, count, among) => [t(`measure.${name}`), `${count} / ${among}`];
-  return card(t("record.title"), record.outcomes ? figures([
+  return card(t("record.title"), record.outcomes || record.treated ? figures([
     [t("record.outcomes"), record.outcomes],
     target.safe && counted("missed", record.missed, record.hazards),
     target.safe && counted("false_alarms", record.false_alarms, record.outcomes - record.hazards),
+    ...["unassessed", "treated"].map((name) => record[name] > 0 && [t(`record.${name}`), record[name]]),
     ...["accuracy", "mae", "coverage"].map((name) => record[name] != null && [t(`measure.${name}`), shown(name, record[name])]),
   ]) : quiet(t("record.none")));
 }

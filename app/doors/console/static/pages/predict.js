@@ -2,9 +2,9 @@ import { action, showFailure } from "../actions.js";
 import { call, get } from "../api.js";
 import { answerFigures, badge, checksTable, flagList } from "../checks.js";
 import { context, spoken, t, term } from "../context.js";
-import { bars, byId, card, empty, figures, fill, h, notice, quiet, table } from "../dom.js";
+import { bars, byId, card, empty, figures, fill, h, notice, quiet, table, tag } from "../dom.js";
 import { controls, factorField, featureField, markInvalid, readFactors } from "../fields.js";
-import { columnsOf, number, percent, sampleColumns, title, value, withUnit } from "../format.js";
+import { columnsOf, list, number, percent, sampleColumns, title, value, withUnit } from "../format.js";
 import { homeOf, mineName, mixed } from "../mines.js";
 import { followModel, here } from "../model.js";
 import { offerFilePrediction } from "../predict_file.js";
@@ -35,17 +35,21 @@ function contributions(model, answer, features) {
 
 function explanation(model, answer, features) {
   const { target } = model;
+  const column = columnsOf(model);
+  const named = ([name, filled]) => `${title(column(name))} ${withUnit(value(column(name), filled), column(name).unit)}`;
   const shares = target.levels.map((level) => [value(target, level), answer.probabilities[level], percent(answer.probabilities[level])]);
   return [
     verdict(answer.warning,
       figures([...answerFigures(target, answer), [t("answer.model_alone"), badge(answer.model_warning)]]),
       shares.length > 0 && bars(shares, 1),
       flagList(answer.flags),
+      answer.filled && quiet(t("predict.filled", { values: list(Object.entries(answer.filled).map(named)) })),
+      answer.as_published && notice("plain", t("predict.as_published")),
       quiet(t("answer.by", { method: term("method", answer.method), version: answer.version }))),
     card(t("checks.title"), checksTable(answer.checks, answer.skipped)),
     contributions(model, answer, features),
     answer.similar_cases.length > 0 && card(t("explain.similar"), table([
-      [t("samples.number"), (sample) => `#${sample.id}`],
+      [t("samples.number"), (sample) => [`#${sample.id} `, sample.retired && tag(t("sample_status.retired"), "bad")]],
       [t("samples.similarity"), (sample) => percent(sample.similarity), "number"],
       ...sampleColumns(model, answer.similar_cases),
     ], answer.similar_cases)),
