@@ -33,7 +33,7 @@ def forest(
     params: ForestParams, rows: FitData, X: Floats, *, extra: bool, max_features: float | str
 ) -> Program:
     """Extra trees cut at random, and see every row. A random forest cuts best, on bootstrap samples."""
-    weight, drawn, rare = rows.weight, len(rows.y), rows.rare_samples
+    weight, drawn, rare = rows.weight, len(rows.y), 0 if extra else rows.rare_samples
     if rare:  # each tree draws both outcomes equally often, and calibration restores the true odds
         level = np.unique(rows.y, return_inverse=True)[1]
         weight, drawn = weight / np.bincount(level, weight)[level], min(max(2 * rare, 30), drawn)
@@ -47,7 +47,7 @@ def forest(
     X32 = X.astype(np.float32)
 
     def grow(leaf: int) -> _Grown:
-        draws = None if extra and not rare else drawn
+        draws = None if extra else drawn
         return _grow(rows, X32, weight, count, draws, settings | {"min_samples_leaf": leaf})
 
     if rare < SMOOTHABLE_SAMPLES or params.min_samples_leaf:

@@ -79,13 +79,18 @@ def judge(candidate: HeldOut, active: HeldOut | None, newcomers: Newcomers | Non
     """The criteria that apply. The candidate may serve if it passes them all."""
     if active is None:
         return [Criterion("first_version", True, say("learning_gate.first_version"))]
-    criteria = []
+    alarms = candidate.estimates.passed is not None
+    if alarms and newcomers and len(newcomers.ids) < BATCH and newcomers.y.any():
+        # A missed hazard contradicts what was learnt, and so raises the error. It is learnt all the same.
+        misses = [one for one in _compared(candidate, active) if one.name == "missed_hazards"]
+        return [Criterion("new_hazard", True, say("learning_gate.new_hazard")), *misses]
+    if not candidate.forward:
+        return _compared(candidate, active)
     # No forward fold is fitted to the newest samples, so wrong labels there would do no visible harm.
-    if candidate.forward and newcomers:
-        criteria += _foreseen(newcomers.take(newcomers.later), active)
-    if candidate.forward and not active.forward:  # a test in time is the harder one, and would always lose
-        return criteria or [Criterion("new_scheme", True, say("learning_gate.new_scheme"))]
-    return [*_compared(candidate, active), *criteria]
+    foreseen = _foreseen(newcomers.take(newcomers.later), active) if newcomers else []
+    if not active.forward:  # a test in time is the harder one, and would always lose
+        return foreseen or [Criterion("new_scheme", True, say("learning_gate.new_scheme"))]
+    return _compared(candidate, active) + foreseen
 
 
 def _foreseen(later: Newcomers, active: HeldOut) -> list[Criterion]:

@@ -7,8 +7,8 @@ import numpy as np
 from app.learning.measures import HeldOutEstimates, auc, losses, no_skill, standard_error
 from app.learning.trial import Trial
 
-CLEAR = 2.0
-"""Standard errors."""
+# In standard errors. A held-out AUC scatters more on noise than the Mann-Whitney test allows for.
+CLEAR_GAIN, CLEAR_RANKING = 2.0, 2.5
 LEAST_OF_A_SIDE = 3
 
 
@@ -19,7 +19,7 @@ def has_skill(trial: Trial, estimates: HeldOutEstimates, luck: dict[str, float] 
         guess = no_skill(y, trial.weight, estimates.values.shape[1])
         gain = losses(guess, y) - losses(estimates.values, y) - luck.get("mae", luck.get("log_loss", 0))
         return bool(
-            np.average(gain, weights=trial.weight) > CLEAR * standard_error(gain, trial.weight, trial.twins)
+            np.average(gain, weights=trial.weight) > CLEAR_GAIN * standard_error(gain, trial.weight, trial.twins)
         )
     # An alarm asks only whether hazards rank above safe cases: the Mann-Whitney test. Copies count once.
     hazards, safe = (len(np.unique(trial.copies[side])) for side in (y > 0, y == 0))
@@ -27,4 +27,4 @@ def has_skill(trial: Trial, estimates: HeldOutEstimates, luck: dict[str, float] 
         return False
     once = 1 / np.bincount(trial.copies)[trial.copies]
     area = auc(once[None], 1 - estimates.values[:, 0], y > 0)[0] + luck.get("auc", 0)
-    return bool(area - 0.5 > CLEAR * sqrt((hazards + safe + 1) / (12 * hazards * safe)))
+    return bool(area - 0.5 > CLEAR_RANKING * sqrt((hazards + safe + 1) / (12 * hazards * safe)))

@@ -74,22 +74,22 @@ class FactorForest(PaperClassifier):
         A factor that explains little of the features' variance can still hold what tells the classes apart.
         """
         group = Z[:, self.group_]
-        best = factor(group, self.min_kmo, self.min_variance)
-        if best.loadings is None:
-            return best
+        paper = factor(group, self.min_kmo, self.min_variance)
+        if paper.loadings is None:
+            return paper
 
         def losses(factoring: Factoring) -> Floats:
             inputs, draws = Chain(*self._scores(Z, factoring))(Z), min(self.max_samples, TRIAL_SAMPLES)
             return self._forest(inputs, y, weight, TRIAL_TREES, draws, seed).out_of_bag_losses()
 
-        size, floor = best.loadings.shape
-        least, shares = losses(best), weight / weight.sum()
-        for count in sorted({(floor + size + 1) // 2, size}):
-            more = factor(group, self.min_kmo, self.min_variance, count)
-            gain = least - (own := losses(more))
-            if gain @ shares > np.linalg.norm((gain - gain @ shares) * shares):
-                best, least = more, own
-        return best
+        size, floor = paper.loadings.shape
+        counts = sorted({(floor + size + 1) // 2, size})
+        rivals = [factor(group, self.min_kmo, self.min_variance, count) for count in counts]
+        shares = weight / weight.sum()
+        gains = losses(paper) - np.array([losses(rival) for rival in rivals])
+        best = int((gains @ shares).argmax())
+        gain = gains[best] @ shares
+        return rivals[best] if gain > np.linalg.norm((gains[best] - gain) * shares) else paper
 
     def _scores(self, Z: Floats, factoring: Factoring) -> list[Program]:
         """The step from scaled features to the factors and the remaining features, if there are factors."""

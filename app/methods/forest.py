@@ -64,7 +64,8 @@ class BaggedTrees:
         return curve
 
     def out_of_bag_losses(self) -> Floats:
-        """Each row's squared error of probability, which is steadier than right or wrong."""
+        """Each row's log loss, which is steadier than right or wrong."""
         *_, votes = self._votes()
         shares = votes / votes.sum(axis=1, keepdims=True).clip(min=1)
-        return np.asarray(((shares - np.eye(votes.shape[1])[self.y]) ** 2).sum(axis=1))
+        # Few trees vote on a row, so a share of 0 is less than certain.
+        return np.asarray(-np.log(shares[np.arange(len(shares)), self.y] + 0.02))

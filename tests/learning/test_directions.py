@@ -55,7 +55,7 @@ def danger(estimates):
         return np.c_[reached, estimates.strange]
     worst = estimates.probabilities.argmax(axis=1) == reached.shape[1] - 1
     rows = zip(estimates.hazard, estimates.passed, estimates.strange, worst, strict=True)
-    return np.c_[reached, estimates.hazard, estimates.label, [RANK[model_colour(*row)] for row in rows]]
+    return np.c_[reached, estimates.hazard, [RANK[model_colour(*row)] for row in rows]]
 
 
 @pytest.mark.parametrize("seed", range(2))

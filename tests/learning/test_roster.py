@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from app.learning import challengers
+from app.learning import challengers, forests
 from app.learning.errors import UnsuitableMethod
 from app.learning.fit_data import FitData
 from app.learning.roster import BoostingParams, ForestParams, LinearParams, check_methods, methods_of
@@ -11,7 +11,8 @@ from tests.learning.tables import GRADED, HAZARD, NUMBER, define, draw
 
 
 def fit_data(X, y, numeric):
-    return FitData(X, X, y, np.ones(len(y)), np.arange(len(y)), np.arange(X.shape[1]), numeric, 0)
+    columns = np.arange(X.shape[1]), np.zeros(X.shape[1])
+    return FitData(X, X, y, np.ones(len(y)), np.arange(len(y)), *columns, numeric, False, 0)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_without_a_list_the_methods_that_suit_the_target_are_tried():
     )
     assert hazard - graded == {"boundary_ensemble"}
     assert number - graded == {"model_tree", "gaussian_process"}
-    assert graded - number == {"weighted_bayes", "factor_forest", "adaptive_selection"}
+    assert graded - number == {"weighted_bayes", "factor_forest", "adaptive_selection", "kernel"}
 
 
 def test_a_part_of_a_large_table_keeps_every_rare_sample_and_the_odds():
@@ -55,11 +56,11 @@ def test_a_part_of_a_large_table_keeps_every_rare_sample_and_the_odds():
 
 
 def test_a_forest_stops_growing_with_the_table(monkeypatch):
-    monkeypatch.setattr(challengers, "LEAVES", 4000)
-    forests = (
+    monkeypatch.setattr(forests, "LEAVES", 4000)
+    grown = (
         challengers.random_forest(ForestParams(), fit_data(*draw(NUMBER, n), True)) for n in (500, 2000)
     )
-    small, large = (len(pickle.dumps(forest)) for forest in forests)
+    small, large = (len(pickle.dumps(forest)) for forest in grown)
     assert large < 1.2 * small
 
 

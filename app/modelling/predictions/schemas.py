@@ -113,7 +113,7 @@ class TreatedOutcome(BaseModel):
     id: int
     mine: str
     prediction: str
-    features: Factors
+    features: Factors | None = Field(description="null below the role `engineer`, as samples are.")
     outcome: Value
     observed_at: datetime
     caller: str

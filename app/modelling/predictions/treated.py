@@ -76,13 +76,12 @@ def count(connection: sa.Connection, model: Row, scope: Scope) -> int:
     return connection.execute(sa.select(sa.func.count()).where(_own(model, scope))).scalar_one()
 
 
-def list_treated(database: Database, scope: Scope, model_id: str, paging: Paging) -> Page[Any]:
+def list_treated(database: Database, caller: Caller, model_id: str, paging: Paging) -> Page[Any]:
+    def view(row: Row) -> dict[str, Any]:
+        features = row.features if caller.may_act_as("engineer") else None
+        return row._asdict() | {"outcome": outcome_of(row), "features": features}
+
     with database.read() as connection:
-        query = treated_outcomes.select().where(_own(rows.find(connection, scope, model_id), scope))
-        return page(
-            connection,
-            query,
-            treated_outcomes.c.id,
-            paging,
-            lambda row: row._asdict() | {"outcome": outcome_of(row)},
-        )
+        model = rows.find(connection, caller.scope, model_id)
+        query = treated_outcomes.select().where(_own(model, caller.scope))
+        return page(connection, query, treated_outcomes.c.id, paging, view)

@@ -58,6 +58,7 @@ def test_treated_faces_that_stayed_quiet_are_kept_apart_and_the_next_miss_is_lea
     assert report(service, warned[0], outcome="no").status_code == 409
     kept = ok(service.api.get(f"{model}/treated"))
     assert (kept["total"], kept["items"][0]["features"], kept["items"][0]["outcome"]) == (30, rows[0], "no")
+    assert ok(service.as_role("viewer").get(f"{model}/treated"))["items"][0]["features"] is None
 
     missed = service.predict(model, SHALLOW)
     assert missed["warning"] == "none"

@@ -82,7 +82,7 @@ def test_automatic_promotion_resumes_after_two_old_versions_were_activated(servi
 
 
 def test_two_refusals_are_shown_wherever_it_is_listed_with_each_mines_own_suspects(service):
-    ok(service.api.put("/mines/stalled", json={}), 201)
+    ok(service.api.put("/mines/stalled", json={}))
     mine, model = service.as_role("engineer", "stalled"), service.trained(cases(120))
     wrong = {one["id"] for one in service.add(model, flipped(cases(120, seed=1)))["results"]}
     assert service.settled(model)["flags"] == []
