@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,23 @@ from sklearn import ensemble
 
 from app.learning.fit_data import FitData
 from app.learning.forests import LEAST_TREES, SMOOTHABLE_SAMPLES, forest
+from app.learning.held_trees import held
 from app.learning.kernels import gaussian_process, kernel
 from app.learning.linear import heavy_tailed, linear
 from app.learning.predictor import Member
 from app.learning.roster import BoostingParams, ForestParams, LinearParams
-from app.methods.compiled import Affine, Chain, Program, Stack, Steps, Sum
-from app.methods.compiler import compile_estimator
+from app.methods.compiled import Affine, Chain, Forest, Program, Stack, Steps, Sum
+from app.methods.compiler import compile_estimator, histogram_trees
+
+Grower = Callable[[FitData, bool], Program]
+"""Fits trees to the plain or the tamed columns."""
 
 UNTUNED_ROUNDS = 80
-HELD_LINE = 0.5
+LINE_SHARES = (1.0, 0.3)
+# Quick forms of the two methods, and the rows on which they try those shares.
+TRIAL_FOREST = ForestParams(n_estimators=10)
+TRIAL_BOOSTING = BoostingParams(learning_rate=0.3, max_iter=40)
+TRIAL_ROWS = 1500
 
 
 def random_forest(params: ForestParams, rows: FitData) -> Member:
@@ -29,16 +38,14 @@ def random_forest(params: ForestParams, rows: FitData) -> Member:
 
 def extra_trees(params: ForestParams, rows: FitData) -> Member:
     if rows.numeric:
-        return _from_line(
-            rows, lambda rest, tamed: forest(params, rest, rest.columns(tamed), extra=True, max_features=1.0)
-        )
+        return _from_line(rows, partial(_extra_regressor, params), partial(_extra_regressor, TRIAL_FOREST))
     params = _shared_by_steps(params, rows)
     return _of_levels(rows, lambda part: forest(params, part, part.tamed, extra=True, max_features=0.4))
 
 
 def boosting(params: BoostingParams, rows: FitData) -> Member:
     if rows.numeric:
-        return _from_line(rows, lambda rest, tamed: _boost(params, rest, tamed))
+        return _from_line(rows, partial(_boost, params), partial(_boost, TRIAL_BOOSTING))
     return _of_levels(rows, lambda part: _boost(params, part, True))
 
 
@@ -55,16 +62,35 @@ def _shared_by_steps(params: ForestParams, rows: FitData) -> ForestParams:
     return params.model_copy(update={"n_estimators": each})
 
 
-def _from_line(rows: FitData, grow: Callable[[FitData, bool], Program]) -> Member:
+def _from_line(rows: FitData, grow: Grower, quickly: Grower) -> Member:
     """A linear model, plus trees fitted to its residuals. Trees alone cannot extrapolate a trend."""
-    line, tamed = linear(LinearParams(), rows)
-    # Held trees can only add to the line's slope. Where the truth flattens, all of it would be too much.
-    share = HELD_LINE if rows.directions.any() else 1.0
-    rest = rows.y - share * line(rows.columns(tamed))[:, 0]
+    line = linear(LinearParams(), rows)
+    return Member(_with_trees(line, _line_share(line, rows, quickly), rows, grow), line.tamed)
+
+
+def _with_trees(line: Member, share: float, rows: FitData, grow: Grower) -> Program:
+    rest = rows.y - share * line.program(rows.columns(line.tamed))[:, 0]
     middle = float(np.median(rest))
     size = float(np.abs(rest - middle).mean()) or 1.0  # scikit-learn's trees treat a tiny variance as zero
-    trees = Chain(grow(replace(rows, y=(rest - middle) / size), tamed), Affine([[size]], middle))
-    return Member(Sum([line, trees], [share, 1.0]), tamed)
+    trees = grow(replace(rows, y=(rest - middle) / size), line.tamed)
+    return Sum([line.program, Chain(trees, Affine([[size]], middle))], [share, 1.0])
+
+
+def _line_share(line: Member, rows: FitData, grow: Grower) -> float:
+    """Held trees can only add to the line's slope. Where the truth flattens, all of the line is too much."""
+    if not rows.directions.any() or not (splits := rows.at_most(TRIAL_ROWS).inner_splits()):
+        return 1.0
+    train, test = splits[0]
+
+    def error(share: float) -> float:
+        program = _with_trees(line, share, train, grow)
+        return float(test.weight @ np.abs(program(test.columns(line.tamed))[:, 0] - test.y))
+
+    return min(LINE_SHARES, key=error)
+
+
+def _extra_regressor(params: ForestParams, rows: FitData, tamed: bool) -> Program:
+    return forest(params, rows, rows.columns(tamed), extra=True, max_features=1.0)
 
 
 def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
@@ -74,6 +100,8 @@ def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
     most, rare = max(params.max_iter // trees_a_round, 1), rows.rare_samples
     # Levels get smaller trees than numbers do, and a rare level smaller still, as they overfit sooner.
     leaves = np.sqrt(2 * rare or len(rows.y)) / (2.5 if rows.numeric else 5)
+    if rows.numeric and rows.directions.any():  # held trees forgo many cuts, and overfit less
+        leaves *= 2
     model = kind(
         learning_rate=params.learning_rate,
         max_iter=most,
@@ -102,7 +130,13 @@ def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
         )
         rounds = min(most, max(least, int(1.3 * np.argmax(model.validation_score_)) + 10))
     model.set_params(early_stopping=False, max_iter=rounds)
-    return compile_estimator(model.fit(rows.columns(tamed), rows.y, rows.uneven_weight))
+    X = rows.columns(tamed)
+    model.fit(X, rows.y, rows.uneven_weight)
+    if model.loss != "absolute_error" or not rows.directions.any():
+        return compile_estimator(model)
+    # With this loss, scikit-learn sets each leaf to a median afterwards, whatever the constraints.
+    trees = Forest([held(*tree, rows.directions) for tree in histogram_trees(model)[0]], X.shape[1])
+    return Chain(trees, Affine([[1.0]], np.median(rows.y - trees(X)[:, 0])))
 
 
 CHALLENGERS: dict[str, Callable[[Any, FitData], Member]] = {

@@ -11,15 +11,18 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from app.learning.fit_data import FitData
+from app.learning.held_trees import held
 from app.learning.measures import standard_error
 from app.learning.roster import ForestParams
 from app.methods.arrays import Floats, Ints
-from app.methods.compiled import Program
-from app.methods.compiler import compile_trees
+from app.methods.compiled import Forest, Program
+from app.methods.compiler import compile_trees, tree_of
 
 # The most leaves in a forest, about 15 MB. To stay within it, a forest gets fewer trees, then smaller ones.
 LEAVES = 350_000
 LEAST_TREES = 40
+HELD_LEAVES = 1000
+"""The time to hold a tree to directions grows faster than its leaves do."""
 SMOOTHABLE_SAMPLES = 30
 
 
@@ -38,11 +41,11 @@ def forest(
         level = np.unique(rows.y, return_inverse=True)[1]
         weight, drawn = weight / np.bincount(level, weight)[level], min(max(2 * rare, 30), drawn)
     count = min(params.n_estimators, max(LEAVES // drawn, LEAST_TREES))
+    leaves = min(LEAVES // count, HELD_LEAVES) if rows.directions.any() else LEAVES // count
     settings = {
         "splitter": "random" if extra else "best",
         "max_features": params.max_features or max_features,
-        "max_leaf_nodes": LEAVES // count if count * drawn > LEAVES else None,
-        "monotonic_cst": rows.directions if rows.directions.any() else None,
+        "max_leaf_nodes": leaves if drawn > leaves else None,
     }
     X32 = X.astype(np.float32)
 
@@ -51,12 +54,19 @@ def forest(
         return _grow(rows, X32, weight, count, draws, settings | {"min_samples_leaf": leaf})
 
     if rare < SMOOTHABLE_SAMPLES or params.min_samples_leaf:
-        return compile_trees(grow(params.min_samples_leaf or 1).trees)
+        return _compiled(grow(params.min_samples_leaf or 1), rows.directions)
     # Rare events are often mostly noise: large leaves stay unless small ones are clearly better out of bag.
     smooth, sharp = grow(round(np.sqrt(drawn) / 2)), grow(1)
     gain = (_out_of_bag(smooth, X32) - level) ** 2 - (_out_of_bag(sharp, X32) - level) ** 2
     clear = np.average(gain, weights=weight) > standard_error(gain, weight, rows.groups)
-    return compile_trees((sharp if clear else smooth).trees)
+    return _compiled(sharp if clear else smooth, rows.directions)
+
+
+def _compiled(grown: _Grown, directions: Floats) -> Program:
+    if not directions.any():
+        return compile_trees(grown.trees)
+    trees = [held(tree_of(one), one.tree_.weighted_n_node_samples, directions) for one in grown.trees]
+    return Forest(trees, len(directions), len(trees), float32=True)
 
 
 def _grow(

@@ -19,7 +19,8 @@ def has_skill(trial: Trial, estimates: HeldOutEstimates, luck: dict[str, float] 
         guess = no_skill(y, trial.weight, estimates.values.shape[1])
         gain = losses(guess, y) - losses(estimates.values, y) - luck.get("mae", luck.get("log_loss", 0))
         return bool(
-            np.average(gain, weights=trial.weight) > CLEAR_GAIN * standard_error(gain, trial.weight, trial.twins)
+            np.average(gain, weights=trial.weight)
+            > CLEAR_GAIN * standard_error(gain, trial.weight, trial.twins)
         )
     # An alarm asks only whether hazards rank above safe cases: the Mann-Whitney test. Copies count once.
     hazards, safe = (len(np.unique(trial.copies[side])) for side in (y > 0, y == 0))

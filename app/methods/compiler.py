@@ -13,6 +13,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from app.methods.arrays import Floats
 from app.methods.compiled import Affine, Chain, Distances, Forest, Link, Program, Scale, Softmax, Stack, Tree
 
 
@@ -37,12 +38,13 @@ def probabilities(scores: Program, columns: int) -> Program:
     return Chain(scores, Affine([[0.0, 1.0]]), Softmax()) if columns == 1 else Chain(scores, Softmax())
 
 
+def tree_of(fitted: Any) -> Tree:
+    t = fitted.tree_
+    return Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value.reshape(t.node_count, -1))
+
+
 def _sum_of_trees(trees: Sequence[Any], divisor: float) -> Program:
-    arrays = [
-        Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value.reshape(t.node_count, -1))
-        for t in (tree.tree_ for tree in trees)
-    ]
-    return Forest(arrays, trees[0].n_features_in_, divisor, float32=True)
+    return Forest([tree_of(tree) for tree in trees], trees[0].n_features_in_, divisor, float32=True)
 
 
 @compile_estimator.register(ensemble.RandomForestClassifier)
@@ -77,16 +79,22 @@ def _gradient_boosting(fitted: Any) -> Program:
 def _histogram_boosting(fitted: Any) -> Program:
     if fitted.is_categorical_ is not None or fitted.loss in ("poisson", "gamma"):
         raise TypeError("boosting with categorical splits or a log link has no compiled form")
+    forests = [
+        Forest([tree for tree, _ in trees], fitted.n_features_in_) for trees in histogram_trees(fitted)
+    ]
+    return _boosted(fitted, forests)
 
-    def tree(nodes: Any) -> Tree:
+
+def histogram_trees(fitted: Any) -> list[list[tuple[Tree, Floats]]]:
+    """For each score of a histogram booster: its trees, each with the number of rows at its nodes."""
+
+    def tree(nodes: Any) -> tuple[Tree, Floats]:
         left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
-        return Tree(
-            left, nodes["right"], nodes["feature_idx"], nodes["num_threshold"], nodes["value"][:, None]
-        )
+        splits = left, nodes["right"], nodes["feature_idx"], nodes["num_threshold"]
+        return Tree(*splits, nodes["value"][:, None]), nodes["count"].astype(np.float64)
 
     # scikit-learn has no public way to these trees.
-    by_score = zip(*fitted._predictors, strict=True)
-    return _boosted(fitted, [Forest([tree(p.nodes) for p in ps], fitted.n_features_in_) for ps in by_score])
+    return [[tree(one.nodes) for one in trees] for trees in zip(*fitted._predictors, strict=True)]
 
 
 @compile_estimator.register(linear_model.LogisticRegression)

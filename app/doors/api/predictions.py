@@ -167,6 +167,8 @@ async def report_outcome(runtime: Service, caller: Engineer, id: PredictionId, r
 
 
 @router.get("/models/{id}/treated", responses=documented("model_not_found"))
-def list_treated_outcomes(runtime: Service, caller: Viewer, id: ModelId, paging: Paged) -> Page[TreatedOutcome]:
+def list_treated_outcomes(
+    runtime: Service, caller: Viewer, id: ModelId, paging: Paged
+) -> Page[TreatedOutcome]:
     """The treated faces that stayed quiet. They are no samples."""
     return treated.list_treated(runtime.database, caller, id, paging)
