@@ -17,8 +17,6 @@ from app.terms.definition import Definition, Method
 TIE = 0.0025
 """A paper's method wins if its score is within this share of the best."""
 LEAST_SHARE = 0.05
-CLEAR_LEAD = 3.0
-"""The best method is usually the luckiest, so it must beat the blend by this many standard errors."""
 
 
 @dataclass(frozen=True)
@@ -117,8 +115,9 @@ def winners(trial: Trial, contenders: dict[str, Contender], weights: Floats) -> 
     names = list(contenders)
     scores = np.stack([mean(weights, contender.loss) for contender in contenders.values()], axis=1)
     if BLEND in contenders:
+        # The best of several methods is usually the luckiest, so one must beat the blend by a standard error.
         gaps = [contender.loss - contenders[BLEND].loss for contender in contenders.values()]
-        scores += CLEAR_LEAD * np.array([standard_error(gap, trial.weight, trial.twins) for gap in gaps])
+        scores += np.array([standard_error(gap, trial.weight, trial.twins) for gap in gaps])
     paper = np.array([KINDS[name].paper is not None for name in names])
     tied = paper & (scores <= scores.min(axis=1, keepdims=True) * (1 + TIE))
     chosen = np.where(tied | ~tied.any(axis=1, keepdims=True), scores, np.inf).argmin(axis=1)

@@ -21,8 +21,8 @@ from app.methods.compiler import compile_trees, tree_of
 # The most leaves in a forest, about 15 MB. To stay within it, a forest gets fewer trees, then smaller ones.
 LEAVES = 350_000
 LEAST_TREES = 40
-HELD_LEAVES = 1000
-"""The time to hold a tree to directions grows faster than its leaves do."""
+# Holding a tree to directions takes time that grows faster than its leaves. It also smooths it, so fewer do.
+HELD_LEAVES, HELD_LEAVES_A_TREE = 20_000, 1000
 SMOOTHABLE_SAMPLES = 30
 
 
@@ -40,8 +40,9 @@ def forest(
     if rare:  # each tree draws both outcomes equally often, and calibration restores the true odds
         level = np.unique(rows.y, return_inverse=True)[1]
         weight, drawn = weight / np.bincount(level, weight)[level], min(max(2 * rare, 30), drawn)
-    count = min(params.n_estimators, max(LEAVES // drawn, LEAST_TREES))
-    leaves = min(LEAVES // count, HELD_LEAVES) if rows.directions.any() else LEAVES // count
+    directed = rows.directions.any()
+    count = min(params.n_estimators, max((HELD_LEAVES if directed else LEAVES) // drawn, LEAST_TREES))
+    leaves = HELD_LEAVES_A_TREE if directed else LEAVES // count
     settings = {
         "splitter": "random" if extra else "best",
         "max_features": params.max_features or max_features,
