@@ -39,7 +39,7 @@ def _rare(name):
 
 
 RARE = ["yeast4", "abalone9_18", "pc1", "winequality_red_4"]
-HELD_BACK = ["ecoli3", "glass2", "cm1", "hypothyroid"]
+HELD_BACK = ["ecoli3", "glass2", "cm1", "flaref"]
 """No default was chosen by these. Keep it so: run them only to report."""
 
 SOURCES = {
