@@ -84,15 +84,18 @@ def _build(study: Study, samples: TrainingSet) -> Build:
         definition, samples, preparation, fits.levels, novelty, default, served, winner, few
     )
     report = describe(predictor, trial, contenders, published, failures, evaluation, fits.reports)
+    return Build(predictor, report, _held_out(trial, contenders[winner], promise, samples))
 
+
+def _held_out(trial: Trial, winner: Contender, promise: float | None, samples: TrainingSet) -> HeldOut:
+    scored = trial.scored
     # `Study` may have split a sample into several rows. Merge them again.
     _, first, sample = np.unique(scored.ids, return_index=True, return_inverse=True)
     weight = np.bincount(sample, scored.weight)[sample].astype(np.float64)
-    estimates = contenders[winner].estimates
     held_out = HeldOut(
-        scored.ids, scored.y, weight, scored.twins, estimates, promise, samples.ids, trial.forward
+        scored.ids, scored.y, weight, scored.twins, winner.estimates, promise, samples.ids, trial.forward
     )
-    return Build(predictor, report, held_out.take(first))
+    return held_out.take(first)
 
 
 def _refuse_outcomes(definition: Definition, samples: TrainingSet) -> None:

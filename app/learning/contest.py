@@ -15,7 +15,7 @@ from app.methods.arrays import Bools, Floats, Ints
 from app.terms.definition import Definition, Method
 
 TIE = 0.0025
-"""A paper's method wins if its score is within this share of the best."""
+"""A paper's method wins if its score is within this share of the best, after the blend's margin."""
 LEAST_SHARE = 0.05
 
 

@@ -57,9 +57,7 @@ def test_a_part_of_a_large_table_keeps_every_rare_sample_and_the_odds():
 
 def test_a_forest_stops_growing_with_the_table(monkeypatch):
     monkeypatch.setattr(forests, "LEAVES", 4000)
-    grown = (
-        challengers.random_forest(ForestParams(), fit_data(*draw(NUMBER, n), True)) for n in (500, 2000)
-    )
+    grown = (challengers.random_forest(ForestParams(), fit_data(*draw(NUMBER, n), True)) for n in (500, 2000))
     small, large = (len(pickle.dumps(forest)) for forest in grown)
     assert large < 1.2 * small
 

@@ -38,6 +38,7 @@ from app.sheets.files import Presentation
 from app.sheets.writer import FileFormat
 from app.terms.definition import Identifier, Name
 from app.terms.messages import Language
+from app.terms.times import seconds
 from app.terms.validation import validated
 
 router = APIRouter(tags=["Predictions"])
@@ -160,7 +161,9 @@ async def report_outcome(runtime: Service, caller: Engineer, id: PredictionId, r
     """
     sent = parse_json(await request.body())
     prediction, served = await asyncio.to_thread(outcomes.find, runtime.registry, caller.scope, id)
-    outcome = validated(served.inputs.outcome, sent)
+    body = validated(served.inputs.outcome, sent)
+    when = seconds(body["observed_at"], runtime.zone) if body.get("observed_at") else prediction["time"]
+    outcome = outcomes.Outcome(body["outcome"], body.get("treated", False), when)
     return await asyncio.to_thread(
         outcomes.report, runtime.stores, caller, prediction, served.definition, outcome
     )

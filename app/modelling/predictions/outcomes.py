@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,6 +19,12 @@ from app.modelling.training.registry import Registry, ServedModel
 from app.platform.database import Row
 from app.terms.definition import Definition, Target, Value
 from app.terms.errors import conflict, not_found
+
+
+class Outcome(NamedTuple):
+    value: Value
+    treated: bool
+    observed_at: float
 
 
 def _verdict(target: Target, prediction: Prediction, outcome: Value) -> tuple[str, float | None]:
@@ -53,16 +59,15 @@ def report(
     caller: Caller,
     prediction: RecordedPrediction,
     definition: Definition,
-    sent: dict[str, Any],
+    sent: Outcome,
 ) -> dict[str, Any]:
     """The sample goes to the prediction's mine. Sending it again changes nothing."""
     names = {feature.name for feature in definition.features}
     features = {name: value for name, value in prediction["features"].items() if name in names}
-    outcome, observed_at = sent["outcome"], sent.get("observed_at")
-    when = prediction["time"] if observed_at is None else observed_at
-    sample = NewSample(features, outcome, when, f"prediction:{prediction['id']}")
+    outcome = sent.value
+    sample = NewSample(features, outcome, sent.observed_at, f"prediction:{prediction['id']}")
     quiet = _stayed_quiet(definition.target, prediction, outcome)
-    if quiet and sent.get("treated"):
+    if quiet and sent.treated:
         repeated = treated.keep(stores.database, caller, prediction, sample)
         no_sample = {"id": None, "similarity": None, "nearest": None}
         return {"accepted": 0, "redundant": 0, "status": "treated", "repeated": repeated, **no_sample}

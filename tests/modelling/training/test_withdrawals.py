@@ -99,4 +99,4 @@ def test_two_refusals_are_shown_wherever_it_is_listed_with_each_mines_own_suspec
     assert "Check the samples" not in seen["status_reason"]
     entry = next(entry for entry in versions(service, model)[-1]["gate"] if entry["name"] == "error")
     assert entry["statistic"] > entry["threshold"] > entry["before"]
-    assert ok(service.api.post(f"{model}/versions/3/activate"))["flags"] == []
+    assert ok(service.api.post(f"{model}/versions/3/activate"))["flags"] == ["no_skill"]
