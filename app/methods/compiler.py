@@ -55,7 +55,7 @@ def _forest(fitted: Any) -> Program:
     return compile_trees(fitted.estimators_)
 
 
-def _boosted(fitted: Any, forests: list[Program], sharpness: float = 1.0) -> Program:
+def _boosted(fitted: Any, forests: Sequence[Program], sharpness: float = 1.0) -> Program:
     """One forest for each score, plus the starting score. That is found by comparing outputs at 0."""
     scores = forests[0] if len(forests) == 1 else Stack(forests)
     origin = np.zeros((1, fitted.n_features_in_))

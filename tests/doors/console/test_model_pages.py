@@ -96,7 +96,7 @@ def test_a_numeric_model_shows_its_tree_answers_a_file_and_rolls_back(service, v
 
     page.get_by_role("link", name="Versions").click()
     press(page, "Train again")
-    expect(page.locator(".version", has_text="Version 2")).to_contain_text("Passed Error no worse")
+    expect(page.locator(".version", has_text="Version 2")).to_contain_text("Passed No clear rise in error")
     press(page, "Roll back")
     press(page, "Confirm")
     expect(page.locator(".version", has_text="Version 1")).to_contain_text("Serving")
