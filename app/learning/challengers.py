@@ -2,77 +2,95 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn import ensemble
-from sklearn.base import clone
 
 from app.learning.fit_data import FitData
-from app.learning.linear import gaussian_process, heavy_tailed, linear
-from app.learning.measures import standard_error
+from app.learning.forests import LEAST_TREES, SMOOTHABLE_SAMPLES, forest
+from app.learning.held_trees import held
+from app.learning.kernels import gaussian_process, kernel
+from app.learning.linear import heavy_tailed, linear
 from app.learning.predictor import Member
 from app.learning.roster import BoostingParams, ForestParams, LinearParams
-from app.methods.compiled import Program, Sum
-from app.methods.compiler import compile_estimator
+from app.methods.compiled import Affine, Chain, Forest, Program, Stack, Steps, Sum
+from app.methods.compiler import compile_estimator, histogram_trees
 
-# The most leaves in a forest, about 15 MB. To stay within it, a forest gets fewer trees, then smaller ones.
-LEAVES = 350_000
-LEAST_TREES = 40
-SMOOTHABLE_SAMPLES = 30
+Grower = Callable[[FitData, bool], Program]
+"""Fits trees to the plain or the tamed columns."""
+
 UNTUNED_ROUNDS = 80
+LINE_SHARES = (1.0, 0.3)
+# Quick forms of the two methods, and the rows on which they try those shares.
+TRIAL_FOREST = ForestParams(n_estimators=10)
+TRIAL_BOOSTING = BoostingParams(learning_rate=0.3, max_iter=40)
+TRIAL_ROWS = 1500
 
 
 def random_forest(params: ForestParams, rows: FitData) -> Member:
-    kind = ensemble.RandomForestRegressor if rows.numeric else ensemble.RandomForestClassifier
-    return Member(_forest(kind(max_features=0.5 if rows.numeric else "sqrt"), params, rows, True), tamed=True)
+    if rows.numeric:
+        return Member(forest(params, rows, rows.tamed, extra=False, max_features=0.5), tamed=True)
+    params = _shared_by_steps(params, rows)
+    return _of_levels(rows, lambda part: forest(params, part, part.tamed, extra=False, max_features="sqrt"))
 
 
 def extra_trees(params: ForestParams, rows: FitData) -> Member:
     if rows.numeric:
-        return _from_line(
-            rows, lambda rest, tamed: _forest(ensemble.ExtraTreesRegressor(), params, rest, tamed)
-        )
-    return Member(_forest(ensemble.ExtraTreesClassifier(max_features=0.4), params, rows, True), tamed=True)
+        return _from_line(rows, partial(_extra_regressor, params), partial(_extra_regressor, TRIAL_FOREST))
+    params = _shared_by_steps(params, rows)
+    return _of_levels(rows, lambda part: forest(params, part, part.tamed, extra=True, max_features=0.4))
 
 
 def boosting(params: BoostingParams, rows: FitData) -> Member:
     if rows.numeric:
-        return _from_line(rows, lambda rest, tamed: _boost(params, rest, tamed))
-    return Member(_boost(params, rows, True), tamed=True)
+        return _from_line(rows, partial(_boost, params), partial(_boost, TRIAL_BOOSTING))
+    return _of_levels(rows, lambda part: _boost(params, part, True))
 
 
-def _from_line(rows: FitData, grow: Callable[[FitData, bool], Program]) -> Member:
+def _of_levels(rows: FitData, grow: Callable[[FitData], Program]) -> Member:
+    """Trees can be held to a direction only on a question of yes or no, so ordered levels go step by step."""
+    if not rows.ordered or len(steps := rows.steps()) == 1:
+        return Member(grow(rows), tamed=True)
+    return Member(Chain(Stack([grow(step) for step in steps]), Steps(log_odds=False)), tamed=True)
+
+
+def _shared_by_steps(params: ForestParams, rows: FitData) -> ForestParams:
+    steps = len(np.unique(rows.y)) - 1 if rows.ordered else 1
+    each = max(params.n_estimators // steps, min(params.n_estimators, LEAST_TREES))
+    return params.model_copy(update={"n_estimators": each})
+
+
+def _from_line(rows: FitData, grow: Grower, quickly: Grower) -> Member:
     """A linear model, plus trees fitted to its residuals. Trees alone cannot extrapolate a trend."""
-    line, tamed = linear(LinearParams(), rows)
-    rest = rows.y - line(rows.columns(tamed))[:, 0]
-    size = float(np.abs(rest).mean()) or 1.0  # scikit-learn's trees treat a tiny variance as zero
-    return Member(Sum([line, grow(replace(rows, y=rest / size), tamed)], [1.0, size]), tamed)
+    line = linear(LinearParams(), rows)
+    return Member(_with_trees(line, _line_share(line, rows, quickly), rows, grow), line.tamed)
 
 
-def _forest(forest: Any, params: ForestParams, rows: FitData, tamed: bool) -> Program:
-    X, weight, drawn, rare = rows.columns(tamed), rows.weight, len(rows.y), rows.rare_samples
-    if not rows.numeric:
-        forest.set_params(criterion="entropy")
-    if rare:  # each tree draws both outcomes equally often, and calibration restores the true odds
-        level = np.unique(rows.y, return_inverse=True)[1]
-        weight, drawn = weight / np.bincount(level, weight)[level], min(max(2 * rare, 30), drawn)
-        forest.set_params(bootstrap=True, max_samples=drawn)
-    trees = min(params.n_estimators, max(LEAVES // drawn, LEAST_TREES))
-    forest.set_params(**params.model_dump(exclude_none=True))
-    forest.set_params(n_estimators=trees, random_state=rows.seed)
-    if trees * drawn > LEAVES:
-        forest.set_params(max_leaf_nodes=LEAVES // trees)
-    if rare < SMOOTHABLE_SAMPLES or params.min_samples_leaf:
-        return compile_estimator(forest.fit(X, rows.y, weight))
-    # Rare events are often mostly noise: large leaves stay unless small ones are clearly better out of bag.
-    leaves = round(np.sqrt(drawn) / 2), 1
-    smooth, sharp = (
-        clone(forest).set_params(min_samples_leaf=n, oob_score=True).fit(X, rows.y, weight) for n in leaves
-    )
-    gain = np.subtract(*((fit.oob_decision_function_[:, 1] - level) ** 2 for fit in (smooth, sharp)))
-    clear = np.average(gain, weights=weight) > standard_error(gain, weight, rows.groups)
-    return compile_estimator(sharp if clear else smooth)
+def _with_trees(line: Member, share: float, rows: FitData, grow: Grower) -> Program:
+    rest = rows.y - share * line.program(rows.columns(line.tamed))[:, 0]
+    middle = float(np.median(rest))
+    size = float(np.abs(rest - middle).mean()) or 1.0  # scikit-learn's trees treat a tiny variance as zero
+    trees = grow(replace(rows, y=(rest - middle) / size), line.tamed)
+    return Sum([line.program, Chain(trees, Affine([[size]], middle))], [share, 1.0])
+
+
+def _line_share(line: Member, rows: FitData, grow: Grower) -> float:
+    """Held trees can only add to the line's slope. Where the truth flattens, all of the line is too much."""
+    if not rows.directions.any() or not (splits := rows.at_most(TRIAL_ROWS).inner_splits()):
+        return 1.0
+    train, test = splits[0]
+
+    def error(share: float) -> float:
+        program = _with_trees(line, share, train, grow)
+        return float(test.weight @ np.abs(program(test.columns(line.tamed))[:, 0] - test.y))
+
+    return min(LINE_SHARES, key=error)
+
+
+def _extra_regressor(params: ForestParams, rows: FitData, tamed: bool) -> Program:
+    return forest(params, rows, rows.columns(tamed), extra=True, max_features=1.0)
 
 
 def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
@@ -82,6 +100,8 @@ def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
     most, rare = max(params.max_iter // trees_a_round, 1), rows.rare_samples
     # Levels get smaller trees than numbers do, and a rare level smaller still, as they overfit sooner.
     leaves = np.sqrt(2 * rare or len(rows.y)) / (2.5 if rows.numeric else 5)
+    if rows.numeric and rows.directions.any():  # held trees forgo many cuts, and overfit less
+        leaves *= 2
     model = kind(
         learning_rate=params.learning_rate,
         max_iter=most,
@@ -90,6 +110,7 @@ def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
         max_features=0.3 if rare else 0.5,
         l2_regularization=10.0 if rare >= SMOOTHABLE_SAMPLES else 1.0,
         n_iter_no_change=25,
+        monotonic_cst=rows.directions.astype(np.int64) if rows.directions.any() else None,
         random_state=rows.seed,
     )
     least = 0
@@ -109,9 +130,15 @@ def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
         )
         rounds = min(most, max(least, int(1.3 * np.argmax(model.validation_score_)) + 10))
     model.set_params(early_stopping=False, max_iter=rounds)
-    return compile_estimator(model.fit(rows.columns(tamed), rows.y, rows.uneven_weight))
+    X = rows.columns(tamed)
+    model.fit(X, rows.y, rows.uneven_weight)
+    if model.loss != "absolute_error" or not rows.directions.any():
+        return compile_estimator(model)
+    # With this loss, scikit-learn sets each leaf to a median afterwards, whatever the constraints.
+    trees = Forest([held(*tree, rows.directions) for tree in histogram_trees(model)[0]], X.shape[1])
+    return Chain(trees, Affine([[1.0]], np.median(rows.y - trees(X)[:, 0])))
 
 
 CHALLENGERS: dict[str, Callable[[Any, FitData], Member]] = {
-    fit.__name__: fit for fit in (random_forest, extra_trees, boosting, linear, gaussian_process)
+    fit.__name__: fit for fit in (random_forest, extra_trees, boosting, linear, gaussian_process, kernel)
 }

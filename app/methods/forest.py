@@ -46,16 +46,26 @@ class BaggedTrees:
             rows = np.flatnonzero(copies)
             yield rows, copies[rows].astype(np.float64)
 
-    def out_of_bag_error(self) -> list[float | None]:
-        """After each tree, the weighted error on the rows that some tree so far has not seen."""
+    def _votes(self) -> Iterator[Floats]:
+        """After each tree, each row's votes from the trees that have not seen it."""
         votes = np.zeros((len(self.y), self.y.max() + 1))
-        judged = np.zeros(len(self.y))
-        curve: list[float | None] = []
         for tree, (rows, _) in zip(self.trees, self._bags(len(self.trees)), strict=True):
             unseen = np.ones(len(self.y))
             unseen[rows] = 0
-            votes += tree.predict(self.X, check_input=False) * unseen[:, None]
-            judged = np.maximum(judged, unseen * self.weight)
-            wrong = votes.argmax(axis=1) != self.y
+            votes += tree.tree_.predict(self.X)[:, :, 0] * unseen[:, None]
+            yield votes
+
+    def out_of_bag_error(self) -> list[float | None]:
+        """After each tree, the weighted error on the rows that some tree so far has not seen."""
+        curve: list[float | None] = []
+        for votes in self._votes():
+            judged, wrong = self.weight * votes.any(axis=1), votes.argmax(axis=1) != self.y
             curve.append(float(np.average(wrong, weights=judged)) if judged.any() else None)
         return curve
+
+    def out_of_bag_losses(self) -> Floats:
+        """Each row's log loss, which is steadier than right or wrong."""
+        *_, votes = self._votes()
+        shares = votes / votes.sum(axis=1, keepdims=True).clip(min=1)
+        # Few trees vote on a row, so a share of 0 is less than certain.
+        return np.asarray(-np.log(shares[np.arange(len(shares)), self.y] + 0.02))
