@@ -206,8 +206,10 @@ def _sift(sitting: Sitting, batch: Batch) -> _Sifted:
     face = sitting.face
     good, refused = batches.accept(batch, sitting.setup.features, sitting.now)
     newest = face.last_reading_at or -inf
-    times = {reading.time for reading in good.values() if reading.time <= newest}
-    seen = {one[:3]: one for one in store.at_times(sitting.connection, face.key, times)} if times else {}
+    seen = {}
+    if old := [reading for reading in good.values() if reading.time <= newest]:
+        times, own = {one.time for one in old}, {one[1:3] for one in old}
+        seen = {one[:3]: one for one in store.at_times(sitting.connection, face.key, times, own)}
     sensors = {sensor for sensor, _ in each_sensor(face.sensors)}
     sifted = _Sifted([], [], [], refused)
     for row, reading in good.items():

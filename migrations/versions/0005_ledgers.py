@@ -7,7 +7,7 @@ from pathlib import PurePath
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0006"
+revision = "0005"
 down_revision = "0004"
 
 TITLE_ROWS = 10
