@@ -17,7 +17,7 @@ from app.monitoring.alerts.raising import FaceAlerts
 from app.monitoring.faces.opinions import Counsel, answered
 from app.monitoring.faces.vocabulary import Vocabulary
 from app.monitoring.tables import assessments, face_models, faces
-from app.platform.database import Row
+from app.platform.database import Row, to_json
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Assessment, Evidence, assess
 from app.rules.colours import Colour
 from app.rules.evidence import CLOCK_SLACK_SECONDS, allow_for_clocks, each_sensor, fresh_until
@@ -30,6 +30,7 @@ Trigger = Literal["readings", "change", "silence", "model"]
 RETRY_SECONDS = 5.0
 _BRIEF = ("id", "version", "warning", "label", "hazard", "value")
 _UPDATE = faces.update().where(faces.c.key == sa.bindparam("face_key"))
+_ROUTINE = {"assessed_at", "sensors", "fresh_until", "due_at", "last_reading_at"}
 
 
 class Sitting:
@@ -41,7 +42,10 @@ class Sitting:
         setup: FaceSetup,
         counsel: Counsel,
         caller: str,
+        together: list[dict[str, Any]] | None = None,
     ) -> None:
+        """`together` gathers the rows of faces whose state stands, for `save_together`."""
+        self._together = together
         self.connection, self.face, self.vocabulary, self.setup = connection, face, vocabulary, setup
         self._counsel, self._caller, self.now = counsel, caller, time.time()
         self.evidence = Evidence(face.sensors, face.said or {}, face.refusal)
@@ -142,7 +146,10 @@ class Sitting:
             stale = any(one["code"] in ("factor_stale", "factor_faulty") for one in found.reasons)
             columns |= {"warning": found.warning, "state": state, "stale": stale, "said": found.said}
             columns["refusal"] = evidence.refusal
-        self.connection.execute(_UPDATE, {"face_key": self.face.key, **columns})
+        if self._together is not None and columns.keys() == _ROUTINE:
+            self._together.append({"key": self.face.key, **columns})
+        else:
+            self.connection.execute(_UPDATE, {"face_key": self.face.key, **columns})
 
     def _keep(self, trigger: Trigger, state: dict[str, Any]) -> int:
         """Adds it to the face's history, and returns its id."""
@@ -175,6 +182,19 @@ class Sitting:
             if basis:
                 self.connection.execute(face_models.insert().values([(face.key, *one) for one in basis]))
         return number
+
+
+def save_together(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
+    """A mine's file changes hundreds of faces, and a statement for each would be half its cost."""
+    if len(rows) > 1 and connection.dialect.name == "postgresql":
+        assigned = ", ".join(f"{name} = sent.{name}" for name in sorted(_ROUTINE))
+        connection.exec_driver_sql(
+            f"UPDATE faces SET {assigned} FROM json_populate_recordset(NULL::faces, %s) AS sent "
+            "WHERE faces.key = sent.key AND faces.key = ANY(%s)",
+            (to_json(rows), [row["key"] for row in rows]),
+        )
+    elif rows:
+        connection.execute(_UPDATE, [{"face_key": row.pop("key"), **row} for row in rows])
 
 
 def _verdict(found: Assessment, predictions: Mapping[str, Prediction]) -> list[Any]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from math import inf
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,7 +18,7 @@ from app.modelling.training.registry import Registry
 from app.monitoring.alerts.raising import SERVICE
 from app.monitoring.faces.opinions import Counsel
 from app.monitoring.faces.setups import setup_of
-from app.monitoring.faces.sitting import Sitting
+from app.monitoring.faces.sitting import Sitting, save_together
 from app.monitoring.faces.vocabulary import Vocabulary, look_up, remembered
 from app.monitoring.tables import face_models, faces
 from app.platform.database import UNAVAILABLE, Row, in_parts
@@ -110,6 +111,7 @@ class Watch:
                 locked = [(face, vocabulary_of(face)) for face in _lock_all(connection, callers)]
                 ready = [(face, one) for face, one in locked if one]
                 if len(ready) == len(locked):
+                    together: list[dict[str, Any]] = []
                     yield [
                         Sitting(
                             connection,
@@ -118,9 +120,11 @@ class Watch:
                             self.setup_of(face, one),
                             self.counsel,
                             callers[face.id].name,
+                            together,
                         )
                         for face, one in ready
                     ]
+                    save_together(connection, together)
                     return
             for mine, *names in {(face.mine, *face.setup["models"]) for face, one in locked if one is None}:
                 loaded[mine, *names] = look_up(self.registry, mine, names)
