@@ -3,7 +3,6 @@
 python autogluon_fit.py FOLDER: reads FOLDER/fold.npz, and writes FOLDER/estimates.npy.
 """
 
-import logging
 import sys
 from pathlib import Path
 
@@ -43,5 +42,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    logging.disable(logging.WARNING)
     main(Path(sys.argv[1]))

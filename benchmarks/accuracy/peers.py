@@ -55,8 +55,10 @@ def _autogluon(X, y, unseen, levels, _seed):
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder) / "fold.npz", X=X, y=y, unseen=unseen, levels=levels)
         command = [os.environ["AUTOGLUON_PYTHON"], Path(__file__).with_name("autogluon_fit.py"), folder]
-        one_quiet_thread = {"OMP_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
-        subprocess.run(command, check=True, env=os.environ | one_quiet_thread)
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+        fit = subprocess.run(command, env=one_thread, capture_output=True, text=True, check=False)
+        if fit.returncode:
+            raise SystemExit(fit.stderr)
         return {"AutoGluon": np.load(Path(folder) / "estimates.npy")}
 
 
