@@ -1,7 +1,6 @@
 """The API process."""
 
 import asyncio
-import gc
 import os
 import sys
 import threading
@@ -39,7 +38,7 @@ from app.doors.web.authentication import identify, narrowed
 from app.learning.similarity import warm_up
 from app.modelling.training.registry import ServedModel
 from app.platform import logs
-from app.platform.processes import exit_with_parent, repeat
+from app.platform.processes import calm_the_collector, exit_with_parent, repeat
 from app.platform.settings import Settings
 
 ROUTERS = (
@@ -140,6 +139,5 @@ def from_environment() -> Gateway:
     sys.setswitchinterval(0.0005)
     app = create_app(settings)
     # Requests make many short-lived objects and few cycles; a full collection would stall every caller.
-    gc.freeze()
-    gc.set_threshold(100_000, 10, 10)
+    calm_the_collector()
     return app

@@ -1,5 +1,6 @@
 """Child processes and background threads."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -80,3 +81,9 @@ def in_child(work: Callable[[], Returned], niceness: int) -> Future[Returned]:
     )
     future: Future[Returned] = children.submit(work)
     return future
+
+
+def calm_the_collector() -> None:
+    """For a process that has started up. Going through its libraries' objects again and again costs much."""
+    gc.freeze()
+    gc.set_threshold(100_000, 10, 10)

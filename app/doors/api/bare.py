@@ -47,7 +47,7 @@ async def predict_batch(
         parts = await runtime.line.ask_in_slices(question(caller, served, choice, rows, range(len(rows))))
     # Each is an array of its own. They are sent one by one, as joining 10 MB would hold everyone up.
     for place, part in enumerate(parts):
-        parts[place] = (b"," if place else b'{"predictions":[') + part[1:-1]
+        parts[place] = b"".join((b"," if place else b'{"predictions":[', memoryview(part)[1:-1]))
     parts[-1] += b"]}"
     return parts
 

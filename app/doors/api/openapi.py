@@ -106,8 +106,13 @@ def common_document(app: FastAPI) -> JsonObject:
     paths["/api/v1/checks"]["post"]["requestBody"] = request_body(
         inlined(checks_request()), {"features": {"gas_pressure": 1.4, "firmness": 0.42}}
     )
+    outcome = _object(outcome={"type": ["number", "string"]})
+    outcome["properties"] |= {
+        "treated": {"type": "boolean", "description": "Whether measures were taken after the warning."},
+        "observed_at": {"type": "string", "format": "date-time"},
+    }
     paths["/api/v1/predictions/{id}/outcome"]["post"]["requestBody"] = request_body(
-        _object(outcome={"type": ["number", "string"]}), {"outcome": example_of(example.target)}
+        outcome, {"outcome": example_of(example.target)}
     )
     for path, operations in paths.items():
         for operation in operations.values():

@@ -23,6 +23,7 @@ def follow(
     from app.monitoring.intake.following import Follower
     from app.platform.database import UNAVAILABLE
     from app.platform.logs import log
+    from app.platform.processes import calm_the_collector
 
     settings, stopping = load_settings(data_dir), threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
@@ -38,5 +39,6 @@ def follow(
                 return
     watched = Folder(runtime.database, mine, folder.absolute())
     typer.echo(f"Following {watched.path} for the mine {mine}, into {runtime.database.url.database}.")
+    calm_the_collector()
     Follower(runtime.intake, caller, mine, watched, patience).run(stopping)
     runtime.close()

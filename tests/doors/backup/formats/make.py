@@ -84,6 +84,7 @@ def fill(service, receiver):
     )
     # Long enough to be stored compressed.
     batch = ok(api.post(f"{model}/predict/batch", json={"rows": [ROW] * 40}))["predictions"]
+    ok(api.post(f"/predictions/{batch[0]['id']}/outcome", json={"outcome": "no", "treated": True}))
     paths = [
         f"{model}/samples?limit=2",
         f"{model}/versions",
