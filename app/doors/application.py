@@ -138,6 +138,5 @@ def from_environment() -> Gateway:
     # A thread with work to do hands the interpreter back to the event loop this often.
     sys.setswitchinterval(0.0005)
     app = create_app(settings)
-    # Requests make many short-lived objects and few cycles; a full collection would stall every caller.
     calm_the_collector()
     return app

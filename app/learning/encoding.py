@@ -28,9 +28,7 @@ class TrainingSet:
 def encode_features(definition: Definition, rows: Sequence[Mapping[str, Value | None]]) -> Floats:
     """One column a feature: a flag is 0 or 1, a category its index, and a gap NaN."""
     names = [feature.name for feature in definition.features]
-    cells: list[Value | None] = []
-    for row in rows:
-        cells += map(row.get, names)
+    cells: list[Value | None] = [row.get(name) for row in rows for name in names]
     for column, feature in enumerate(definition.features):
         if feature.categories:
             codes: dict[Value | None, float] = {name: code for code, name in enumerate(feature.categories)}

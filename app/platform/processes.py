@@ -84,6 +84,6 @@ def in_child(work: Callable[[], Returned], niceness: int) -> Future[Returned]:
 
 
 def calm_the_collector() -> None:
-    """For a process that has started up. Going through its libraries' objects again and again costs much."""
+    """Once started up. Our work makes many short-lived objects and few cycles; a full collection stalls it."""
     gc.freeze()
     gc.set_threshold(100_000, 10, 10)
