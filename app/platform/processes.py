@@ -84,6 +84,6 @@ def in_child(work: Callable[[], Returned], niceness: int) -> Future[Returned]:
 
 
 def calm_the_collector() -> None:
-    """Once started up. Our work makes many short-lived objects and few cycles; a full collection stalls it."""
+    """For after the start. Our work makes many short-lived objects, and few cycles to collect."""
     gc.freeze()
     gc.set_threshold(100_000, 10, 10)
