@@ -13,8 +13,8 @@ from app.doors.runtime import Runtime
 from app.modelling.catalog import rows
 from app.modelling.catalog.tables import models
 from app.monitoring.faces import service
+from app.monitoring.faces.point_types import factor_of
 from app.monitoring.faces.schemas import Setup
-from app.monitoring.intake.quantities import factor_of
 from app.monitoring.tables import faces
 from app.rules.thresholds import Position, SensorSetup
 

@@ -1,38 +1,40 @@
-"""Which face has each point of the exchange files. A point taken from a place brings its history."""
+"""Which face has each point of the exchange files. A point that moves brings its history."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import sqlalchemy as sa
 
+from app.monitoring.faces.point_types import CODED_POINT, factor_of, misfit
 from app.monitoring.faces.schemas import Setup
 from app.monitoring.history import store
 from app.monitoring.tables import face_points, faces
 from app.platform.database import Database, Row
 from app.rules.evidence import word_of
 from app.rules.reasons import SensorId
-from app.terms.errors import field_error, invalid, invalid_field
-from app.terms.messages import say
+from app.terms.errors import field_error, invalid
 
 
 def holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> dict[str, Row]:
-    """By the name of each of these sensors whose point another face has: that row of `face_points`."""
+    """By the name of each of these sensors whose point another face has: that row of `face_points`.
+
+    A point is refused as any factor but the one that its code, or else its present face, gives it.
+    """
     names = {sensor.point: name for name, sensor in sent.sensors.items() if sensor.point}
-    query = sa.select(face_points, faces.c.id, faces.c.kind).join(faces).where(face_points.c.mine == mine)
+    query = sa.select(face_points, faces.c.id).join(faces).where(face_points.c.mine == mine)
     found = (
         connection.execute(query.where(face_points.c.point.in_(names), faces.c.id != face_id)).all()
         if names
         else []
     )
+    measures = {one.point: one.factor for one in found}
+    measures |= {point: factor_of(coded[2]) for point in names if (coded := CODED_POINT.fullmatch(point))}
     if errors := [
-        field_error(f"sensors.{names[one.point]}.point", say("invalid_face.point_taken", face=one.id))
-        for one in found
-        if one.kind != "place"
+        field_error(f"sensors.{names[point]}.factor", why)
+        for point, factor in measures.items()
+        if (why := misfit(factor, sent.sensors[names[point]].factor))
     ]:
         raise invalid(errors)
-    for one in found:  # its history and last word would be judged as air
-        if (one.factor, sent.sensors[name := names[one.point]].factor) == ("pipe_methane", "methane"):
-            raise invalid_field(f"sensors.{name}.factor", say("exchange.pipe_as_air"))
     return {names[one.point]: one for one in found}
 
 
@@ -63,10 +65,12 @@ def system_limits(connection: sa.Connection, mine: str, sent: Setup) -> dict[str
     }
 
 
-def take(connection: sa.Connection, place: Row, point: Row, face: Row, sensor: SensorId) -> None:
+def take(connection: sa.Connection, giver: Row, point: Row, face: Row, sensor: SensorId) -> None:
     """Moves its readings and its last word. The caller stores both faces' `sensors`."""
-    store.move(connection, place.key, (point.factor, point.sensor), face.key, sensor)
-    last = place.sensors.get(point.factor, {}).pop(point.sensor, None)
+    last = giver.sensors.get(point.factor, {}).pop(point.sensor, None)
+    if point.factor != sensor[0]:  # its figures are in another unit
+        return
+    store.move(connection, giver.key, (point.factor, point.sensor), face.key, sensor)
     own = word_of(face.sensors, *sensor)
     if last and (own is None or own["time"] < last["time"]):
         holds = [hold | {"sensors": [sensor], "sensor": sensor[1]} for hold in last["holds"]]

@@ -154,29 +154,34 @@ def _sensors_for(face: Row, before: Mapping[str, Any], sent: Setup, vocabulary: 
 
 
 def take_points(connection: sa.Connection, caller: Caller, mine: str, face: Row, sent: Setup) -> float | None:
-    """From the places that have them. Returns the time of the face's newest reading."""
-    by_place: defaultdict[str, dict[str, Row]] = defaultdict(dict)
+    """From the faces that have them. Returns the time of the face's newest reading.
+
+    A working face goes on awaiting the sensor, so that losing one never makes it look safer.
+    """
+    by_giver: defaultdict[str, dict[str, Row]] = defaultdict(dict)
     for name, point in points.holders(connection, mine, face.id, sent).items():
-        by_place[point.id][name] = point
+        by_giver[point.id][name] = point
     times = [face.last_reading_at]
-    for place_id, taken in sorted(by_place.items()):
-        place = lock(connection, caller.scope, place_id)
-        times.append(place.last_reading_at)
+    for giver_id, taken in sorted(by_giver.items()):
+        giver = lock(connection, caller.scope, giver_id)
+        times.append(giver.last_reading_at)
+        listed = dict(giver.setup["sensors"])
         for name, point in taken.items():
-            points.take(connection, place, point, face, (sent.sensors[name].factor, name))
-        gone = {point.sensor for point in taken.values()}
-        setup = place.setup | {
-            "sensors": {name: one for name, one in place.setup["sensors"].items() if name not in gone}
-        }
-        sensors = {factor: own for factor, own in place.sensors.items() if own}
+            points.take(connection, giver, point, face, (sent.sensors[name].factor, name))
+            own = listed.pop(point.sensor)
+            if giver.kind != "place":
+                listed[point.sensor] = {part: one for part, one in own.items() if part != "point"}
+                giver.sensors.setdefault(point.factor, {})[point.sensor] = no_word()
+        setup = giver.setup | {"sensors": listed}
+        sensors = {factor: own for factor, own in giver.sensors.items() if own}
         # It is assessed before anyone reads it.
         columns = {"setup": setup, "sensors": sensors, "due_at": time.time()}
-        place = record_change(
-            connection, place, caller.name, "changed", setups.differences(place.setup, setup), **columns
+        giver = record_change(
+            connection, giver, caller.name, "changed", setups.differences(giver.setup, setup), **columns
         )
-        points.register(connection, place, setup)
+        points.register(connection, giver, setup)
         if not (sensors or setup["models"] or setup["factors"]):
-            _unwatch(connection, place, caller.name)
+            _unwatch(connection, giver, caller.name)
     return max(filter(None, times), default=None)
 
 

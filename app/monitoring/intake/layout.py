@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from app.monitoring.faces.point_types import OTHER
 from app.monitoring.faces.vocabulary import look_up
 from app.monitoring.faces.watch import LIVE, Watch
 from app.monitoring.intake import catalogue
-from app.monitoring.intake.quantities import OTHER, scale, scaled
+from app.monitoring.intake.quantities import scale, scaled
 from app.monitoring.intake.tables import exchange_points
 from app.monitoring.tables import faces
 from app.platform.database import Row
@@ -65,7 +66,9 @@ def multiplier(unit: str, defined: str, feature: Feature) -> float | None:
     if feature.type == "flag":
         return 1.0
     if feature.unit:
-        return scale(unit or defined, feature.unit)
+        by = scale(unit or defined, feature.unit)
+        # Methane is measured in %. Another unit is likelier a wrong label, which would scale a hazard away.
+        return None if feature.name == "methane" and by != 1 else by
     return scale(unit, defined) if unit and defined and feature.name == OTHER else 1.0
 
 

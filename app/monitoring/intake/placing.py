@@ -7,9 +7,9 @@ from itertools import count
 import sqlalchemy as sa
 
 from app.monitoring.faces.enlisting import Enlistment
+from app.monitoring.faces.point_types import factor_of
 from app.monitoring.faces.service import MAX_PLACES
 from app.monitoring.intake.layout import MineLayout, system_limits
-from app.monitoring.intake.quantities import factor_of
 from app.monitoring.intake.records import TEMPERATURE_SUFFIX
 from app.monitoring.tables import faces
 from app.platform.database import Database, Row
@@ -20,6 +20,7 @@ FEATURES = SENSED_FACTORS | CHECK_FACTORS
 WATER_TYPES, WATER_STALE_SECONDS = ("0502", "0503", "0507"), 3600.0
 """Hydrological systems write their files far less often than safety monitoring does."""
 MAX_POINTS_IN_A_PLACE = 2000
+OVERFLOW = "其他地点 / Other locations"
 
 
 def plan(
@@ -38,7 +39,10 @@ def plan(
             )
         else:
             moves = point.unplaced or code in reporting
-        if moves and (place := places.find(name, wanted)):
+        place = places.find(name, wanted) if moves else None
+        if moves and not (place or listing):  # no point goes unjudged for want of a place
+            name, place = OVERFLOW, places.open_for(OVERFLOW, wanted)
+        if place:
             own = wanted.setdefault(place, Enlistment(name))
             own.sensors[code] = _sensor(point)
             own.system_limits[code] = system_limits(point, FEATURES[factor_of(point.type)])
@@ -83,12 +87,15 @@ class _Places:
 
     def find(self, location: str, wanted: dict[str, Enlistment]) -> str | None:
         """The id of the location's place, which may be yet to be made. None if there is no room for it."""
-        place = next(one for one in _ids(self._mine, location) if self._is_open(one, wanted))
+        place = self.open_for(location, wanted)
         if place not in self._faces and place not in wanted:
             if self._room <= 0:
                 return None
             self._room -= 1
         return place
+
+    def open_for(self, location: str, wanted: dict[str, Enlistment]) -> str:
+        return next(one for one in _ids(self._mine, location) if self._is_open(one, wanted))
 
     def _is_open(self, place: str, wanted: dict[str, Enlistment]) -> bool:
         if self._gone is None:  # those that were moved to another mine, and took their ids along

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from app.monitoring.faces.point_types import CODED_POINT, factor_of
 from app.monitoring.intake.framing import FIELDS, UNDECODED, Framed, SiteClock, printable, quoted
-from app.monitoring.intake.quantities import factor_of
 from app.rules.evidence import Status
 from app.rules.thresholds import SensorLimits
 from app.terms.messages import Message, say
@@ -15,7 +15,6 @@ from app.terms.messages import Message, say
 TEMPERATURE_SUFFIX = ".T"
 """A borehole's record has two values, and its temperature becomes a point of its own."""
 _POINT = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,61}")
-_CODED_POINT = re.compile(r"([A-Za-z0-9]{12})[0-9]{2}(?:MN|KG|LJ|DT)([0-9]{4})[A-Za-z0-9_.-]{0,42}")
 _NUMBER = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]{0,20})?|\.[0-9]{1,20})([eE][+-]?[0-9]{1,2})?")
 _BIT_MAP, _DECIMAL = re.compile(r"[01]{8}"), re.compile(r"[0-9]{1,8}")
 _CALIBRATION, _OVER_RANGE, _NOT_LIVE = 4, 8, 16 | 32 | 64 | 128
@@ -85,6 +84,21 @@ def read(file_type: str, file: Framed, clock: SiteClock) -> Contents:
     return reader.contents
 
 
+def stand_ins(contents: Contents, file: Framed, clock: SiteClock) -> list[PointReport]:
+    """A fault for each point whose only record was refused, so that its last value does not pass as current.
+
+    Records have whole seconds, so this takes no time that a corrected one needs.
+    """
+    heard = {one.point for one in contents.reports if one.time <= clock.latest}
+    rows = {one.point: one.row for one in contents.flaws if one.point not in heard}
+    return [
+        PointReport(row, point + part, None, "", "", None, "", "fault", file.time - 0.5)
+        for point, row in rows.items()
+        for part in ("", TEMPERATURE_SUFFIX)
+        if file.time <= clock.latest
+    ]
+
+
 def status_of(text: str) -> Status | None:
     """Alarm and power cut are valid values. Over range outranks a fault, which flooding gas can cause."""
     if text == "0":
@@ -141,7 +155,7 @@ class _Reader:
 
     def _type_in(self, point: str) -> str | None:
         """Also checks the code. That of a water point has no type in it."""
-        if coded := _CODED_POINT.fullmatch(point):
+        if coded := CODED_POINT.fullmatch(point):
             if coded[1].upper() != self._code:
                 raise _Unfit("point", say("exchange.foreign_point", code=self._code))
             return coded[2]

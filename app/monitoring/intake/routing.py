@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from app.monitoring.faces.batches import Batch, SentReading
+from app.monitoring.faces.point_types import factor_of, misfit
 from app.monitoring.faces.readings import Receipt
-from app.monitoring.faces.service import MAX_PLACES
 from app.monitoring.intake.catalogue import MAX_POINTS
 from app.monitoring.intake.framing import quoted
 from app.monitoring.intake.layout import Listing, MineLayout, multiplier
-from app.monitoring.intake.quantities import factor_of, scaled
+from app.monitoring.intake.quantities import scaled
 from app.monitoring.intake.records import Flaw, PointReport
 from app.terms.errors import field_error
 from app.terms.messages import Message, say
@@ -45,7 +45,7 @@ def wrong_unit(found: str, wanted: str | None) -> Message:
 
 
 def no_room() -> Message:
-    return say("exchange.no_room", points=MAX_POINTS, places=MAX_PLACES)
+    return say("exchange.no_room", points=MAX_POINTS)
 
 
 def route(layout: MineLayout, reports: Iterable[PointReport], earlier: Iterable[Flaw]) -> Routed:
@@ -68,9 +68,9 @@ def route(layout: MineLayout, reports: Iterable[PointReport], earlier: Iterable[
 def _reading(layout: MineLayout, listing: Listing, report: PointReport, flaws: list[Flaw]) -> SentReading:
     value, status, feature = report.value, report.status, listing.feature
     point = layout.points.get(report.point)
-    measures, defined = factor_of(report.type or (point.type if point else "")), point.unit if point else ""
-    if measures == "pipe_methane" and listing.factor == "methane":
-        flaws.append(Flaw(report.row, report.point, "factor", say("exchange.pipe_as_air")))
+    measures, defined = factor_of(point.type if point else report.type or ""), point.unit if point else ""
+    if why := misfit(measures, listing.factor):
+        flaws.append(Flaw(report.row, report.point, "factor", why))
         value, status = None, "fault"
     elif value is not None and feature:
         if (by := multiplier(report.unit, defined, feature)) is None:

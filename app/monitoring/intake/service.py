@@ -13,12 +13,13 @@ from app.access.callers import Caller
 from app.access.tables import mines as mine_rows
 from app.monitoring.faces import readings
 from app.monitoring.faces.enlisting import enlist
+from app.monitoring.faces.point_types import factor_of
+from app.monitoring.faces.readings import Receipt
 from app.monitoring.faces.watch import Watch
 from app.monitoring.intake import catalogue, framing, journal, placing, records, routing
 from app.monitoring.intake.framing import FIELDS, UNNAMED, FileName, SiteClock, unreadable
 from app.monitoring.intake.journal import JournalEntry
 from app.monitoring.intake.layout import MineLayout, multiplier, read_layout
-from app.monitoring.intake.quantities import factor_of
 from app.monitoring.intake.records import Contents, Flaw, PointReport
 from app.monitoring.intake.schemas import FileReceipt, RefusedRecord
 from app.rules.colours import highest
@@ -81,7 +82,13 @@ class Intake:
         if name.type == "CDDY":
             self._define(caller, mine, contents, file.time, receipt)
         else:
-            self._report(caller, mine, contents, receipt)
+            receipts = self._report(caller, mine, contents.reports, contents.flaws)
+            receipt.stored = sum(one["stored"] for one in receipts.values())
+            receipt.duplicates = sum(one["duplicates"] for one in receipts.values())
+            listed = self._layouts[mine].listings
+            if faults := [one for one in records.stand_ins(contents, file, clock) if one.point in listed]:
+                receipts |= self._report(caller, mine, faults, [])
+            receipt.warning = highest([one["warning"] for one in receipts.values()]) if receipts else None
         return _outcome(name, receipt, contents.flaws)
 
     def _define(self, caller: Caller, mine: str, contents: Contents, at: float, receipt: FileReceipt) -> None:
@@ -101,24 +108,24 @@ class Intake:
         receipt.defined = sum(one.point not in left_out for one in good)
         self._arrange(caller, mine, ())
 
-    def _report(self, caller: Caller, mine: str, contents: Contents, receipt: FileReceipt) -> None:
-        waiting, flaws = contents.reports, list(contents.flaws)
+    def _report(
+        self, caller: Caller, mine: str, waiting: Sequence[PointReport], flaws: list[Flaw]
+    ) -> dict[str, Receipt]:
+        """By face. It adds to `flaws`."""
+        untold, by_face = list(flaws), dict[str, Receipt]()
         for _ in range(ATTEMPTS):
-            layout = self._arrange(caller, mine, waiting)
-            routed = routing.route(layout, waiting, flaws)
+            routed = routing.route(self._arrange(caller, mine, waiting), waiting, untold)
             receipts = readings.receive_many(self._watch, caller, routed.batches)
-            waiting, flaws = (
-                [one for face, own in routed.reports.items() if face not in receipts for one in own],
-                [],
-            )
-            contents.flaws.extend(routed.flaws + routed.refused_by(receipts))
-            for own in receipts.values():
-                receipt.stored += own["stored"]
-                receipt.duplicates += own["duplicates"]
-            if colours := [own["warning"] for own in receipts.values()]:
-                receipt.warning = highest([*colours, receipt.warning or "none"])
+            flaws.extend(routed.flaws + routed.refused_by(receipts))
+            for face, own in receipts.items():
+                if before := by_face.get(face):
+                    own["stored"] += before["stored"]
+                    own["duplicates"] += before["duplicates"]
+                by_face[face] = own
+            waiting = [one for face, own in routed.reports.items() if face not in receipts for one in own]
             if not waiting:
-                return
+                return by_face
+            untold = []
         raise overloaded()
 
     def _arrange(self, caller: Caller, mine: str, reports: Sequence[PointReport]) -> MineLayout:

@@ -56,6 +56,24 @@ def test_an_engineer_sees_refusals_and_places_a_point_and_the_face_keeps_it(serv
     assert [ok(mine.api.get(path))[name] for name in ("revision", "section_m2")] == [before["revision"], 14.2]
 
 
+def test_a_misplaced_point_moves_to_a_sensor_that_another_face_awaits(service, visit):
+    mine = SendingMine(service)
+    mine.send(mine.value(0.3))
+    mine.put_face(T1={"factor": "methane", "point": mine.point()})
+    awaited = {"factor": "methane", "position": "return"}
+    body = {"mine": mine.id, "name": "1202", "sensors": {"T2": awaited}}
+    ok(mine.api.put(f"/faces/{mine.id}-1202", json=body))
+    page = visit(service, f"/points?mine={mine.id}")
+    press(page, "Move or set")
+    dialog = page.locator("dialog")
+    dialog.get_by_label("Working face").select_option(label="1202")
+    dialog.get_by_label("Its name there").fill("T2")
+    press(dialog, "Confirm")
+    expect(page.locator("#points").get_by_role("link", name="1202", exact=True)).to_be_visible()
+    assert mine.faces()["1202"]["sensors"] == {"T2": awaited | {"point": mine.point()}}
+    assert [(one["sensor"], one["value"]) for one in mine.readings()] == [("T2", 0.3)]
+
+
 def test_a_hundred_places_fold_away_and_the_troubled_come_first(service, visit):
     mine = SendingMine(service)
     values = [

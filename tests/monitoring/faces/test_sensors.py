@@ -151,7 +151,7 @@ def test_a_face_takes_a_places_point_with_its_history_and_its_hold(bench):
     with pytest.raises(Problem):
         place.get()
     with pytest.raises(Problem):
-        BenchFace(bench, sensors={"T9": {"factor": "methane", "point": "A01"}})
+        BenchFace(bench, sensors={"T9": {"factor": "carbon_monoxide", "point": "A01"}})
 
 
 @pytest.mark.parametrize("seed", range(4))

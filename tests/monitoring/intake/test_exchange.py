@@ -2,6 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.access.callers import DEMO_CALLER
+from app.monitoring.intake import placing
 from app.monitoring.intake.catalogue import MAX_POINTS
 from app.monitoring.intake.framing import MAX_FILE_BYTES
 from app.monitoring.intake.journal import MAX_REFUSALS
@@ -97,11 +99,8 @@ def test_a_retired_point_stays_retired_until_it_reports(mine):
 def test_pipe_methane_is_never_judged_as_air(mine):
     assert mine.send(mine.value(35, "0022"))["warning"] == "none"
     as_air = {"mine": mine.id, "sensors": {"P": {"factor": "methane", "point": mine.point("0022")}}}
-    assert "drainage pipe" in ok(mine.api.put(f"/faces/{mine.id}", json=as_air), 422)["detail"]
-    mine.put_face(P={"factor": "methane", "point": mine.point("0022", "unheard")})
-    receipt = mine.send(mine.value(36, "0022", "unheard"), at=30)
-    assert (receipt["warning"], receipt["refused"][0]["field"]) == ("unassessed", "factor")
-    assert mine.causes() == ["unassessed"]
+    assert "measures pipe_methane" in ok(mine.api.put(f"/faces/{mine.id}", json=as_air), 422)["detail"]
+    assert mine.causes() == []
 
 
 @pytest.mark.parametrize(
@@ -133,7 +132,13 @@ def test_water_files(mine):
 
 
 @pytest.mark.parametrize(
-    ("field", "bad"), [("status", {"status": 300}), ("unit", {"unit": "%LEL"}), ("value", {"value": "断线"})]
+    ("field", "bad"),
+    [
+        ("status", {"status": 300}),
+        ("unit", {"unit": "%LEL"}),
+        ("unit", {"unit": "ppm"}),
+        ("value", {"value": "断线"}),
+    ],
 )
 def test_what_cannot_be_read_is_a_fault_and_the_rest_is_kept(mine, field, bad):
     mine.send(mine.value(0.1))
@@ -201,3 +206,78 @@ def test_files_that_race_each_other_and_an_engineer_lose_nothing(mine, attempt):
         mine.put_face(T1={"factor": "methane", "point": mine.point(local="000000")})
         assert sum(one.result()["stored"] for one in sent) == 24 * 12
     assert sum(one["sensor"] == "T1" for one in mine.readings()) == 12
+
+
+@pytest.mark.parametrize(
+    ("field", "good", "bad"),
+    [
+        ("record", b";1.6;", b";;1.6;"),
+        ("encoding", b"%CH4", b"\xff"),
+        ("time", b";0;20", b";0;"),
+        ("time", b";0;20", b";0;21"),
+    ],
+)
+def test_a_refused_record_ends_its_sensors_calm_and_can_be_sent_again(mine, field, good, bad):
+    mine.send(mine.value(0.1))
+    name, content = mine.file("CDSS", [mine.value(1.6)], 30)
+    for _ in range(2):
+        errors = mine.post((name, content.replace(good, bad)), 422)["errors"]
+    assert [one["field"] for one in errors] == [field]
+    assert mine.faces()["1201工作面"]["warning"] == "unassessed"
+    assert mine.post((name, content))["warning"] == "red"
+    assert [one["value"] for one in mine.readings()] == [0.1, None, 1.6]
+
+
+@pytest.mark.parametrize(
+    ("kind", "factor"),
+    [("0043", "pipe_methane"), ("0043", "other"), ("0004", "methane"), ("0022", "methane")],
+)
+def test_a_point_is_listed_only_as_what_it_measures(mine, kind, factor):
+    body = {"mine": mine.id, "sensors": {"S": {"factor": factor, "point": mine.point(kind)}}}
+    for _ in ("before it is heard of", "in its place"):
+        errors = ok(mine.api.put(f"/faces/{mine.id}", json=body), 422)["errors"]
+        assert [one["field"] for one in errors] == ["sensors.S.factor"]
+        mine.send(mine.value(0.001, kind))
+
+
+def test_a_point_that_is_defined_as_something_else_than_it_was_listed_is_a_fault(mine):
+    mine.put_face(T1={"factor": "methane", "point": "P1"})
+    mine.define(["P1", *mine.definition("0004", unit="ppm")[1:]])
+    receipt = mine.send(["P1", *mine.value(30, unit="ppm")[1:]])
+    assert (receipt["warning"], [one["field"] for one in receipt["refused"]]) == ("unassessed", ["factor"])
+
+
+def test_a_point_of_an_unknown_type_leaves_its_unconverted_history_behind(mine):
+    mine.send(mine.value(0.01, "0077", unit="%"))
+    place = mine.faces()["1201工作面"]["id"]
+    face = mine.put_face(CO={"factor": "carbon_monoxide", "point": mine.point("0077")})
+    assert (face["warning"], mine.readings()) == ("unassessed", [])
+    assert mine.send(mine.value(0.01, "0077", unit="%"), at=30)["warning"] == "orange"
+    assert [one["value"] for one in mine.readings()] == [100]
+    assert [one["value"] for one in mine.items(f"/faces/{place}/readings")] == [0.01]
+
+
+def test_a_misplaced_point_moves_on_and_back_with_its_history_and_is_missed_where_it_was(mine):
+    mine.define(mine.definition(high=0.8))
+    first = mine.file("CDSS", [mine.value(0.9), mine.value(0.1, local="2")])
+    mine.post(first)
+    one, two = ({"factor": "methane", "point": mine.point(local=local)} for local in ("001A01", "2"))
+    mine.put_face(T1=one, T2=two)
+    body = {"mine": mine.id, "name": "1202", "kind": "heading", "sensors": {"T0": one}}
+    ok(mine.api.put(f"/faces/{mine.id}-1202", json=body))
+    faces = mine.faces()
+    assert (faces["1201"]["warning"], faces["1202"]["warning"]) == ("unassessed", "orange")
+    assert faces["1201"]["sensors"] == {"T1": {"factor": "methane"}, "T2": two}
+    assert (mine.post(first)["stored"], [one["sensor"] for one in mine.readings()]) == (0, ["T0", "T2"])
+    assert mine.put_face(T1=one, T2=two)["warning"] == "orange"
+    assert (mine.post(first)["stored"], [one["sensor"] for one in mine.readings()]) == (0, ["T1", "T2"])
+
+
+def test_a_point_with_no_room_for_its_place_is_still_judged(bench, monkeypatch):
+    monkeypatch.setattr(placing, "MAX_PLACES", 1)
+    files = Files()
+    files.start = int(bench.now) - 60
+    values = [files.value(value, local=n, location=f"{n}号巷") for n, value in enumerate([0.1, 0.2, 1.6])]
+    for at in (0, 30):
+        receipt = bench.runtime.intake.receive(DEMO_CALLER, "default", *files.file("CDSS", values, at))
+        assert (receipt.stored, receipt.warning) == (3, "red")

@@ -43,6 +43,7 @@ function controls(holder, sensor, others) {
   const positions = [["", t("sensor_form.no_position")], ...context.positions.map((one) => [one, t(`position.${one}`)])];
   return [
     others.length > 0 && h("div.fields", field(t("page.face"), faces), field(t("sensor_form.name"), name)),
+    others.length > 0 && holder.kind !== "place" && quiet(t("sensor_form.missed")),
     sensor.factor === "methane" && field(t("sensor_form.position"), select(positions, own.position ?? "", { name: "position" })),
     h("div.fields",
       SIDES.map((side) => figure(t(`sensor_limit.${side}`), side, own.limits?.[side])),
@@ -58,9 +59,12 @@ export function sensorButton(text, holder, sensor, saved, others = []) {
   async function save(form) {
     const face = others.find((one) => one.id === form.face) ?? holder;
     const name = face === holder ? sensor.sensor : form.sensor.trim();
-    if (face !== holder && Object.hasOwn(face.sensors, name)) throw new Problem({ detail: t("sensor_form.taken", { name }) });
+    // A sensor that awaits a point takes this one, and keeps the settings that are left empty here.
+    const awaiting = face !== holder && Object.hasOwn(face.sensors, name) ? face.sensors[name] : null;
+    if (awaiting && (awaiting.point || awaiting.factor !== sensor.factor)) throw new Problem({ detail: t("sensor_form.taken", { name }) });
+    const given = Object.entries(entered(form, sensor)).filter(([, value]) => value != null);
     const body = Object.fromEntries(SETUP.map((part) => [part, face[part]]));
-    body.sensors = { ...face.sensors, [name]: entered(form, sensor) };
+    body.sensors = { ...face.sensors, [name]: { ...awaiting, ...Object.fromEntries(given) } };
     await call("PUT", path`/faces/${face.id}`, { body, headers: { "If-Match": `"${face.revision}"` } });
     await saved();
   }

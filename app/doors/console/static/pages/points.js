@@ -28,9 +28,9 @@ const refusalsTable = (items) => table([
 function placing(point) {
   const holder = faces.find((face) => face.id === point.face);
   if (!holder) return null;
-  // Only a place gives a point up.
-  const others = holder.kind === "place" ? faces.filter((face) => face.kind !== "place") : [];
-  return sensorButton(t(others.length ? "sensor_form.place" : "sensor_form.settings"), holder, point, showPoints, others);
+  const others = faces.filter((face) => face !== holder && face.kind !== "place");
+  const moving = holder.kind === "place" ? "sensor_form.place" : "sensor_form.move";
+  return sensorButton(t(others.length ? moving : "sensor_form.settings"), holder, point, showPoints, others);
 }
 
 function showMatches() {
