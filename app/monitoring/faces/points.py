@@ -77,6 +77,14 @@ def take(connection: sa.Connection, giver: Row, point: Row, face: Row, sensor: S
         face.sensors.setdefault(sensor[0], {})[sensor[1]] = last | {"holds": holds}
 
 
+def rename(connection: sa.Connection, face: Row, sent: Setup) -> None:
+    """A point whose sensor is given another name on its own face takes its history along too."""
+    names = {sensor.point: name for name, sensor in sent.sensors.items() if sensor.point}
+    for one in connection.execute(face_points.select().where(face_points.c.face_key == face.key)).all():
+        if (name := names.get(one.point)) and one.sensor not in sent.sensors:
+            take(connection, face, one, face, (sent.sensors[name].factor, name))
+
+
 def register(connection: sa.Connection, face: Row, setup: Mapping[str, Any]) -> None:
     connection.execute(face_points.delete().where(face_points.c.face_key == face.key))
     if rows := [

@@ -119,6 +119,7 @@ def put(
             _require_room(connection, mine, sent.kind)
         if before:
             keep_holds(face.sensors, setups.setup_of(before, vocabulary, grade), time.time())
+        points.rename(connection, face, sent)
         newest = take_points(connection, caller, mine, face, sent)
         columns = {"name": setup["name"], "mine": mine, "kind": sent.kind, "setup": setup, "deleted_at": None}
         columns |= {"sensors": _sensors_for(face, before, sent, vocabulary), "last_reading_at": newest}

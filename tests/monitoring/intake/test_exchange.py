@@ -273,6 +273,16 @@ def test_a_misplaced_point_moves_on_and_back_with_its_history_and_is_missed_wher
     assert (mine.post(first)["stored"], [one["sensor"] for one in mine.readings()]) == (0, ["T1", "T2"])
 
 
+def test_a_renamed_sensor_keeps_its_cut_off_and_its_history(mine):
+    mine.send(mine.value(1.6))
+    mine.post(file := mine.file("CDSS", [mine.value(1.2)], 30))
+    sensor = {"factor": "methane", "point": mine.point()}
+    mine.put_face(T1=sensor)
+    assert mine.put_face(T9=sensor)["warning"] == "red"
+    assert mine.post(file)["stored"] == 0
+    assert [(one["sensor"], one["value"]) for one in mine.readings()] == [("T9", 1.6), ("T9", 1.2)]
+
+
 def test_a_point_with_no_room_for_its_place_is_still_judged(bench, monkeypatch):
     monkeypatch.setattr(placing, "MAX_PLACES", 1)
     files = Files()
