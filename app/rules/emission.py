@@ -10,12 +10,12 @@ from operator import attrgetter
 
 from typing_extensions import TypedDict
 
-from app.rules.evidence import Reading, Sensors, each_sensor
+from app.rules.evidence import Reading, Sensors, each_sensor, fresh_until, word_of
 from app.rules.factors import CHECK_FACTORS
 from app.rules.reasons import SensorId
+from app.rules.setup import DERIVED as DERIVED
 from app.rules.setup import FaceSetup
 
-DERIVED = "(derived)"
 HOUR, DAY_HOURS, MONTH_DAYS = 3600, 24, 30
 _FIRST_WEIGHT, _LONGEST_WEIGHT = 30.0, 300.0
 
@@ -44,6 +44,15 @@ def with_emission(
         sensor: (last["time"], last["value"] if last["status"] == "ok" else None)
         for sensor, last in each_sensor(sensors)
     }
+    live = {
+        sensor[0]: fresh_until(setup, sensor, last)
+        for sensor, last in each_sensor(sensors)
+        if sensor[1] == DERIVED and last["status"] == "ok"
+    }
+    if mean := word_of(sensors, "airborne_emission", DERIVED):
+        reached = min(mean["measured"], mean["heard"])
+    else:  # it was retired, or went with the section that it rested on
+        reached, record["hours"] = 0, []
     for time, together in groupby(readings, key=attrgetter("time")):
         concerned = False
         for reading in together:
@@ -51,8 +60,16 @@ def with_emission(
             sensor = reading.factor, reading.sensor
             if reading.status != "calibrating" and _role(roles, sensor):
                 latest[sensor], concerned = (time, reading.value if reading.status == "ok" else None), True
-        if concerned:
-            yield from _derived(record, setup, time, _fresh(latest, roles, setup, time))
+        if concerned and time >= reached:
+            derived = _derived(record, setup, time, _fresh(latest, roles, setup, time))
+            # What can no longer be worked out must pass no check for the rest of its time.
+            lost = (factor for factor, until in live.items() if factor not in derived and until > time)
+            yield from (Reading(time, factor, DERIVED, None, "fault") for factor in lost)
+            for factor, value in derived.items():
+                yield Reading(
+                    time, factor, DERIVED, round(min(value, CHECK_FACTORS[factor].bounds[1]), 4), "ok"
+                )
+            live = {factor: time + setup.rules_of(factor, DERIVED).stale_after for factor in derived}
 
 
 def _roles(setup: FaceSetup) -> dict[SensorId, str]:
@@ -85,19 +102,18 @@ def _fresh(
 
 def _derived(
     record: EmissionRecord, setup: FaceSetup, time: float, values: dict[str, list[float]]
-) -> Iterator[Reading]:
+) -> dict[str, float]:
     """Where sensors differ, gas takes the most air and the supply the least. A dead intake counts as 0."""
     measured = [speed * setup.section * 60 for speed in values.get("air_speed", ())] if setup.section else []
     flows = measured + values.get("air_supply", [])
     if not flows and isinstance(surveyed := setup.surveyed.get("air_supply"), float | int):
         flows = [surveyed]
-    if not flows or "return" not in values:
-        return
-    gained = max(max(values["return"]) - min(values.get("intake", [0.0])), 0.0)
-    _add(record, time, gained / 100 * max(flows))
-    derived = {"airborne_emission": _mean(record["hours"]), "emission_unevenness": _unevenness(record)}
-    for factor, value in (derived | ({"air_supply": min(measured)} if measured else {})).items():
-        yield Reading(time, factor, DERIVED, round(min(value, CHECK_FACTORS[factor].bounds[1]), 4), "ok")
+    derived = {"air_supply": min(measured)} if measured else {}
+    if flows and "return" in values:
+        gained = max(max(values["return"]) - min(values.get("intake", [0.0])), 0.0)
+        _add(record, time, gained / 100 * max(flows))
+        derived |= {"airborne_emission": _mean(record["hours"]), "emission_unevenness": _unevenness(record)}
+    return derived
 
 
 def _add(record: EmissionRecord, time: float, emission: float) -> None:

@@ -10,6 +10,9 @@ from app.rules.reasons import SensorId
 from app.rules.thresholds import SensorSetup, Threshold, thresholds
 from app.terms.definition import Factors, Feature
 
+DERIVED = "(derived)"
+"""The sensor whose values the face works out from the others."""
+
 
 class SensorRules(NamedTuple):
     stale_after: float
@@ -40,12 +43,25 @@ class FaceSetup:
                 one for one in thresholds(factor, own, self.limits.kind) if self.blue or one.colour != "blue"
             )
             rules = self._rules[factor, name] = SensorRules(
-                (own and own.stale_after_s) or self.stale_after,
+                self._derived_stale_after() if name == DERIVED else self._stale_after(own),
                 lines,
                 next((one.restore for one in lines if one.restore), None),
                 own.limits.rate.within_s if own and own.limits and own.limits.rate else None,
             )
         return rules
+
+    def _stale_after(self, sensor: SensorSetup | None) -> float:
+        return (sensor and sensor.stale_after_s) or self.stale_after
+
+    def _derived_stale_after(self) -> float:
+        """The quickest of its sources renews it."""
+        sources = (
+            one
+            for one in self.sensors.values()
+            if one.factor in ("air_speed", "air_supply")
+            or (one.factor, one.position) == ("methane", "return")
+        )
+        return min(map(self._stale_after, sources), default=self.stale_after)
 
     @cached_property
     def _rules(self) -> dict[SensorId, SensorRules]:

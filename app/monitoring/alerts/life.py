@@ -8,7 +8,7 @@ from typing import NamedTuple
 from app.monitoring.alerts.schemas import AlertState, StepKind
 from app.rules.colours import RANK, Colour, highest
 from app.rules.evidence import Sensors, word_of
-from app.rules.reasons import TracedReason, badness, gap
+from app.rules.reasons import TracedReason, badness, gap, identity
 from app.rules.replay import Episode
 
 NEAR_SECONDS = 120.0
@@ -86,9 +86,10 @@ def stretch(alert: LiveAlert, reasons: Sequence[TracedReason], began: float, las
 
 
 def absorb(alert: LiveAlert, episode: Episode) -> None:
-    """For an alert of the past, which quotes its worst moment."""
+    """For an alert of the past, which quotes each sensor's worst moment."""
     stretch(alert, [episode.worst], episode.began, episode.ended)
-    alert.reasons = [max(*alert.reasons, episode.worst, key=badness)]
+    ranked = sorted([*alert.reasons, episode.worst], key=lambda one: (RANK[one["warning"]], badness(one)))
+    alert.reasons = list({identity(one): one for one in ranked}.values())
     alert.warning = alert.peak = highest([alert.peak, episode.worst["warning"]])
     alert.ended_at = alert.lasted_to
 
@@ -107,16 +108,35 @@ def follow(
         if wider:  # it was not shelved for this
             reopen(alert)
         yield _rise(alert, reasons, colour, instant.now)
-    elif colour == was:
-        # An acknowledged "untrained" must not swallow the death of a sensor.
-        alert.reasons, alert.settles_at, alert.lower_since = reasons or alert.reasons, None, None
-        if wider:
+    else:
+        if colour == was:
+            alert.reasons, alert.settles_at, alert.lower_since = reasons or alert.reasons, None, None
+        elif not _must_wait(alert, instant, near):
+            yield _fall(alert, reasons, instant.now)
+        elif wider:
+            alert.reasons = _with(alert.reasons, reasons)
+        if wider:  # an acknowledged "untrained" must not swallow the death of a sensor
             reopen(alert)
             yield "widened"
-    elif not _must_wait(alert, instant, near):
-        yield _fall(alert, reasons, instant.now)
     if alert.shelved_until is not None and alert.shelved_until <= instant.now:
         yield from unshelve(alert)
+
+
+def join(alert: LiveAlert, episode: Episode, now: float) -> Iterator[StepKind]:
+    """Late readings have shown more than the alert has named. Its present reasons follow again afterwards."""
+    if _widens(alert, [episode.worst], max(alert.lasted_to, episode.ended)):
+        reopen(alert)
+        reasons, colour = _with(alert.reasons, [episode.worst]), episode.worst["warning"]
+        if RANK[colour] > RANK[alert.warning]:
+            yield _rise(alert, reasons, colour, now)
+        else:
+            alert.reasons = reasons
+            yield "widened"
+
+
+def _with(reasons: Iterable[TracedReason], newer: Sequence[TracedReason]) -> list[TracedReason]:
+    replaced = set(map(_subject, newer))
+    return [*(one for one in reasons if _subject(one) not in replaced), *newer]
 
 
 def _note_times(alert: LiveAlert, reasons: list[TracedReason], instant: Instant) -> None:
@@ -197,9 +217,17 @@ def _widens(alert: LiveAlert, reasons: Sequence[TracedReason], at: float) -> boo
     if not reasons:
         return False
     recent = {subject: time for subject, time in (alert.seen or {}).items() if at - time < OFF_DELAY_SECONDS}
-    known = recent | dict.fromkeys(map(_subject, alert.reasons), at)
-    alert.seen = known | dict.fromkeys(map(_subject, reasons), at)
+    known = recent | dict.fromkeys(_named(alert.reasons), at)
+    alert.seen = known | dict.fromkeys(_named(reasons), at)
     return len(alert.seen) > len(known)
+
+
+def _named(reasons: Iterable[TracedReason]) -> Iterator[str]:
+    """A sensor's cut-off is news even if another sensor has made the alert red."""
+    for reason in reasons:
+        yield _subject(reason)
+        if "sensor" in reason and reason["warning"] == "red":
+            yield f"{_subject(reason)}:red"
 
 
 def _subject(reason: TracedReason) -> str:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from app.monitoring.alerts import life, steps
 from app.monitoring.alerts.life import Instant, LiveAlert
 from app.monitoring.alerts.schemas import StepKind
-from app.monitoring.alerts.tables import alerts
+from app.monitoring.alerts.tables import alert_steps, alerts
 from app.platform.database import Row
 from app.rules.colours import Colour
 from app.rules.reasons import TracedReason, cause_of, is_statutory
@@ -86,6 +86,8 @@ class FaceAlerts:
         news = (alert is None or alert.cleared_at is not None) and not self._covered(cause, episode)
         if news:
             self._follow(cause, [episode.worst], Instant(episode.began, self._now, {}))
+        elif alert and alert.cleared_at is None and not self._covered(cause, episode):
+            self.take(alert, life.join(alert, episode, self._now), SERVICE, episode.began)
         if (alert := self.live.get(cause)) is None or (alert.cleared_at and alert.began_at > episode.ended):
             return
         if episode.began <= alert.began_at:
@@ -96,6 +98,7 @@ class FaceAlerts:
             self._follow(cause, [], Instant(episode.ended, self._now, {}))
 
     def _covered(self, cause: str, episode: Episode) -> bool:
+        """Whether an alert spans it, is as bad, and has named its sensor."""
         self.save()
         column, worst = alerts.c, episode.worst["value"]
         spans = column.began_at <= episode.began, column.ended_at >= episode.ended
@@ -103,8 +106,11 @@ class FaceAlerts:
         if worst is not None:
             low = episode.worst.get("low")
             as_bad = column.worst_value <= float(worst) if low else column.worst_value >= float(worst)
-        query = sa.select(sa.exists().where(_OWN, column.cause == cause, *spans, as_bad))
-        return bool(self._connection.scalar(query, {"face": self._face.id}))
+        query = sa.select(alert_steps.c.reasons).select_from(alert_steps.join(alerts))
+        told = self._connection.scalars(
+            query.where(_OWN, column.cause == cause, *spans, as_bad), {"face": self._face.id}
+        ).all()
+        return any(one.get("sensor") == episode.worst.get("sensor") for reasons in told for one in reasons)
 
     def hand_over(self, caller: str) -> None:
         """The face has moved, and nobody in its new mine has heard of its alerts."""

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from math import inf
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from app.access.scope import Scope
 from app.monitoring.faces import history
+from app.monitoring.faces.lead_up import lead_up
 from app.monitoring.faces.setups import setup_of
 from app.monitoring.faces.views import limit_lines
 from app.monitoring.faces.vocabulary import described, look_up
 from app.monitoring.faces.watch import Watch, find
-from app.monitoring.history import queries, rows, store
-from app.monitoring.history.series import EMPTY, OK, Series, merged, readings_of
+from app.monitoring.history import queries, rows
+from app.monitoring.history.series import EMPTY, readings_of
 from app.platform.database import Row
 from app.rules.evidence import CLOCK_SLACK_SECONDS, Reading, Sensors, each_sensor, hear, no_word, state_of
 from app.rules.reasons import SensorId
@@ -84,28 +84,13 @@ def _evidence(
     for sensor in sorted({*listed, *recent, *queries.sensors_until(connection, face_key, at)}):
         if sensor[0] not in setup.features:
             continue
-        series = _lead_up(connection, face_key, setup, sensor, at, recent.get(sensor, EMPTY))
+        series = lead_up(connection, face_key, setup, sensor, at, recent.get(sensor, EMPTY))
         if sensor in listed:
             sensors.setdefault(sensor[0], {})[sensor[1]] = no_word()
         for reading in readings_of(sensor, series[series["time"] > _forgotten_at(changes, sensor[1])]):
             hear(sensors, setup, reading, at)
             newest[sensor] = reading
     return sensors, newest
-
-
-def _lead_up(
-    connection: sa.Connection, face_key: int, setup: FaceSetup, sensor: SensorId, at: float, recent: Series
-) -> Series:
-    """The readings that its last word rests on: back to one below its restore figure and outside its rate."""
-    rules, series = setup.rules_of(*sensor), EMPTY
-    for part in store.backwards(connection, face_key, sensor, at, recent):
-        series = merged([part, series])
-        times, ok = series["time"], series["status"] == OK
-        if ok.any():
-            early = times <= times[ok][-1] - 2 * (rules.rate_window or 0)
-            if len(starts := np.flatnonzero(ok & early & (series["value"] < (rules.restore or inf)))):
-                return series[starts[-1] :]
-    return series
 
 
 def _forgotten_at(changes: Sequence[Row], name: str) -> float:

@@ -1,4 +1,4 @@
-"""Takes in a file of a face's history. What is still fresh in it is assessed like any live reading."""
+"""Takes in a file of a face's history. What tells of the present is assessed like any live reading."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -13,6 +13,7 @@ from app.access.callers import Caller
 from app.monitoring.alerts.raising import FaceAlerts
 from app.monitoring.faces import past, readings
 from app.monitoring.faces.batches import MAX_AHEAD_SECONDS, Batch, SentReading
+from app.monitoring.faces.lead_up import reconsider
 from app.monitoring.faces.watch import Watch, lock
 from app.monitoring.history import backfill
 from app.monitoring.history.sealing import brief_write
@@ -23,13 +24,14 @@ from app.monitoring.history.series import (
     Series,
     alike,
     is_taken,
+    is_valid,
     readings_of,
     series_of,
     within,
 )
 from app.platform.database import Row, in_parts
 from app.rules.emission import DERIVED
-from app.rules.evidence import each_sensor
+from app.rules.evidence import each_sensor, no_word, word_of
 from app.rules.reasons import SensorId
 from app.rules.setup import FaceSetup
 from app.sheets.errors import SheetError, check_limit, refusal
@@ -42,6 +44,7 @@ from app.terms.errors import field_error, not_found
 from app.terms.messages import Message, say
 
 _LIVE_AT_ONCE, _EPISODES_AT_ONCE = 2000, 20
+_PRESENT_SECONDS = 300
 _CODES = np.array([CODES[word] for word in STATUS_WORDS], np.uint8)
 
 
@@ -142,6 +145,7 @@ class _Import:
                 why = say("invalid_reading.ahead", seconds=times[ahead][0] - now)
                 self._refuse(sensor, own.where(ahead), why)
             stale = times + self._setup.rules_of(*sensor).stale_after <= now
+            stale |= times < self._present_from(sensor, own.series[~ahead], now)
             fresh[sensor] = own.where(~(stale | ahead))
             if stale.any():
                 old[sensor] = own.where(stale)
@@ -154,6 +158,15 @@ class _Import:
             added = backfill.add(self._watch.database, self._face.key, new)
             self.stored += added
             self.duplicates += sum(map(len, new.values())) - added
+            with self._watch.sitting(self._caller.scope, self._face.id, self._caller.name) as sitting:
+                reconsider(sitting, new)
+                sitting.assess("readings")
+
+    def _present_from(self, sensor: SensorId, series: Series, now: float) -> float:
+        """A slow gauge's reading is fresh for long, but is history once it has a newer valid one."""
+        measured = (word_of(self._face.sensors, *sensor) or no_word())["measured"]
+        newest = series["time"][is_valid(series)][-1:].tolist()
+        return float(min([now - _PRESENT_SECONDS, *(one for one in newest if one >= measured)]))
 
     def _refuse(self, sensor: SensorId, sent: _Sent, why: Message) -> None:
         self._refusals.add(sent.rows.tolist(), sent.letter, sensor[1], why)

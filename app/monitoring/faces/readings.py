@@ -16,6 +16,7 @@ from app.access.callers import Caller
 from app.monitoring.alerts.life import Instant
 from app.monitoring.faces import batches
 from app.monitoring.faces.batches import Batch
+from app.monitoring.faces.lead_up import reconsider
 from app.monitoring.faces.sitting import Sitting
 from app.monitoring.faces.watch import Watch
 from app.monitoring.history import store
@@ -144,6 +145,7 @@ def _take_in(sitting: Sitting, stored: list[Reading], conflicting: list[Reading]
         hear(sensors, setup, reading, now)
     if late:
         found = list(_episodes(sitting, late, set(conflicting)))
+        reconsider(sitting, {one[1:3] for one in late})
         standing = set(map(cause_of, statutory_reasons(sensors, _with_prediction(sitting), now)))
         for episode in found:
             sitting.alerts.recall(episode, stands_now=cause_of(episode.first) in standing)
@@ -172,7 +174,11 @@ def _replay(sitting: Sitting, readings: list[Reading]) -> None:
 
 
 def _episodes(sitting: Sitting, late: list[Reading], unstored: set[Reading]) -> Iterator[Episode]:
-    sensors, reach = sitting.evidence.sensors, min(sitting.setup.stale_after, HINDSIGHT_SECONDS)
+    windows = (sitting.setup.rules_of(*one[1:3]).rate_window or 0 for one in late)
+    sensors, reach = (
+        sitting.evidence.sensors,
+        min(max(sitting.setup.stale_after, *windows), HINDSIGHT_SECONDS),
+    )
     setup, clusters = _with_prediction(sitting), list[list[Reading]]()
     for reading in late:
         if not clusters or reading.time > clusters[-1][-1].time + 2 * reach:

@@ -5,7 +5,12 @@ from random import Random
 
 import pytest
 
+from app.access.callers import DEMO_CALLER
 from app.access.scope import WHOLE_GROUP
+from app.monitoring.alerts import service as alerts
+from app.monitoring.alerts.schemas import Remark
+from app.monitoring.alerts.steps import ANNOUNCING, WITH_ALERT
+from app.monitoring.alerts.tables import alert_steps
 from app.monitoring.faces import history
 from app.platform.paging import Paging, Span
 from app.terms.errors import Problem
@@ -169,3 +174,150 @@ def test_batching_changes_no_methane_alert(bench, seed):
         single.send(*together)
     assert summary(whole) == summary(single) != {}
     assert whole.get()["warning"] == single.get()["warning"]
+
+
+def gauges(bench):
+    gauge = {"factor": "water_inflow", "limits": {"high": 60, "high_cutoff": 100}}
+    return BenchFace(bench, kind="place", sensors={"W1": gauge, "W2": gauge})
+
+
+def inflows(bench, face, *values):
+    bench.now += 30
+    face.send(*((bench.now, "water_inflow", f"W{n}", float(one), "ok") for n, one in enumerate(values, 1)))
+
+
+def acknowledge(bench, face):
+    for alert in face.alerts():
+        alerts.act(bench.runtime.watch.database, DEMO_CALLER, alert["id"], "acknowledged", Remark())
+
+
+def announced(face):
+    """After the first: each step, and whether it names the second gauge."""
+    with face.watch.database.read() as connection:
+        found = connection.execute(WITH_ALERT.order_by(alert_steps.c.id)).all()
+    own = [one for one in found if (one.face, one.cause) == (face.id, "check:sensor_limit")]
+    return [
+        (one.event, any(reason["sensor"] == "W2" for reason in one.reasons))
+        for one in own[1:]
+        if one.event in ANNOUNCING
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([(110, 70)], (110, 120)),
+        ([(110, 10)], (10, 70)),
+        ([(110, 10), (10, 10), (110, 10)], (10, 70)),
+    ],
+    ids=["to its cut-off", "as the first falls", "while the alert waits to fall"],
+)
+def test_a_second_sensors_rise_is_announced_under_an_acknowledged_alert(bench, before, after):
+    face = gauges(bench)
+    for values in before:
+        inflows(bench, face, *values)
+    acknowledge(bench, face)
+    for _ in range(3):
+        inflows(bench, face, *after)
+    (alert,) = face.alerts()
+    assert (alert["state"], [one for one in announced(face) if one[1]]) == ("open", [("widened", True)])
+
+
+def test_a_sensor_that_falls_from_its_cut_off_is_no_news(bench):
+    face = gauges(bench)
+    inflows(bench, face, 110, 120)
+    acknowledge(bench, face)
+    for values in [(110, 70), (110, 120), (70, 70)]:
+        inflows(bench, face, *values)
+    assert summary(face)["check:sensor_limit"][1] == ["raised", "acknowledged", "eased"]
+
+
+@pytest.mark.parametrize(
+    ("now", "late", "event"), [(70, 65, "widened"), (70, 120, "escalated"), (10, 65, "returned")]
+)
+def test_a_second_sensors_late_exceedance_is_announced(bench, now, late, event):
+    face, start = gauges(bench), bench.now
+    for first in (10, 80, 80, 80, 80, now):
+        inflows(bench, face, first, 10)
+    acknowledge(bench, face)
+    for delay in (75, 76):
+        face.send((start + delay, "water_inflow", "W2", float(late), "ok"))
+    (alert,) = face.alerts()
+    assert (alert["state"], announced(face)) == ("open", [(event, True)])
+
+
+def test_a_peak_that_is_very_late_still_holds_the_cut_off(bench):
+    face, start = BenchFace(bench, sensors=placed(T1="face")), bench.now
+    colours(bench, face, [0.3, *[1.2] * 40])
+    assert face.send(methane(start + 20, 1.6))["warning"] == "orange"
+    assert face.send(methane(start + 70, 1.6))["warning"] == "red"
+
+
+def level_gauge(bench):
+    limits = {"rate": {"change": 0.05, "within_s": 6 * 3600}}
+    gauge = {"factor": "water_level", "stale_after_s": 86400, "limits": limits}
+    return BenchFace(bench, kind="place", sensors={"L": gauge})
+
+
+def test_a_late_reading_counts_toward_a_rate(bench):
+    face = level_gauge(bench)
+    face.send((bench.now, "water_level", "L", 10.1, "ok"))
+    assert face.send((bench.now - 5 * 3600, "water_level", "L", 10.0, "ok"))["warning"] == "orange"
+
+
+def figures(face):
+    return {name: one["value"] for name, one in face.get()["current"].items()}
+
+
+def passed(face):
+    return {one["rule"] for one in face.get()["checks"] if not one["exceeded"]}
+
+
+def test_a_corrected_section_corrects_the_emission_at_once(bench):
+    face, start = airway(bench), bench.now - 3600
+    face.send(*(one for at in range(120) for one in poll(start + 30 * at, 0.9)))
+    sensors = placed(T2="return", T3="intake") | {"V": {"factor": "air_speed"}}
+    face.edit(kind="heading", section_m2=100, sensors=sensors)
+    face.send(*poll(bench.now, 0.9))
+    assert figures(face)["airborne_emission"] == 48
+
+
+def test_the_air_is_still_judged_when_the_return_has_died(bench):
+    face = airway(bench)
+    face.send(*poll(bench.now, 0.5))
+    bench.now += 600
+    assert face.send(*poll(bench.now, 0.5, speed=0.3)[1:])["warning"] == "orange"
+
+
+@pytest.mark.parametrize("dead", [0, 2], ids=["return", "speed"])
+@pytest.mark.parametrize("faulty", [True, False])
+def test_a_derived_value_passes_no_check_once_its_sensor_is_down(bench, dead, faulty):
+    face = airway(bench)
+    face.send(*poll(bench.now, 0.5))
+    assert "required_air" in passed(face)
+    for _ in range(1 if faulty else 11):
+        bench.now += 30
+        sent = list(poll(bench.now, 0.5))
+        sent[dead : dead + 1] = [(*sent[dead][:3], None, "fault")] if faulty else []
+        face.send(*sent)
+    assert not {"required_air", "face_emission"} & passed(face)
+    bench.now += 30
+    assert face.send(*poll(bench.now, 0.5))["warning"] == "none"
+
+
+def test_emission_from_a_hand_read_return_is_fresh_as_long_as_that(bench):
+    sensors = {"T2": placed(T2="return")["T2"] | {"stale_after_s": 7200}}
+    face = BenchFace(bench, kind="heading", factors={"air_supply": 600}, sensors=sensors)
+    face.send(methane(bench.now, 0.3, "T2"))
+    bench.now += 7000
+    assert face.get()["warning"] == "none"
+
+
+def test_another_returns_backlog_leaves_the_means_alone(bench):
+    sensors = placed(T2="return", T3="intake", T5="return") | {"V": {"factor": "air_speed"}}
+    face, start = BenchFace(bench, kind="coal_face", section_m2=10, sensors=sensors), bench.now - 6 * 3600
+    face.send(*(one for at in range(720) for one in poll(start + 30 * at, 0.9 if at < 700 else 0.2)))
+    before = figures(face)["airborne_emission"]
+    face.send(*(methane(start + 30 * at, 0.2, "T5") for at in range(720)))
+    face.send(*poll(bench.now, 0.2))
+    assert figures(face)["airborne_emission"] == pytest.approx(before, abs=0.02)

@@ -162,3 +162,28 @@ def test_an_export_imports_again_unchanged_and_names_stay_text(service, format, 
     other = Face(service)
     assert upload(other, exported)["stored"] == 14
     assert other.get("/readings")["items"] == face.get("/readings")["items"]
+
+
+def test_an_imported_peak_that_has_not_been_restored_holds_the_cut_off(service):
+    face = Face(service, sensors={"T1": SENSORS["T1"]})
+    upload(face, f"time,T1\n{moment(900)},1.6\n{moment(600)},1.3\n{moment(20)},1.2")
+    assert face.get()["warning"] == "red"
+
+
+def test_a_slow_gauges_old_exceedance_wakes_nobody_though_it_is_not_stale(service):
+    gauge = {"factor": "water_inflow", "stale_after_s": 86400, "limits": {"high": 60}}
+    face = Face(service, kind="place", sensors={"W1": gauge})
+    with Receiver(service) as receiver:
+        report = upload(face, f"time,W1\n{moment(70000)},90\n{moment(60000)},20\n{moment(7000)},20")
+        assert (report["live"], report["alerts_recorded"], face.get()["warning"]) == (1, 1, "none")
+        assert "orange" not in {one.data["warning"] for one in receiver.drained().about(face)}
+    upload(face, f"time,W1\n{moment(5000)},90")
+    assert face.get()["warning"] == "orange"
+
+
+def test_a_recorded_alert_names_every_sensor_that_was_over(service):
+    face = Face(service, sensors=dict.fromkeys(("T0", "T1", "T5"), SENSORS["T1"]))
+    upload(face, "time,T0,T1\n2024-05-01 8:00,1.4,1.1\n2024-05-01 8:01,0.3,0.3")
+    upload(face, "time,T5\n2024-05-01 8:00,1.2\n2024-05-01 8:01,0.3")
+    past = [one for one in face.alerts() if one["cause"] == "check:methane_alarm"]
+    assert {reason["sensor"] for one in past for reason in one["reasons"]} == {"T0", "T1", "T5"}
