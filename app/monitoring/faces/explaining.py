@@ -17,8 +17,10 @@ from app.monitoring.faces.watch import Watch, find
 from app.monitoring.history import queries, rows
 from app.monitoring.history.series import EMPTY, readings_of
 from app.platform.database import Row
+from app.rules.checks import Check
 from app.rules.evidence import CLOCK_SLACK_SECONDS, Reading, Sensors, each_sensor, hear, no_word, state_of
-from app.rules.reasons import SensorId
+from app.rules.limits import RULES
+from app.rules.reasons import Reason, SensorId, cause_of
 from app.rules.setup import FaceSetup
 from app.rules.values import typed
 from app.rules.working import working
@@ -45,6 +47,7 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         sensors, newest = _evidence(connection, face.key, setup, changes, at)
     found = working(sensors, setup, None, at)
     standing = last if last and (last["until"] is None or at < last["until"]) else None
+    recalled = _emission_checks(standing["reasons"] if standing else [])
     current = {}
     for name, factor in found.factors.items():
         value, sensor, measured, _ = factor.shown or (None, None, 0, False)
@@ -68,8 +71,26 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
             for sensor, word in each_sensor(sensors)
         ],
         "current": current,
-        "checks": found.checks,
-        "skipped": found.skipped,
+        "checks": [*recalled.values(), *(one for one in found.checks if one["rule"] not in recalled)],
+        "skipped": [one for one in found.skipped if one["rule"] not in recalled],
+    }
+
+
+def _emission_checks(reasons: Sequence[Reason]) -> dict[str, Check]:
+    """As the face exceeded them. Without its derived and predicted emission, a survey could pass them."""
+    return {
+        rule: {
+            "rule": rule,
+            "value": one["value"] or 0.0,
+            "limit": one["limit"],
+            "unit": RULES[rule].unit,
+            "exceeded": True,
+            "warning": one["warning"],
+            "source": RULES[rule].source,
+        }
+        for one in reasons
+        for rule in ("face_emission", "required_air")
+        if cause_of(one) == f"check:{rule}"
     }
 
 

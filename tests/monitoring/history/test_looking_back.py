@@ -174,3 +174,13 @@ def test_passing_over_calm_readings_changes_no_old_exceedance(bench, seed):
 
     assert told(past.past_episodes(setup, readings, inf)) == told(expected)
     assert len(expected) > 15
+
+
+def test_a_survey_does_not_explain_away_too_little_air(bench):
+    sensors = {"T2": {"factor": "methane", "position": "return"}, "V": {"factor": "air_speed"}}
+    survey = {"air_supply": 900, "airborne_emission": 1, "emission_unevenness": 1.2}
+    face = BenchFace(bench, kind="heading", section_m2=10, factors=survey, sensors=sensors)
+    face.send((bench.now, "methane", "T2", 0.9, "ok"), (bench.now, "air_speed", "V", 0.3, "ok"))
+    shown, found = face.get(), explaining.explain(face.watch, WHOLE_GROUP, face.id, bench.now)
+    then, again = ([one for one in own["checks"] if one["rule"] == "required_air"] for own in (shown, found))
+    assert again == then and then[0]["exceeded"]
