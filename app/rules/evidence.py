@@ -93,6 +93,7 @@ def hear(sensors: Sensors, setup: FaceSetup, reading: Reading, now: float) -> No
     # The figure of one that is over range may be a placeholder. Of two at one time, either may be right.
     if status == "over_range" or time == last["measured"]:
         known = [one for one in (valid_value(feature, reading), last["value"]) if one is not None]
+        known = known if feature.danger or time == last["measured"] else known[:1]
         value = worse(feature, known[0], known[-1]) if known else None
     if time > last["measured"]:
         last["measured"], last["over_range"], last["holds"] = time, False, []

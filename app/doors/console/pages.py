@@ -17,9 +17,9 @@ from app.doors.runtime import Runtime
 from app.doors.web.authentication import identify
 from app.rules.checks import LIMIT_RULES
 from app.rules.colours import COLOURS
-from app.rules.emission import DERIVED
 from app.rules.factors import CHECK_FACTORS, SENSED_FACTORS
 from app.rules.limits import RULES, FaceKind
+from app.rules.setup import DERIVED
 from app.rules.thresholds import Position
 from app.terms.errors import Problem
 from app.terms.messages import LANGUAGES, Language, catalogue

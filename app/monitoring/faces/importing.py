@@ -30,10 +30,9 @@ from app.monitoring.history.series import (
     within,
 )
 from app.platform.database import Row, in_parts
-from app.rules.emission import DERIVED
 from app.rules.evidence import each_sensor, no_word, word_of
 from app.rules.reasons import SensorId
-from app.rules.setup import FaceSetup
+from app.rules.setup import DERIVED, FaceSetup
 from app.sheets.errors import SheetError, check_limit, refusal
 from app.sheets.files import LedgerFile, unreadable
 from app.sheets.series import Places, Refusals, SensorColumn, SeriesTable, read_series

@@ -22,13 +22,13 @@ from app.monitoring.faces.watch import Watch
 from app.monitoring.history import store
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Refusal, with_advice
 from app.rules.colours import Colour
-from app.rules.emission import DERIVED, with_emission
+from app.rules.emission import with_emission
 from app.rules.evidence import Reading, Sensors, allow_for_clocks, each_sensor, hear, is_overtaken, word_of
 from app.rules.exceedances import statutory_reasons
 from app.rules.limits import EMISSIONS
 from app.rules.reasons import cause_of
 from app.rules.replay import Episode, look_back, needs_hindsight, partners, replay
-from app.rules.setup import FaceSetup
+from app.rules.setup import DERIVED, FaceSetup
 from app.rules.values import worsen
 from app.terms.errors import FieldError, field_error, invalid, not_found
 from app.terms.messages import say

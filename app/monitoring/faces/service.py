@@ -19,10 +19,10 @@ from app.monitoring.faces.vocabulary import Vocabulary, look_up
 from app.monitoring.faces.watch import LIVE, Watch, lock
 from app.monitoring.tables import assessments, face_changes, face_models, faces
 from app.platform.database import Row
-from app.rules.emission import DERIVED
 from app.rules.evidence import Sensors, each_sensor, no_word
 from app.rules.exceedances import keep_holds
 from app.rules.limits import FaceKind
+from app.rules.setup import DERIVED
 from app.terms.errors import Problem, conflict, not_found
 from app.terms.messages import say
 
@@ -211,10 +211,14 @@ def retire_sensor(watch: Watch, caller: Caller, face_id: str, sensor: str) -> No
         keep_holds(evidence.sensors, sitting.setup, sitting.now)
         if not (factors := [factor for factor, own in evidence.sensors.items() if own.pop(sensor, None)]):
             raise not_found("sensor", sensor)
-        evidence.sensors = {factor: own for factor, own in evidence.sensors.items() if own}
         for warnings in evidence.said.values():
             warnings[:] = [one for one in warnings if all(name != sensor for _, name in one["sensors"])]
-        face.setup.get("sensors", {}).pop(sensor, None)
+        listed = face.setup.get("sensors", {})
+        listed.pop(sensor, None)
+        if not any(one.get("position") == "return" for one in listed.values()):
+            for own in evidence.sensors.values():
+                own.pop(DERIVED, None)
+        evidence.sensors = {factor: own for factor, own in evidence.sensors.items() if own}
         changed = {f"sensors.{sensor}": (factors, None)}
         record_change(sitting.connection, face, caller.name, "sensor_retired", changed, setup=face.setup)
         points.register(sitting.connection, face, face.setup)

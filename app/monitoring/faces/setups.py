@@ -41,11 +41,13 @@ def setup_of(setup: Mapping[str, Any], vocabulary: Vocabulary, grade: str | None
 
 
 def _sensor(own: Mapping[str, Any], system_limits: Mapping[str, Any]) -> SensorSetup:
-    """The monitoring system's limits fill in those that the engineer has left open, if the two fit."""
-    if system := system_limits.get(own.get("point", "")):
+    """The monitoring system's limits fill in those that the engineer has left open, where they fit."""
+    sensor, limits = SensorSetup.model_validate(own), own.get("limits", {})
+    for side, limit in system_limits.get(own.get("point", ""), {}).items():
         with suppress(ValidationError):
-            return SensorSetup.model_validate({**own, "limits": system | own.get("limits", {})})
-    return SensorSetup.model_validate(own)
+            sensor = SensorSetup.model_validate({**own, "limits": {side: limit} | limits})
+            limits = {side: limit} | limits
+    return sensor
 
 
 def checked(face_id: str, sent: Setup, vocabulary: Vocabulary, before: Mapping[str, Any]) -> dict[str, Any]:

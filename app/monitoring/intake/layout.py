@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from app.monitoring.faces.point_types import OTHER
+from app.monitoring.faces.setups import setup_of
 from app.monitoring.faces.vocabulary import look_up
 from app.monitoring.faces.watch import LIVE, Watch
 from app.monitoring.intake import catalogue
@@ -34,6 +35,7 @@ class Listing(NamedTuple):
     factor: str
     feature: Feature | None
     """None if the factor went with its model."""
+    has_limits: bool
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,13 @@ def read_layout(watch: Watch, mine: str, last: MineLayout | None) -> MineLayout:
     listings = {}
     for face in watched.values():
         if listed := {name: one for name, one in face.setup.get("sensors", {}).items() if "point" in one}:
-            features = look_up(watch.registry, mine, face.setup["models"]).features
+            setup = setup_of(face.setup, look_up(watch.registry, mine, face.setup["models"]), None)
             for name, one in listed.items():
-                listings[one["point"]] = Listing(face.id, name, one["factor"], features.get(one["factor"]))
+                factor = one["factor"]
+                has_limits = bool(setup.rules_of(factor, name).thresholds)
+                listings[one["point"]] = Listing(
+                    face.id, name, factor, setup.features.get(factor), has_limits
+                )
     return MineLayout(version, watched, points, listings)
 
 

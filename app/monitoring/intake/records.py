@@ -18,6 +18,7 @@ _POINT = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,61}")
 _NUMBER = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]{0,20})?|\.[0-9]{1,20})([eE][+-]?[0-9]{1,2})?")
 _BIT_MAP, _DECIMAL = re.compile(r"[01]{8}"), re.compile(r"[0-9]{1,8}")
 _CALIBRATION, _OVER_RANGE, _NOT_LIVE = 4, 8, 16 | 32 | 64 | 128
+_ALARM_OR_POWER_CUT = 1 | 2
 _LIMIT_FIELDS = {"high": 8, "low": 10, "high_cutoff": 12, "low_cutoff": 14}
 
 
@@ -32,6 +33,8 @@ class PointReport(NamedTuple):
     unit: str
     status: Status
     time: float
+    alarmed: bool = False
+    """Whether the monitoring system itself marks it with an alarm or a power cut."""
 
 
 class PointDefinition(NamedTuple):
@@ -99,11 +102,21 @@ def stand_ins(contents: Contents, file: Framed, clock: SiteClock) -> list[PointR
     ]
 
 
+def _bits(text: str) -> int | None:
+    if text == "0":
+        return 0
+    if not _DECIMAL.fullmatch(text) or (bits := int(text, 2 if _BIT_MAP.fullmatch(text) else 10)) > 255:
+        return None
+    return bits
+
+
+def _alarmed(text: str) -> bool:
+    return bool((_bits(text) or 0) & _ALARM_OR_POWER_CUT)
+
+
 def status_of(text: str) -> Status | None:
     """Alarm and power cut are valid values. Over range outranks a fault, which flooding gas can cause."""
-    if text == "0":
-        return "ok"
-    if not _DECIMAL.fullmatch(text) or (bits := int(text, 2 if _BIT_MAP.fullmatch(text) else 10)) > 255:
+    if (bits := _bits(text)) is None:
         return None
     if bits & _OVER_RANGE and not bits & _CALIBRATION:
         return "over_range"
@@ -123,7 +136,9 @@ class _Reader:
         sensor_type, at = self._type_in(point), self._time(time)
         figure, state = self._value(row, point, value, status)
         self.contents.reports.append(
-            PointReport(row, point, sensor_type, title, location, figure, unit[:40], state, at)
+            PointReport(
+                row, point, sensor_type, title, location, figure, unit[:40], state, at, _alarmed(status)
+            )
         )
 
     def borehole(self, row: int, fields: list[str]) -> None:
@@ -139,7 +154,9 @@ class _Reader:
         point, status, value, time = fields
         self._type_in(hole or point)
         at, (figure, state) = self._time(time), self._value(row, point, value, status)
-        self.contents.reports.append(PointReport(row, point, sensor_type, "", "", figure, unit, state, at))
+        self.contents.reports.append(
+            PointReport(row, point, sensor_type, "", "", figure, unit, state, at, _alarmed(status))
+        )
 
     def definition(self, row: int, fields: list[str]) -> None:
         point, sensor_type, kind, unit, location = (fields[at] for at in (0, 3, 4, 5, 18))

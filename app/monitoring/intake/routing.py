@@ -82,4 +82,8 @@ def _reading(layout: MineLayout, listing: Listing, report: PointReport, flaws: l
             value = 1 - value  # the files write 0 for reversed
         else:
             value = scaled(value, by)
+    if (
+        report.alarmed and status == "ok" and not listing.has_limits
+    ):  # such as smoke, or a fan that has stopped
+        status = "over_range"
     return SentReading(report.time, listing.factor, listing.sensor, value, status)

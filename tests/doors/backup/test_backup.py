@@ -135,9 +135,10 @@ def test_a_bad_file_changes_nothing_even_with_replace(filled, tmp_path):
         whole[: len(whole) // 2],
         whole[:-1],
         whole + whole,
+        # Not one bit only: that can turn a repeat into another of the same text.
         *(
-            whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :]
-            for at in [-6, *rng.sample(range(99, 4000), 3)]
+            whole[:at] + bytes(one ^ 255 for one in whole[at : at + 4]) + whole[at + 4 :]
+            for at in [len(whole) - 8, *rng.sample(range(99, 4000), 3)]
         ),
         packed(lines[:-1]),
         packed(lines[: last_row + 1] + lines[last_row:]),

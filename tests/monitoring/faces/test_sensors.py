@@ -321,3 +321,10 @@ def test_another_returns_backlog_leaves_the_means_alone(bench):
     face.send(*(methane(start + 30 * at, 0.2, "T5") for at in range(720)))
     face.send(*poll(bench.now, 0.2))
     assert figures(face)["airborne_emission"] == pytest.approx(before, abs=0.02)
+
+
+def test_retiring_the_last_return_sensor_ends_the_derived_values(bench):
+    face = airway(bench)
+    face.send(*poll(bench.now, 0.3))
+    face.retire("T2")
+    assert (face.get()["warning"], face.get()["current"].keys()) == ("none", {"methane", "air_speed"})

@@ -123,6 +123,14 @@ def test_each_type_is_stored_in_its_factors_unit(mine, kind, sent, unit, factor,
     assert receipt["warning"] == warning, mine.faces()["1201工作面"]["reason"]
 
 
+def test_the_systems_own_alarm_counts_where_there_is_no_limit_to_judge_by(mine):
+    found = [
+        mine.send(mine.value(value, "1001", unit="", status=status))["warning"]
+        for value, status in ((1, 0), (0, 3), (1, 0))
+    ]
+    assert found == ["none", "orange", "none"]
+
+
 def test_water_files(mine):
     mine.send(["ZK01", 0, -120.5, 18], kind="CGKCDSS")
     mine.send(["YS01", 0, 35], kind="YSLCDSS")
