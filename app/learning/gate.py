@@ -87,15 +87,16 @@ def judge(candidate: HeldOut, active: HeldOut | None, newcomers: Newcomers | Non
     if not candidate.forward:
         return _compared(candidate, active)
     # No forward fold is fitted to the newest samples, so wrong labels there would do no visible harm.
-    foreseen = _foreseen(newcomers.take(newcomers.later), active) if newcomers else []
+    foreseen = _foreseen(newcomers, active) if newcomers else []
     if not active.forward:  # a test in time is the harder one, and would always lose
         return foreseen or [Criterion("new_scheme", True, say("learning_gate.new_scheme"))]
     return _compared(candidate, active) + foreseen
 
 
 def _foreseen(later: Newcomers, active: HeldOut) -> list[Criterion]:
-    """Fails if the active version was clearly more wrong than usual about a batch of later samples.
+    """Fails if the active version was clearly more wrong than usual about a batch of new samples.
 
+    Their dates play no part, as a ledger may come late, and one wrong date must not hide all that follow.
     It must also have done no better than a guess: a mine that changes slowly should still be learnt.
     """
     count = len(later.ids)

@@ -8,7 +8,7 @@ import numpy as np
 from app.learning.encoding import TrainingSet
 from app.learning.measures import losses, no_skill
 from app.learning.predictor import Predictor
-from app.methods.arrays import Bools, Floats, Ints
+from app.methods.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,6 @@ class Newcomers:
     loss: Floats
     blind: Floats
     """The loss of a guess from the version's own samples."""
-    later: Bools
-    """Whether it is dated no earlier than any of those."""
 
     @classmethod
     def of(cls, predictor: Predictor, samples: TrainingSet) -> Self:
@@ -31,8 +29,4 @@ class Newcomers:
             else estimates.probabilities
         )
         guess = np.tile(no_skill(old.y, old.weight, values.shape[1])[0], (len(y), 1))
-        later = samples.observed_at[new] >= np.nan_to_num(old.observed_at, nan=-np.inf).max()
-        return cls(samples.ids[new], y, losses(values, y), losses(guess, y), later)
-
-    def take(self, rows: Bools) -> Self:
-        return type(self)(self.ids[rows], self.y[rows], self.loss[rows], self.blind[rows], self.later[rows])
+        return cls(samples.ids[new], y, losses(values, y), losses(guess, y))

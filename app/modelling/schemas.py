@@ -28,7 +28,7 @@ class Model(Definition):
     rebuild_pending: bool
     active_version: int | None
     samples: SampleCounts = Field(description="For a mine's key, that mine's own.")
-    flags: list[Literal["demo_data", "no_skill", "learning_stalled"]]
+    flags: list[Literal["demo_data", "no_skill", "learning_stalled", "withdrawn_samples"]]
     refusals: int = Field(
         description="Versions that the gate has refused in a row. Two is `learning_stalled`."
     )
@@ -43,7 +43,9 @@ class TrackRecord(BaseModel):
     outcomes: int
     hazards: int = Field(description="Outcomes other than the safe level.")
     missed: int
+    caught: int
     false_alarms: int
+    quiet: int = Field(description="Safe outcomes that it had not warned of.")
     unassessed: int = Field(description="Outcomes of `unassessed` answers: neither caught, missed nor false.")
     treated: int = Field(description="Treated faces that stayed quiet. They count in no other figure.")
     miss_rate: float | None

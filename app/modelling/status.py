@@ -12,6 +12,7 @@ from app.modelling.predictions.history import recent_inputs
 from app.modelling.predictions.outcomes import track_record
 from app.modelling.samples.stores import LIVE, live_counts, stored_in
 from app.modelling.samples.tables import samples
+from app.modelling.training import versions
 from app.modelling.training.registry import Registry
 from app.platform.database import Row, in_parts
 from app.platform.paging import Page, Paging, page
@@ -51,12 +52,18 @@ def _view(registry: Registry, scope: Scope, model: Row) -> dict[str, Any]:
     with registry.database.read() as connection:
         counts = live_counts(connection, model, scope)
         suspects = _suspects(connection, model, scope) if stalled else []
+        learnt = served.active.predictor.samples.ids.tolist() if served.active else []
+        withdrawn = versions.withdrawn(connection, model.key, learnt)
+    if served.active and withdrawn:
+        rests_on = say("model_state.withdrawn", version=served.active.number, count=withdrawn)
+        reason = sentences(*filter(None, [reason, rests_on]))
     if stalled:
         reason = sentences(*filter(None, [reason, _stalled(model, suspects)]))
     flags = {
         "demo_data": served.demo,
         "no_skill": served.active and not served.active.predictor.default.skill,
         "learning_stalled": stalled,
+        "withdrawn_samples": withdrawn,
     }
     return served.definition.model_dump() | {
         "mine": model.mine,

@@ -5,6 +5,9 @@ import pytest
 
 from app.learning.build import build
 from app.learning.conformal import adapted_rate
+from app.learning.measures import HeldOutEstimates
+from app.learning.skill import has_skill
+from app.learning.trial import Trial
 from tests.learning.tables import GRADED, HAZARD, NUMBER, define, draw, samples
 
 BLENDED = ["weighted_bayes", "linear", "blend"]
@@ -78,3 +81,20 @@ def test_rolling_forward_through_a_drift_misses_fewer_than_a_threshold_that_igno
         return 1 - np.mean(caught)
 
     assert missed(dated=True) < 0.08 < missed(dated=False)
+
+
+def test_a_rising_share_of_hazards_is_no_skill_but_a_real_cause_still_is():
+    X, cause = draw(NUMBER, 600)
+    time, chance = np.arange(600), np.random.default_rng(1).random(600)
+    tables = [chance < 0.03 + 0.6 * (time / 600) ** 2, cause + time / 300 > 2]
+    reports = [build(define(), samples(X, y, observed_at=time), 0).report["evaluation"] for y in tables]
+    assert reports[0]["measures"]["auc"]["value"] > 0.6
+    assert [report["skill"] for report in reports] == [False, True]
+
+
+def test_twins_are_one_piece_of_evidence_for_skill():
+    face, each = np.arange(200) // 10, np.arange(200)
+    y, hazard = np.isin(face, [3, 8, 10, 13, 15, 17, 19]).astype(float), face / 40
+    estimates = HeldOutEstimates(np.c_[1 - hazard, hazard], hazard > 0.1)
+    trials = [Trial(each, y, np.ones(200), twins, each, face % 5, {}, {}) for twins in (each, face)]
+    assert [has_skill(trial, estimates) for trial in trials] == [True, False]

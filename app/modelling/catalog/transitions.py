@@ -138,6 +138,16 @@ def fail_rebuild(connection: sa.Connection, model: Row, why: Message) -> None:
     _update(connection, model, _said("failure", why) | {"failed_rebuilds": models.c.failed_rebuilds + 1})
 
 
+def stop_serving(connection: sa.Connection, model: Row) -> None:
+    """The active version learnt from withdrawn samples, and a rebuild has just found no successor."""
+    values = {"active_version": None} | _said("held", None) | _NOT_REFUSED | _SERVING_CHANGED
+    if model.accepted < definition_of(model).min_samples:
+        values |= _said("failure", None)
+    elif model.refit_version is not None:  # the store as a whole has not been tried
+        values |= _rebuild_owed()
+    _update(connection, model, values)
+
+
 def hold_version(connection: sa.Connection, model: Row, why: Message, suspects: list[int] | None) -> None:
     """`suspects` is None unless it was the gate that held it."""
     refused = _NOT_REFUSED if suspects is None else {"refusals": models.c.refusals + 1, "suspects": suspects}

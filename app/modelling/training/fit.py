@@ -33,7 +33,7 @@ class Candidate:
     contents: dict[artifacts.ArtifactKind, bytes]
     suspects: list[int] = field(default_factory=list)
     partial: bool = False
-    """It leaves out the newest samples, so another rebuild is owed."""
+    """It may leave out samples of the store, so another rebuild is owed."""
 
 
 @dataclass(frozen=True)
@@ -105,12 +105,17 @@ def _weights_of(version: Row) -> dict[int, int]:
     return dict(zip(version.samples["ids"], version.samples["weights"], strict=True))
 
 
+def _left_of(learnt: dict[int, int], current: dict[int, int]) -> dict[int, int]:
+    """A version's samples and weights, less what has been withdrawn."""
+    return {id: min(weight, current[id]) for id, weight in learnt.items() if id in current}
+
+
 def _waived(name: str, why: Message) -> Ruling:
     return Ruling([Criterion(name, True, why)])
 
 
 def fit(database: Database, model: Row) -> Candidate:
-    """From the store; or, if the model asks for a refit, from that version's own samples."""
+    """From the store; or, if the model asks for a refit, from what is left of that version's samples."""
     if model.refit_version is not None:
         return _refit(database, model)
     definition, active = rows.definition_of(model), None
@@ -128,7 +133,7 @@ def fit(database: Database, model: Row) -> Candidate:
             _waived("methods_changed", say("standing.methods_changed", method=active.method))
         )
     learnt = _weights_of(active)
-    left = {id: min(weight, weights[id]) for id, weight in learnt.items() if id in weights}
+    left = _left_of(learnt, weights)
     if left != learnt:
         return _after_withdrawal(database, model, fitted, left)
     yardstick = None
@@ -144,8 +149,13 @@ def _refit(database: Database, model: Row) -> Candidate:
         old = versions.find(
             connection, model.key, model.refit_version, *version_table.c["definition", "samples"]
         )
-    fitted = _fitted(database, model, Definition.model_validate(old.definition), _weights_of(old), old.seed)
-    return fitted.candidate(_waived("refit", say("standing.refit", version=old.number)))
+        definition, learnt = Definition.model_validate(old.definition), _weights_of(old)
+        left = _left_of(learnt, _current_weights(connection, model, definition))
+    if len(left) < definition.min_samples:
+        raise CannotLearn(say("model_state.too_few_left", version=old.number, count=len(left)))
+    why = say("standing.refit" if left == learnt else "model_state.refit_of_rest", version=old.number)
+    fitted = _fitted(database, model, definition, left, old.seed)
+    return replace(fitted.candidate(_waived("refit", why)), partial=left != learnt)
 
 
 def _after_withdrawal(database: Database, model: Row, fitted: _Fitted, left: dict[int, int]) -> Candidate:

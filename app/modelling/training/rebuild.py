@@ -33,9 +33,19 @@ def rebuild(database: Database, fit: Callable[[Row], Candidate], model_key: int)
         transitions.end_rebuild(connection, model, before)
         if isinstance(result, Candidate):
             _publish(connection, model, result)
-        else:
-            transitions.fail_rebuild(connection, model, result)
-            log.warning("The rebuild of %s failed: %s", model.id, result.en)
+            return
+        why = result.reason if isinstance(result, CannotLearn) else result
+        transitions.fail_rebuild(connection, model, why)
+        log.warning("The rebuild of %s failed: %s", model.id, why.en)
+        if isinstance(result, CannotLearn) and _serves_withdrawn(connection, model):
+            transitions.stop_serving(connection, model)
+
+
+def _serves_withdrawn(connection: sa.Connection, model: Row) -> bool:
+    if model.active_version is None:
+        return False
+    active = versions.find(connection, model.key, model.active_version, tables.versions.c.samples)
+    return versions.withdrawn(connection, model.key, active.samples["ids"]) > 0
 
 
 def _overtaken(before: Row, now: Row) -> bool:
@@ -46,8 +56,8 @@ def _overtaken(before: Row, now: Row) -> bool:
     )
 
 
-def _try(fit: Callable[[Row], Candidate], model: Row) -> Candidate | Message:
-    """The candidate, or why there is none."""
+def _try(fit: Callable[[Row], Candidate], model: Row) -> Candidate | CannotLearn | Message:
+    """The candidate, or why there is none: the samples allow none, or something broke."""
     for _ in range(ATTEMPTS):
         try:
             return fit(model)
@@ -56,7 +66,7 @@ def _try(fit: Callable[[Row], Candidate], model: Row) -> Candidate | Message:
         except UNAVAILABLE:
             raise  # it stays owed
         except CannotLearn as error:
-            return error.reason
+            return error
         except Exception as error:
             log.exception("The rebuild of %s raised", model.id)
             return say("standing.raised", error=f"{type(error).__name__}: {error}")

@@ -1,5 +1,6 @@
 """A model's versions. They never change; the model's row says which one serves."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ import sqlalchemy as sa
 from app.learning.encoding import encode_features
 from app.learning.predictor import Predictor
 from app.modelling.catalog.inputs import example_of
+from app.modelling.samples.stores import LIVE
+from app.modelling.samples.tables import samples
 from app.modelling.training import artifacts
 from app.modelling.training.tables import versions
 from app.platform.database import Row
@@ -38,6 +41,13 @@ def newest(connection: sa.Connection, model_key: int) -> int:
     """Its number, or 0."""
     query = sa.select(sa.func.max(versions.c.number)).where(versions.c.model_key == model_key)
     return connection.scalar(query) or 0
+
+
+def withdrawn(connection: sa.Connection, model_key: int, learnt: Iterable[int]) -> int:
+    """How many of a version's samples have been retired since."""
+    retired = sa.select(samples.c.id).where(samples.c.model_key == model_key, ~LIVE)
+    gone = set(connection.scalars(retired))
+    return len(gone.intersection(learnt)) if gone else 0
 
 
 def exercise(definition: Definition, predictor: Predictor) -> None:

@@ -31,6 +31,7 @@ def test_a_version_without_skill_never_reads_as_safe_and_earns_no_catch(service)
     ok(report(service, answers[0], outcome="yes"))
     record = ok(service.api.get(model))["track_record"]
     assert (record["hazards"], record["unassessed"], record["miss_rate"]) == (1, 1, None)
+    assert (record["missed"], record["caught"], record["quiet"]) == (0, 0, 0)
 
 
 def test_an_answer_says_when_it_is_an_upper_bound_or_as_published(service, trained_model):

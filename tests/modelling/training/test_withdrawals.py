@@ -1,7 +1,14 @@
 """A model learns from the right samples, and says when it has stopped learning."""
 
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from app.modelling.catalog.tables import models
+from app.modelling.samples.tables import samples as sample_table
+from app.modelling.training.tables import versions as version_table
 from tests.modelling.training.test_rebuilds import far, has_scikit_learn, versions
-from tests.service import cases, fitters, ok, wait_for
+from tests.service import ROW, cases, fitters, ok, wait_for
 
 
 def flipped(samples):
@@ -100,3 +107,66 @@ def test_two_refusals_are_shown_wherever_it_is_listed_with_each_mines_own_suspec
     entry = next(entry for entry in versions(service, model)[-1]["gate"] if entry["name"] == "error")
     assert entry["statistic"] > entry["threshold"] > entry["before"]
     assert ok(service.api.post(f"{model}/versions/3/activate"))["flags"] == ["no_skill"]
+
+
+def test_a_version_stops_serving_when_what_is_left_after_an_undo_cannot_be_learnt(service):
+    model = service.define()
+    upload(service, model, [one for one in cases(60) if one["outcome"] == "no"])
+    hazards = upload(service, model, [one for one in cases(40, seed=1) if one["outcome"] == "yes"])
+    assert service.settled(model)["status"] == "ready"
+    ok(service.api.delete(hazards))
+    state = service.settled(model)
+    assert (state["status"], state["active_version"]) == ("failed", None)
+    ok(service.api.post(f"{model}/predict", json={"features": ROW}), 409)
+
+
+def test_a_version_kept_by_hand_says_that_its_samples_were_withdrawn(service):
+    model = service.trained()
+    ok(service.api.patch(model, json={"promotion": "manual"}))
+    ok(service.api.delete(f"{model}/samples/1"))
+    state = service.settled(model)
+    assert (state["active_version"], state["flags"]) == (1, ["withdrawn_samples"])
+    assert "1 of its samples have been withdrawn" in state["status_reason"]
+    assert ok(service.api.post(f"{model}/versions/2/activate"))["flags"] == []
+
+
+def test_a_refit_after_an_upgrade_leaves_out_withdrawn_samples(own_service):
+    service = own_service.start()
+    mended, emptied = service.trained(cases(22)), service.define()
+    before = service.predict(mended)["probabilities"]
+    upload(service, mended, flipped(cases(60, seed=1)))
+    serve_newest(service, mended)
+    service.add(emptied, cases(22))
+    service.add(emptied, cases(20, seed=1))
+    service.settled(emptied)
+    service.stop()
+    # As the first release left them: the samples are retired, and their versions are still active.
+    engine = sa.create_engine(service.database_url or f"sqlite:///{service.data_dir / 'seamwatch.db'}")
+    with engine.begin() as connection:
+        for model, kept in ((mended, 22), (emptied, 10)):
+            row = models.c.id == model.removeprefix("/models/")
+            own = sample_table.c.model_key == connection.scalar(sa.select(models.c.key).where(row))
+            retired = sample_table.update().where(own, sample_table.c.id > kept)
+            connection.execute(retired.values(status="retired", retired_at=1.0))
+            connection.execute(models.update().where(row).values(accepted=kept, redundant=0))
+        connection.execute(version_table.update().values(libraries={}))
+    engine.dispose()
+    service.start()
+    assert service.settled(mended)["flags"] == []
+    assert service.predict(mended)["probabilities"] == before
+    state = service.settled(emptied)
+    assert (state["status"], state["active_version"]) == ("untrained", None)
+
+
+def test_a_wrong_batch_is_refused_though_it_is_dated_before_the_newest_sample(service):
+    def dated(batch, first):
+        start = datetime(2020, 1, 1, tzinfo=UTC)
+        days = (start + timedelta(days=first + at) for at in range(len(batch)))
+        return [one | {"observed_at": day.isoformat()} for one, day in zip(batch, days, strict=True)]
+
+    model = service.trained(dated(cases(200), 0) + dated(cases(1, seed=2), 400))
+    service.add(model, dated(flipped(cases(30, seed=1)), 200))
+    assert service.settled(model)["active_version"] == 1
+    assert "later_samples" in [
+        one["name"] for one in versions(service, model)[-1]["gate"] if not one["passed"]
+    ]

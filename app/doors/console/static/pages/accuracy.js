@@ -40,7 +40,7 @@ function heldOut({ evaluation, few_samples: few, alarm }) {
 function tradeOff(alarm) {
   const axis = (name) => ({ title: t(`measure.${name}`), tickformat: ".0%", hoverformat: ".1%", rangemode: "tozero" });
   return chart(t("accuracy.trade_off"),
-    t("accuracy.trade_off_about", { rate: percent(alarm.miss_rate), threshold: percent(alarm.threshold) }), [
+    t("accuracy.trade_off_about", { rate: percent(alarm.promised_miss_rate), threshold: percent(alarm.threshold) }), [
       line(t("accuracy.other_thresholds"), alarm.curve.map((point) => point.missed), alarm.curve.map((point) => point.false_alarms),
         { mode: "lines+markers", line: { color: FAINT }, cliponaxis: false }),
       line(t("accuracy.in_use"), [alarm.missed], [alarm.false_alarms],
@@ -76,8 +76,8 @@ function trackRecord({ track_record: record, target }) {
   const counted = (name, count, among) => [t(`measure.${name}`), `${count} / ${among}`];
   return card(t("record.title"), record.outcomes || record.treated ? figures([
     [t("record.outcomes"), record.outcomes],
-    target.safe && counted("missed", record.missed, record.hazards),
-    target.safe && counted("false_alarms", record.false_alarms, record.outcomes - record.hazards),
+    target.safe && counted("missed", record.missed, record.missed + record.caught),
+    target.safe && counted("false_alarms", record.false_alarms, record.false_alarms + record.quiet),
     ...["unassessed", "treated"].map((name) => record[name] > 0 && [t(`record.${name}`), record[name]]),
     ...["accuracy", "mae", "coverage"].map((name) => record[name] != null && [t(`measure.${name}`), shown(name, record[name])]),
   ]) : quiet(t("record.none")));
