@@ -60,4 +60,4 @@ def _share_below(scores: Floats, others: Floats, weight: Floats) -> Floats:
     """For each score, the share of the others that lie below it. A tie counts half."""
     order = np.argsort(others)
     ranked, below = others[order], np.r_[0, weight[order].cumsum()] / weight.sum()
-    return np.asarray(below[ranked.searchsorted(scores)] + below[ranked.searchsorted(scores, "right")]) / 2
+    return np.asarray((below[ranked.searchsorted(scores)] + below[ranked.searchsorted(scores, "right")]) / 2)

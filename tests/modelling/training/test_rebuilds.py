@@ -41,7 +41,7 @@ def test_the_same_samples_give_the_same_version_and_an_old_one_still_answers(ser
     assert (old["version"], new["version"], old["probabilities"]) == (1, 2, new["probabilities"])
 
 
-def test_a_failed_rebuild_leaves_the_old_version_serving_and_says_why(service):
+def test_a_failed_rebuild_says_why_and_new_samples_mend_it(service):
     samples = cases(60)
     hazards = [sample for sample in samples if sample["outcome"] == "yes"][:4]
     model = service.trained(hazards + [sample for sample in samples if sample["outcome"] == "no"])
@@ -50,7 +50,7 @@ def test_a_failed_rebuild_leaves_the_old_version_serving_and_says_why(service):
     state = service.settled(model)
     assert state["status"] == "failed"
     assert state["status_reason"]
-    assert service.predict(model)["version"] == state["active_version"]
+    assert state["active_version"] is None, "every hazard that it learnt from is withdrawn"
     service.add(model, hazards)
     assert service.settled(model)["status"] == "ready"
 
