@@ -124,10 +124,8 @@ def test_each_type_is_stored_in_its_factors_unit(mine, kind, sent, unit, factor,
 
 
 def test_the_systems_own_alarm_counts_where_there_is_no_limit_to_judge_by(mine):
-    found = [
-        mine.send(mine.value(value, "1001", unit="", status=status))["warning"]
-        for value, status in ((1, 0), (0, 3), (1, 0))
-    ]
+    sent = [mine.value(value, "1001", unit="", status=status) for value, status in ((1, 0), (0, 3), (1, 0))]
+    found = [mine.send(record, at=at)["warning"] for at, record in enumerate(sent)]
     assert found == ["none", "orange", "none"]
 
 
