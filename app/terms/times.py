@@ -52,6 +52,8 @@ def latest_meanings(moments: Sequence[datetime], zone: ZoneInfo, now: float, ahe
 
     The sender's clock may run `ahead`, unless some of its times show that this is a backlog.
     """
+    if all(one.tzinfo for one in moments):
+        return [one.timestamp() for one in moments]
     meanings = [(seconds(one, zone), seconds(one.replace(fold=1), zone)) for one in moments]
     backlog = any(first < second > now + ahead for first, second in meanings)
     by = now if backlog else now + ahead

@@ -164,7 +164,8 @@ def _with_prediction(sitting: Sitting) -> FaceSetup:
 def _replay(sitting: Sitting, readings: list[Reading]) -> None:
     sensors, said, now = sitting.evidence.sensors, sitting.evidence.said, sitting.now
     parts = [(sitting.setup, said, readings)]
-    if readings and readings[0].time < readings[-1].time and sitting.face.state.get("emission_top"):
+    meets_emission = not partners(EMISSIONS[0]).isdisjoint(one.factor for one in readings)
+    if meets_emission and readings[0].time < readings[-1].time and sitting.face.state.get("emission_top"):
         last = bisect_left(readings, readings[-1].time, key=_TIME)
         held = {name: [one for one in own if one["held"]] for name, own in said.items()}
         parts = [(_with_prediction(sitting), held, readings[:last]), (sitting.setup, said, readings[last:])]
