@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+from math import inf
 from operator import attrgetter
 
 from app.rules.checks import rule_factors, run_checks
@@ -23,14 +24,14 @@ from app.terms.definition import Factors
 # Until they are known, these count as true.
 _LOOSENING = {"structural_zone", *FLOOR_BREAKS}
 _CHECKED_TOGETHER = 200
-"""About this many readings are passed over at once if all are calm."""
+"""About this many readings, or one for each sensor, are passed over at once if all are calm."""
 
 
 def replay(
     sensors: Sensors, setup: FaceSetup, readings: Iterable[Reading], now: float
 ) -> Iterator[tuple[float, list[TracedReason]]]:
     """Hears readings that are in order of time. Yields each time with its reasons, but for calm stretches."""
-    for stretch in _stretches(readings):
+    for stretch in _stretches(readings, max(_CHECKED_TOGETHER, sum(map(len, sensors.values())))):
         if _calm(sensors, setup, stretch, now):
             for reading in stretch:
                 hear(sensors, setup, reading, now)
@@ -65,10 +66,10 @@ def _changes_nothing(sensors: Sensors, setup: FaceSetup, known: Factors, reading
     return True
 
 
-def _stretches(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+def _stretches(readings: Iterable[Reading], length: int) -> Iterator[list[Reading]]:
     stretch: list[Reading] = []
     for reading in readings:
-        if len(stretch) >= _CHECKED_TOGETHER and reading.time != stretch[-1].time:
+        if len(stretch) >= length and reading.time != stretch[-1].time:
             yield stretch
             stretch = []
         stretch.append(reading)
@@ -98,17 +99,23 @@ def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: 
     return not held and not sensor_reasons(sensors, setup, now)
 
 
-def needs_hindsight(sensors: Sensors, setup: FaceSetup, reading: Reading) -> bool:
-    """Whether the last words are too new to judge it: its own sensor's, or another factor's in its rule."""
-    _, factor, name, _, status = reading
-    if status not in ("ok", "over_range"):
-        return False
-    if is_overtaken(sensors, reading):
-        return (
-            factor in CHECK_FACTORS or status == "over_range" or bool(setup.rules_of(factor, name).thresholds)
-        )
-    others = (last for other in partners(factor) if other in sensors for last in sensors[other].values())
-    return any(last["measured"] > reading.time for last in others)
+def needing_hindsight(sensors: Sensors, setup: FaceSetup, readings: Iterable[Reading]) -> Iterator[Reading]:
+    """Those that the last words are too new to judge: their own sensor's, or a partner factor's."""
+
+    @cache
+    def partners_heard_to(factor: str) -> float:
+        others = (last for other in partners(factor) & sensors.keys() for last in sensors[other].values())
+        return max((last["measured"] for last in others), default=-inf)
+
+    for reading in readings:
+        time, factor, name, _, status = reading
+        if status not in ("ok", "over_range"):
+            continue
+        if not is_overtaken(sensors, reading):
+            if partners_heard_to(factor) > time:
+                yield reading
+        elif factor in CHECK_FACTORS or status == "over_range" or setup.rules_of(factor, name).thresholds:
+            yield reading
 
 
 @cache

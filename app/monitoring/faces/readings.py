@@ -27,7 +27,7 @@ from app.rules.evidence import Reading, Sensors, allow_for_clocks, each_sensor, 
 from app.rules.exceedances import statutory_reasons
 from app.rules.limits import EMISSIONS
 from app.rules.reasons import cause_of
-from app.rules.replay import Episode, look_back, needs_hindsight, partners, replay
+from app.rules.replay import Episode, look_back, needing_hindsight, partners, replay
 from app.rules.setup import DERIVED, FaceSetup
 from app.rules.values import worsen
 from app.terms.errors import FieldError, field_error, invalid, not_found
@@ -130,14 +130,15 @@ def _take_in(sitting: Sitting, stored: list[Reading], conflicting: list[Reading]
     known = {one[1:3] for one in stored} if conflicting else set()
     conflicting = [one for one in conflicting if one[1:3] in known or word_of(sensors, *one[1:3])]
     readings = sorted(stored + conflicting, key=_TIME)
-    late = [one for one in readings if needs_hindsight(sensors, setup, one)]
+    late = list(needing_hindsight(sensors, setup, readings))
     overtaken = [one for one in readings if is_overtaken(sensors, one)]
     # Only a sensor's last valid reading may meet another factor's newer one.
     last_valid = (
         {one[1:3]: one.time for one in readings if one.status in ("ok", "over_range")} if late else {}
     )
     superseded = {one for one in late if one.time < last_valid[one[1:3]]}
-    in_turn = [one for one in readings if not is_overtaken(sensors, one) and one not in superseded]
+    out_of_turn = superseded.union(overtaken)
+    in_turn = [one for one in readings if one not in out_of_turn] if out_of_turn else readings
     for reading in overtaken:
         hear(sensors, setup, reading, now)
     _replay(sitting, list(with_emission(sensors, sitting.evidence.emission, setup, in_turn)))
