@@ -59,12 +59,12 @@ def post(service, face, body):
 def cpu_seconds(service):
     """With those of a PostgreSQL server on this machine."""
     root = psutil.Process(service.process.pid)
-    servers = (
-        [one for one in psutil.process_iter(["name"]) if one.info["name"] == "postgres"]
-        if service.database_url
-        else []
+    own = {one.pid for one in [root, *root.children(recursive=True)]}
+    return sum(
+        sum(one.info["cpu_times"][:4])
+        for one in psutil.process_iter(["name", "cpu_times"])
+        if one.pid in own or (service.database_url and one.info["name"] == "postgres")
     )
-    return sum(sum(one.cpu_times()[:4]) for one in [root, *root.children(recursive=True), *servers])
 
 
 def one_pass(service, random, size, rounds):
