@@ -20,14 +20,18 @@ from app.doors.api.alerts import router as alerts
 from app.doors.api.audit import router as audit
 from app.doors.api.exchange import router as exchange
 from app.doors.api.faces import router as faces
+from app.doors.api.forecasts import router as forecasts
 from app.doors.api.gateway import Gateway
 from app.doors.api.health import router as health
 from app.doors.api.history import router as history
 from app.doors.api.keys import router as keys
 from app.doors.api.mines import router as mines
 from app.doors.api.models import router as models
+from app.doors.api.planning import router as planning
 from app.doors.api.predictions import router as predictions
+from app.doors.api.rounds import router as rounds
 from app.doors.api.samples import router as samples
+from app.doors.api.signs import router as signs
 from app.doors.api.versions import router as versions
 from app.doors.console.docs import ASSETS as DOCS_ASSETS
 from app.doors.console.routes import router as console
@@ -48,6 +52,10 @@ ROUTERS = (
     versions,
     faces,
     history,
+    forecasts,
+    signs,
+    rounds,
+    planning,
     alerts,
     mines,
     exchange,

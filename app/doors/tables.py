@@ -7,8 +7,11 @@ from app.modelling.samples import tables as samples
 from app.modelling.training import tables as training
 from app.monitoring import tables as faces
 from app.monitoring.alerts import tables as alerts
+from app.monitoring.forecasts import tables as forecasts
 from app.monitoring.history import tables as history
 from app.monitoring.intake import tables as intake
+from app.monitoring.rounds import tables as rounds
+from app.monitoring.signs import tables as signs
 from app.platform import tables as platform
 from app.platform.database import metadata
 
@@ -17,11 +20,14 @@ __all__ = [
     "alerts",
     "catalog",
     "faces",
+    "forecasts",
     "history",
     "intake",
     "metadata",
     "platform",
     "predictions",
+    "rounds",
     "samples",
+    "signs",
     "training",
 ]

@@ -36,6 +36,7 @@ faces = sa.Table(
     sa.Column("kind", sa.Text),
     # `assessment` is the last that was stored, and this the time of the last that was made.
     sa.Column("assessed_at", sa.Double, nullable=False, server_default="0", index=True),
+    sa.Column("advisories", Json),
     sa.Index(None, "mine", "key"),
 )
 

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing_extensions import TypedDict
 
 from app.rules import hazards, reasons
+from app.rules.advisories import Advisories, in_force
 from app.rules.checks import Check, run_checks, skipped_checks
 from app.rules.colours import RANK, Colour
 from app.rules.emission import EmissionRecord, no_record
@@ -46,6 +47,7 @@ class Evidence:
     """Each model's warnings when it last answered."""
     refusal: Refusal | None = None
     emission: EmissionRecord = field(default_factory=no_record)
+    advisories: Advisories = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def assess(
         for one in warnings
     ]
     watched, gaps = _gaps(evidence.sensors, setup, factors, advisers, checks)
-    found += gaps
+    found += [*gaps, *(one["reason"] for one in in_force(evidence.advisories, at))]
     return Assessment(
         reasons=sorted(found, key=lambda reason: -RANK[reason["warning"]]),
         notices=list(_notices(evidence, setup, factors, checks, at)),

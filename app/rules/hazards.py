@@ -44,6 +44,8 @@ def bears_on(reason: TracedReason, advisers: Mapping[str, Adviser]) -> set[str |
     definitions = {name: one.definition for name, one in advisers.items() if one.definition}
     if code == "check_exceeded":
         return {RULES[subject].hazard if subject in RULES else hazard_of(reason["sensors"][0][0])}
+    if code in ("forecast", "sign"):
+        return {hazard_of(reason["sensors"][0][0])}
     if code == "check_skipped":
         return {subject}
     if code.startswith("model_"):

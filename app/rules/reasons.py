@@ -16,6 +16,8 @@ ReasonCode = Literal[
     "check_exceeded",
     "model_warning",
     "over_range",
+    "forecast",
+    "sign",
     "factor_stale",
     "factor_faulty",
     "factor_missing",
@@ -59,7 +61,13 @@ class TracedReason(Reason):
     """Its value is too low, not too high."""
 
 
-_CAUSES = {"check_exceeded": "check", "model_warning": "model", "over_range": "over_range"}
+_CAUSES = {
+    "check_exceeded": "check",
+    "model_warning": "model",
+    "over_range": "over_range",
+    "forecast": "forecast",
+    "sign": "sign",
+}
 
 
 def cause_of(reason: Reason) -> str:
@@ -154,6 +162,12 @@ def model_warning(
         message = say("reason.model_strange", model=definition.titles)
     reason = _reason("model_warning", definition.id, colour, message)
     return reason | {"value": hazard, "limit": threshold, "model": definition.id}
+
+
+def advisory(
+    code: Literal["forecast", "sign"], subject: str, sensor: SensorId, colour: Colour, message: Message
+) -> TracedReason:
+    return _reason(code, subject, colour, message) | {"sensor": sensor[1], "sensors": [sensor]}
 
 
 def _listed(names: Sequence[str]) -> str:

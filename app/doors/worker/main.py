@@ -5,7 +5,6 @@ import secrets
 import signal
 import socket
 import threading
-from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from typing import NoReturn
@@ -16,7 +15,8 @@ from filelock import FileLock
 from app.access.scope import WHOLE_GROUP
 from app.doors.demo.faces import Simulation
 from app.doors.runtime import Runtime
-from app.doors.worker import deliveries, rebuilds
+from app.doors.worker import deliveries, forecasts, rebuilds, signs
+from app.doors.worker.queues import Duty
 from app.monitoring.history import sealing
 from app.platform import heartbeat, logs
 from app.platform.database import UNAVAILABLE, Database, sibling
@@ -27,7 +27,6 @@ from app.platform.settings import Settings
 # Set by hand, or DBOS would hash the code and strand the jobs of the release before. A job holds only an
 # id and reads the rest from the tables, so any release can run it.
 JOB_FORMAT = "1"
-Duty = tuple[Callable[[], object], float]
 
 
 def run(settings: Settings) -> NoReturn:
@@ -78,12 +77,15 @@ def _launch(runtime: Runtime, name: str) -> list[Duty]:
         (lambda: _take_over(database, name), heartbeat.BEAT_SECONDS),
         (lambda: sealing.seal_due(database), sealing.LOOK_SECONDS),
         (_forget_finished_jobs, 600),
+        *forecasts.register(runtime),
+        *signs.register(runtime),
     ]
     if runtime.settings.is_demo:
         duties.append((Simulation(runtime).run, 0.5))
     DBOS.launch()
     rebuilds.register_queue()
     deliveries.register_queue()
+    forecasts.register_queue()
     return duties
 
 

@@ -5,6 +5,9 @@ from contextlib import suppress
 
 from dbos import DBOS, SetEnqueueOptions, error
 
+Duty = tuple[Callable[[], object], float]
+"""What a thread of the worker does, and the seconds between."""
+
 
 def start_once(queue: str, job: Callable[[int], None], keys: Sequence[int]) -> None:
     """A key whose job waits or runs is passed over: it is asked for again for as long as it is owed."""

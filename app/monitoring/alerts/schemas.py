@@ -49,7 +49,9 @@ class _About(BaseModel):
     mine: str
     face: str
     face_name: str
-    cause: str = Field(description="`check:RULE`, `model:ID`, `over_range:FACTOR` or `unassessed`.")
+    cause: str = Field(
+        description="`check:RULE`, `model:ID`, `over_range:FACTOR`, `forecast:FACTOR`, `sign:KIND` or `unassessed`."
+    )
     message: str
     message_zh: str
     reasons: list[Reason]

@@ -18,6 +18,7 @@ from app.monitoring.faces.opinions import Counsel, answered
 from app.monitoring.faces.vocabulary import Vocabulary
 from app.monitoring.tables import assessments, face_models, faces
 from app.platform.database import Row, to_json
+from app.rules.advisories import Advice, Advisory, in_force
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Assessment, Evidence, assess
 from app.rules.colours import Colour
 from app.rules.evidence import CLOCK_SLACK_SECONDS, allow_for_clocks, each_sensor, fresh_until
@@ -26,7 +27,7 @@ from app.rules.setup import FaceSetup
 from app.rules.values import current, fresh_values
 from app.rules.working import working
 
-Trigger = Literal["readings", "change", "silence", "model"]
+Trigger = Literal["readings", "change", "silence", "model", "advice"]
 RETRY_SECONDS = 5.0
 _BRIEF = ("id", "version", "warning", "label", "hazard", "value")
 _UPDATE = faces.update().where(faces.c.key == sa.bindparam("face_key"))
@@ -48,7 +49,9 @@ class Sitting:
         self._together = together
         self.connection, self.face, self.vocabulary, self.setup = connection, face, vocabulary, setup
         self._counsel, self._caller, self.now = counsel, caller, time.time()
-        self.evidence = Evidence(face.sensors, face.said or {}, face.refusal)
+        self.evidence = Evidence(
+            face.sensors, face.said or {}, face.refusal, advisories=face.advisories or {}
+        )
         if face.emission:
             self.evidence.emission = face.emission
         allow_for_clocks(face.sensors, setup, (), self.now)
@@ -66,6 +69,12 @@ class Sitting:
             return "change"
         clock_set_back = face.assessed_at > self.now + CLOCK_SLACK_SECONDS
         return "silence" if clock_set_back or (face.due_at or inf) <= self.now else None
+
+    def advise(self, kind: Advice, advisories: list[Advisory], at: float | None = None) -> None:
+        """They take the place of the face's others of this kind. `at` is the time of their readings."""
+        if advisories != self.evidence.advisories.get(kind, []):
+            self.evidence.advisories = {**self.evidence.advisories, kind: advisories}
+            self.assess("advice", at, advisories=self.evidence.advisories)
 
     def assess(
         self, trigger: Trigger, at: float | None = None, record: bool = False, **columns: Any
@@ -134,6 +143,7 @@ class Sitting:
         fresh = min((end for end in ends if end > now), default=None)
         if evidence.refusal and now < (noticed_until := evidence.refusal["time"] + REFUSAL_NOTICE_SECONDS):
             due.append(noticed_until)
+        due += [one["until"] for one in in_force(evidence.advisories, now)]
         columns |= {
             "assessed_at": now,
             "sensors": evidence.sensors,

@@ -9,6 +9,7 @@ import { ago, columnsOf, list, time, title, value } from "../format.js";
 import { keepCurrent, update } from "../live.js";
 import { link, mixed, ownerTag } from "../mines.js";
 import { limitLines, sensorButton, sensorWords } from "../sensors.js";
+import { showSigns } from "../signs.js";
 import { drawTrends } from "../trends.js";
 
 const here = path`/faces/${context.id}`;
@@ -54,6 +55,7 @@ async function showTrends() {
   const trend = await get(`${here}/trend`, { since: new Date(now() - 1000 * RANGES[range]).toISOString(), points: TREND_POINTS, by: "sensor" });
   fill(byId("trend-problem"));
   if (wanted === range) await drawTrends(byId("trends"), trend, face);
+  await showSigns(byId("signs"), face);
 }
 
 function changeLine([place, [before, after]]) {
