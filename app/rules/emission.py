@@ -6,18 +6,21 @@ takes the mean, and k from hourly means, so the few minutes after a blast hardly
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from math import inf, nextafter
 from operator import attrgetter
 
 from typing_extensions import TypedDict
 
-from app.rules.evidence import Reading, Sensors, each_sensor, fresh_until, word_of
+from app.rules.evidence import TRUE_STATUSES, Reading, Sensors, each_sensor, fresh_until, word_of
 from app.rules.factors import CHECK_FACTORS
 from app.rules.reasons import SensorId
 from app.rules.setup import DERIVED as DERIVED
 from app.rules.setup import FaceSetup
 
+DERIVED_FACTORS = ("air_supply", "airborne_emission", "emission_unevenness")
 HOUR, DAY_HOURS, MONTH_DAYS = 3600, 24, 30
-_FIRST_WEIGHT, _LONGEST_WEIGHT = 30.0, 300.0
+FIRST_WEIGHT, LONGEST_WEIGHT = 30.0, 300.0
+"""In seconds. An instant weighs as much as the time since the one before."""
 
 
 class EmissionRecord(TypedDict):
@@ -35,44 +38,56 @@ def no_record() -> EmissionRecord:
 def with_emission(
     sensors: Sensors, record: EmissionRecord, setup: FaceSetup, readings: Iterable[Reading]
 ) -> Iterator[Reading]:
-    """Readings in order of time and newer than the last words, each instant with its derived ones."""
-    roles = _roles(setup)
+    """Readings in order of time and newer than their sensors' last words, each instant with its derived ones.
+
+    One that is behind another sensor, as a hand-read one often is, counts from the newest instant on.
+    """
+    roles = roles_of(setup)
     if "return" not in roles.values():
         yield from readings
         return
+    words = {sensor: last for sensor, last in each_sensor(sensors) if role_of(roles, sensor)}
     latest = {
-        sensor: (last["time"], last["value"] if last["status"] == "ok" else None)
-        for sensor, last in each_sensor(sensors)
+        sensor: (last["time"], last["value"] if last["status"] in TRUE_STATUSES else None)
+        for sensor, last in words.items()
     }
     live = {
-        sensor[0]: fresh_until(setup, sensor, last)
-        for sensor, last in each_sensor(sensors)
-        if sensor[1] == DERIVED and last["status"] == "ok"
+        factor: fresh_until(setup, (factor, DERIVED), last)
+        for factor in DERIVED_FACTORS
+        if (last := word_of(sensors, factor, DERIVED)) and last["status"] == "ok"
     }
+    reached = max((last["heard"] for last in words.values()), default=0)
     if mean := word_of(sensors, "airborne_emission", DERIVED):
-        reached = min(mean["measured"], mean["heard"])
+        reached = max(reached, min(mean["measured"], mean["heard"]))
     else:  # it was retired, or went with the section that it rested on
-        reached, record["hours"] = 0, []
+        record["hours"] = []
+
+    def derive(time: float) -> Iterator[Reading]:
+        derived = _derived(record, setup, time, _fresh(latest, roles, setup, time))
+        # What can no longer be worked out must pass no check for the rest of its time.
+        for factor in live.keys() - derived.keys():
+            if live.pop(factor) > time:
+                yield Reading(time, factor, DERIVED, None, "fault")
+        for factor, value in derived.items():
+            live[factor] = time + setup.rules_of(factor, DERIVED).stale_after
+            yield derived_reading(time, factor, value)
+
+    owed, time = False, 0.0
     for time, together in groupby(readings, key=attrgetter("time")):
         concerned = False
         for reading in together:
             yield reading
             sensor = reading.factor, reading.sensor
-            if reading.status != "calibrating" and _role(roles, sensor):
-                latest[sensor], concerned = (time, reading.value if reading.status == "ok" else None), True
-        if concerned and time >= reached:
-            derived = _derived(record, setup, time, _fresh(latest, roles, setup, time))
-            # What can no longer be worked out must pass no check for the rest of its time.
-            lost = (factor for factor, until in live.items() if factor not in derived and until > time)
-            yield from (Reading(time, factor, DERIVED, None, "fault") for factor in lost)
-            for factor, value in derived.items():
-                yield Reading(
-                    time, factor, DERIVED, round(min(value, CHECK_FACTORS[factor].bounds[1]), 4), "ok"
-                )
-            live = {factor: time + setup.rules_of(factor, DERIVED).stale_after for factor in derived}
+            if reading.status != "calibrating" and role_of(roles, sensor):
+                latest[sensor] = time, reading.value if reading.status in TRUE_STATUSES else None
+                concerned = True
+        if concerned and not (owed := time < reached):
+            yield from derive(time)
+    if owed:  # just after the derived values that it replaces
+        yield from derive(nextafter(max(reached, time), inf))
 
 
-def _roles(setup: FaceSetup) -> dict[SensorId, str]:
+def roles_of(setup: FaceSetup) -> dict[SensorId, str]:
     return {
         (one.factor, name): one.position
         for name, one in setup.sensors.items()
@@ -80,7 +95,8 @@ def _roles(setup: FaceSetup) -> dict[SensorId, str]:
     }
 
 
-def _role(roles: dict[SensorId, str], sensor: SensorId) -> str | None:
+def role_of(roles: dict[SensorId, str], sensor: SensorId) -> str | None:
+    """`return`, `intake`, `air_speed` or `air_supply`, if emission rests on it."""
     return (
         sensor[0] if sensor[0] in ("air_speed", "air_supply") and sensor[1] != DERIVED else roles.get(sensor)
     )
@@ -94,7 +110,7 @@ def _fresh(
 ) -> dict[str, list[float]]:
     values: dict[str, list[float]] = {}
     for sensor, (time, value) in latest.items():
-        role = _role(roles, sensor)
+        role = role_of(roles, sensor)
         if role and value is not None and time + setup.rules_of(*sensor).stale_after > at:
             values.setdefault(role, []).append(value)
     return values
@@ -112,23 +128,35 @@ def _derived(
     if flows and "return" in values:
         gained = max(max(values["return"]) - min(values.get("intake", [0.0])), 0.0)
         _add(record, time, gained / 100 * max(flows))
-        derived |= {"airborne_emission": _mean(record["hours"]), "emission_unevenness": _unevenness(record)}
+        derived |= means(record)
     return derived
+
+
+def means(record: EmissionRecord) -> dict[str, float]:
+    return {"airborne_emission": _mean(record["hours"]), "emission_unevenness": _unevenness(record)}
+
+
+def derived_reading(time: float, factor: str, value: float) -> Reading:
+    return Reading(time, factor, DERIVED, round(min(value, CHECK_FACTORS[factor].bounds[1]), 4), "ok")
 
 
 def _add(record: EmissionRecord, time: float, emission: float) -> None:
     since = time - record["time"]
-    weight = min(since, _LONGEST_WEIGHT) if since > 0 and record["hours"] else _FIRST_WEIGHT
-    hour, hours = time // HOUR, record["hours"]
+    weight = min(since, LONGEST_WEIGHT) if since > 0 and record["hours"] else FIRST_WEIGHT
+    add_to_hour(record, time // HOUR, weight, weight * emission)
+    record["time"] = time
+
+
+def add_to_hour(record: EmissionRecord, hour: float, seconds: float, gas: float) -> None:
+    hours = record["hours"]
     if hours and hours[-1][0] // DAY_HOURS < hour // DAY_HOURS:
         _finish_day(record, hours[-1][0] // DAY_HOURS, hour // DAY_HOURS)
     if not hours or hours[-1][0] < hour or hours[-1][0] > hour + 1:  # the last: a clock was set back
         hours = record["hours"] = [one for one in hours if hour - DAY_HOURS < one[0] < hour] + [
             [hour, 0.0, 0.0]
         ]
-    hours[-1][1] += weight
-    hours[-1][2] += weight * emission
-    record["time"] = time
+    hours[-1][1] += seconds
+    hours[-1][2] += gas
 
 
 def _finish_day(record: EmissionRecord, day: float, today: float) -> None:

@@ -9,7 +9,11 @@ from app.rules.reasons import SensorId, TracedReason
 from app.rules.setup import FaceSetup, SensorRules
 from app.terms.definition import Feature
 
-Status = Literal["ok", "calibrating", "fault", "over_range"]
+SentStatus = Literal["ok", "calibrating", "fault", "over_range"]
+Status = Literal[SentStatus, "system_alarm"]
+"""`system_alarm` is a true value that the monitoring system alarms on, where no limit here can judge it."""
+TRUE_STATUSES = ("ok", "system_alarm")
+VALID_STATUSES = (*TRUE_STATUSES, "over_range")
 CLOCK_SLACK_SECONDS = 30
 """A time this far ahead of ours came from a clock that was wrong."""
 TRAIL_STEPS = 24
@@ -40,6 +44,8 @@ class LastWord(TypedDict):
     """What it helped to show while it was down. They stand until it has a newer valid value."""
     off_scale: NotRequired[bool]
     """Whether its fault is an impossible value on the dangerous side, which no calm sensor outweighs."""
+    alarmed: NotRequired[bool]
+    """Whether its last valid value came with the monitoring system's alarm."""
     peak: NotRequired[float]
     """Its highest value since it was last below its restore figure."""
     trail: NotRequired[list[list[float]]]
@@ -48,7 +54,7 @@ class LastWord(TypedDict):
 
 Sensors = dict[str, dict[str, LastWord]]
 """By factor, then by name."""
-SensorState = Literal["ok", "over_range", "stale", "faulty"]
+SensorState = Literal["ok", "calibrating", "over_range", "stale", "faulty"]
 
 
 def each_sensor(sensors: Sensors) -> Iterator[tuple[SensorId, LastWord]]:
@@ -67,7 +73,7 @@ def possible(feature: Feature, value: float) -> bool:
 def valid_value(feature: Feature, reading: Reading) -> float | None:
     if reading.status == "over_range" and reading.value is not None and possible(feature, reading.value):
         return reading.value
-    return reading.value if reading.status == "ok" else None
+    return reading.value if reading.status in TRUE_STATUSES else None
 
 
 def worse(feature: Feature, one: float, other: float) -> float:
@@ -97,8 +103,10 @@ def hear(sensors: Sensors, setup: FaceSetup, reading: Reading, now: float) -> No
         value = worse(feature, known[0], known[-1]) if known else None
     if time > last["measured"]:
         last["measured"], last["over_range"], last["holds"] = time, False, []
+        last.pop("alarmed", None)
     last["value"] = value
-    last["over_range"] |= status == "over_range"
+    if status != "ok":
+        last["over_range" if status == "over_range" else "alarmed"] = True
     if value is not None:
         _remember(last, setup.rules_of(factor, name), time, value)
 
@@ -156,9 +164,14 @@ def _is_safer(setup: FaceSetup, reading: Reading, last: LastWord) -> bool:
     if reading.status != "ok" or reading.value is None or last["value"] is None:
         return False
     return (
-        last["over_range"]
+        is_marked(last)
         or worse(setup.features[reading.factor], reading.value, last["value"]) != reading.value
     )
+
+
+def is_marked(last: LastWord) -> bool:
+    """Whether its status is a warning, whatever its value."""
+    return last["over_range"] or "alarmed" in last
 
 
 def is_overtaken(sensors: Sensors, reading: Reading) -> bool:
@@ -171,11 +184,14 @@ def fresh_until(setup: FaceSetup, sensor: SensorId, last: LastWord) -> float:
 
 
 def state_of(setup: FaceSetup, sensor: SensorId, last: LastWord, at: float) -> SensorState:
+    """While it is `calibrating`, its earlier value is still used, until that goes stale."""
     if last["status"] == "fault":
         return "faulty"
     if fresh_until(setup, sensor, last) <= at:
         return "stale"
-    return "over_range" if last["status"] == "over_range" else "ok"
+    if last["status"] == "over_range":
+        return "over_range"
+    return "calibrating" if last["calibrated"] > last["time"] else "ok"
 
 
 def is_down(setup: FaceSetup, sensor: SensorId, last: LastWord, at: float) -> bool:

@@ -65,8 +65,12 @@ def statutory_reasons(sensors: Sensors, setup: FaceSetup, at: float) -> list[Tra
     found = {
         identity(one): one for one in (*exceeded_checks(sensors, setup, at), *_over_range(sensors, setup, at))
     }
-    for own in sensors.values():
-        for last in own.values():
+    for factor, own in sensors.items():
+        for name, last in own.items():
+            if "alarmed" in last and factor in setup.features:
+                alarm = reasons.system_alarm(setup.features[factor], name)
+                down = is_down(setup, (factor, name), last, at)
+                found.setdefault(identity(alarm), reasons.held(alarm) if down else alarm)
             for hold in last["holds"]:
                 found.setdefault(identity(hold), hold)
     return list(found.values())

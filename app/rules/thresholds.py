@@ -30,6 +30,9 @@ class SensorLimits(Strict):
     low: Number | None = None
     high_cutoff: Number | None = Field(None, description="Red, where `high` is orange.")
     low_cutoff: Number | None = None
+    restore: Number | None = Field(
+        None, description="An upper limit that is reached stands until below this."
+    )
     rate: RateLimit | None = None
 
     @model_validator(mode="after")
@@ -99,8 +102,24 @@ HAZARD_OF: dict[str, Hazard] = {
 
 def thresholds(factor: str, sensor: SensorSetup | None, kind: FaceKind | None) -> tuple[Threshold, ...]:
     statutory = list(_statutory(factor, sensor.position if sensor else None, kind))
-    own = _own(sensor.limits) if sensor and sensor.limits else ()
-    return (*statutory, *(one for one in own if not any(_implies(law, one) for law in statutory)))
+    if not (sensor and sensor.limits):
+        return tuple(statutory)
+    own = (one for one in _own(sensor.limits) if not any(_implies(law, one) for law in statutory))
+    lines = sorted([*statutory, *own], key=lambda one: one.colour == "blue")  # advice comes last
+    return tuple(_restored_below(sensor.limits.restore, lines))
+
+
+def _restored_below(own: float | None, lines: list[Threshold]) -> list[Threshold]:
+    """A sensor has one restore figure, the stricter of its own and the statute's. Advice has none."""
+    if own is None:
+        return lines
+    restore = min([own, *(one.restore for one in lines if one.restore is not None)])
+    return [
+        one._replace(restore=restore)
+        if one.side == "high" and one.colour != "blue" and restore < one.limit
+        else one
+        for one in lines
+    ]
 
 
 def _statutory(factor: str, position: Position | None, kind: FaceKind | None) -> Iterator[Threshold]:

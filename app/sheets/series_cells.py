@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from app.sheets.cells import as_flag, fold, parser, quoted, text_of, unit_of
 from app.sheets.errors import Unreadable
 from app.sheets.grid import Cell
-from app.sheets.times import clock, time_parser
+from app.sheets.times import clock, time_parser, with_fraction
 from app.terms.definition import Feature
 from app.terms.messages import Message, say
 
@@ -24,6 +24,7 @@ _SPELLINGS = {
     "calibrating": "calibrating|calibration|标校|标校中|调校|校准|校验",
     "fault": "fault|faulty|error|bad|offline|故障|传感器故障|分站故障|断线|通讯中断|通信中断|负漂",
     "over_range": "over_range|overflow|超量程|上溢",
+    "system_alarm": "system_alarm|系统报警",
 }
 STATUS_WORDS = list(_SPELLINGS)
 _LONE_DIGIT = re.compile(r"(?<=[- ])(?=\d\b)")
@@ -85,7 +86,7 @@ def _plain(cell: Cell) -> datetime | None:
     """The forms that machines write, at a fifth of the cost of the ledgers' parser."""
     if not _starts_with_year(cell):
         return None
-    text = str(cell).replace("/", "-")
+    text = with_fraction(str(cell).replace("/", "-"))
     try:
         return datetime.fromisoformat(text if len(text) > 18 else _LONE_DIGIT.sub("0", text))
     except ValueError:

@@ -19,6 +19,7 @@ _NAMED_MONTH = re.compile(
 )
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = re.compile(r"(上午|下午)?\s*(\d\d?)[:时点](?:(\d\d?)[:分]?(?:(\d\d?(?:\.\d+)?)秒?)?)?\s*(am|pm)?")
+_MILLISECONDS = re.compile(r"(\d:\d\d?:\d\d?):(\d{1,3})(?!\d)")
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 # Day numbers for 1954 to 2064, so that a year or a count is not taken for one.
 _EXCEL_DAYS = re.compile(r"[2-5]\d{4}(\.\d+)?")
@@ -26,9 +27,16 @@ _RUN_TOGETHER = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")
 _DATE_HEADER = re.compile(r"(日期|时间|(\b|_)date)$", re.IGNORECASE)
 
 
+def with_fraction(text: str) -> str:
+    """A number after a third colon counts milliseconds, so 09:58:03:7 is 09:58:03.007."""
+    return (
+        _MILLISECONDS.sub(lambda found: f"{found[1]}.{found[2]:0>3}", text) if text.count(":") > 2 else text
+    )
+
+
 def clock(cell: Cell) -> timedelta | None:
     """The time of day, if that is all that the cell holds."""
-    match = _CLOCK.fullmatch(narrow(cell).lower())
+    match = _CLOCK.fullmatch(with_fraction(narrow(cell).lower()))
     if not match:
         return None
     hour, minute, second = int(match[2]), int(match[3] or 0), float(match[4] or 0)
@@ -83,7 +91,7 @@ def time_parser(cells: Iterable[Cell], zone: tzinfo) -> Callable[[Cell], datetim
             elif is_gap(cell):
                 return None
             else:
-                moment = _written(narrow(cell), day_first)
+                moment = _written(with_fraction(narrow(cell)), day_first)
             if 1900 <= moment.year < 3000:
                 return moment if moment.tzinfo else moment.replace(tzinfo=zone)
         raise Unreadable(say("sheet_cell.not_a_date", cell=quoted(cell)))

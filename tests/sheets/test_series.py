@@ -1,5 +1,6 @@
 import random
 from contextlib import suppress
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,6 +10,7 @@ from app.rules.factors import SENSED_FACTORS
 from app.sheets.errors import SheetError
 from app.sheets.files import LedgerFile
 from app.sheets.series import read_series
+from app.sheets.series_cells import parse_times
 from app.sheets.series_layout import KnownSensor
 
 SENSORS = [KnownSensor("T1", SENSED_FACTORS["methane"]), KnownSensor("M", SENSED_FACTORS["production"])]
@@ -62,3 +64,14 @@ def test_a_damaged_table_is_read_in_part_or_refused_and_gives_no_zero(table):
                 assert (column.values[column.statuses == 0] > 0).all()
                 read += len(column.rows)
     assert read > 400
+
+
+@pytest.mark.parametrize(("written", "fraction"), [(":7", 0.007), (":70", 0.07), (":700", 0.7), (".7", 0.7)])
+@pytest.mark.parametrize(
+    ("date", "clock"), [("2024-05-13", "09:58:03"), ("2024/5/13", "9:58:3"), ("2024年5月13日", "9:58:03")]
+)
+def test_a_number_after_a_third_colon_counts_milliseconds(date, clock, written, fraction):
+    zone = ZoneInfo("Asia/Shanghai")
+    expected = datetime(2024, 5, 13, 9, 58, 3, tzinfo=zone).timestamp() + fraction
+    for columns in (([f"{date} {clock}{written}"], None), ([date], [clock + written])):
+        assert parse_times(*columns, zone).numbers.tolist() == pytest.approx([expected], abs=1e-6, rel=0)

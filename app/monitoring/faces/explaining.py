@@ -1,30 +1,37 @@
 """How a face stood at a past moment, and why."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from math import inf
 from typing import Any
 
 import sqlalchemy as sa
 
 from app.access.scope import Scope
-from app.monitoring.faces import history
+from app.modelling.training import versions
+from app.modelling.training.registry import ServedModel
+from app.monitoring.alerts.raising import SERVICE
+from app.monitoring.faces import derived, history
 from app.monitoring.faces.lead_up import lead_up
+from app.monitoring.faces.opinions import answered
 from app.monitoring.faces.setups import setup_of
 from app.monitoring.faces.views import limit_lines
-from app.monitoring.faces.vocabulary import described, look_up
+from app.monitoring.faces.vocabulary import Vocabulary, described, look_up
 from app.monitoring.faces.watch import Watch, find
-from app.monitoring.history import queries, rows
+from app.monitoring.history import queries, rows, store
 from app.monitoring.history.series import EMPTY, readings_of
 from app.platform.database import Row
+from app.rules import emission
 from app.rules.checks import Check
 from app.rules.evidence import CLOCK_SLACK_SECONDS, Reading, Sensors, each_sensor, hear, no_word, state_of
-from app.rules.limits import RULES
+from app.rules.limits import EMISSIONS, RULES
 from app.rules.reasons import Reason, SensorId, cause_of
-from app.rules.setup import FaceSetup
-from app.rules.values import typed
+from app.rules.setup import DERIVED, FaceSetup
+from app.rules.values import current, typed
 from app.rules.working import working
-from app.terms.errors import invalid_field
+from app.terms.errors import Problem, invalid_field
 from app.terms.messages import say
 
 
@@ -42,17 +49,23 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         last = history.shown(connection, face.key, [stored])[0] if stored else None
     # Imported history may be older than the face.
     then = changes[-1].setup if changes else face.setup
-    setup = setup_of(then, look_up(watch.registry, face.mine, then["models"]), face.grade)
+    vocabulary = look_up(watch.registry, face.mine, then["models"])
+    setup = setup_of(then, vocabulary, face.grade)
     with rows.snapshot(watch.database) as connection:
         sensors, newest = _evidence(connection, face.key, setup, changes, at)
-    found = working(sensors, setup, None, at)
+        for reading in _derived(connection, face.key, setup, sensors, changes, at):
+            hear(sensors, setup, reading, at)
+    served = _as_served(watch, vocabulary, last["answers"] if last else {}, at)
+    found = working(sensors, setup, _emission_top(watch, face, served, sensors, setup, at), at)
     standing = last if last and (last["until"] is None or at < last["until"]) else None
-    recalled = _emission_checks(standing["reasons"] if standing else [])
-    current = {}
+    exceeded = {one["rule"] for one in found.checks if one["exceeded"]}
+    reasons = standing["reasons"] if standing else []
+    recalled = _emission_checks([one for one in reasons if one["subject"] not in exceeded])
+    shown = {}
     for name, factor in found.factors.items():
         value, sensor, measured, _ = factor.shown or (None, None, 0, False)
         own = {"state": factor.state, "value": value, "sensor": sensor, "time": measured or None}
-        current[name] = described(setup.features[name]) | own | {"limit": found.limits.get(name)}
+        shown[name] = described(setup.features[name]) | own | {"limit": found.limits.get(name)}
     return {
         "at": at,
         "warning": standing["warning"] if standing else "unassessed",
@@ -70,14 +83,14 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
             }
             for sensor, word in each_sensor(sensors)
         ],
-        "current": current,
+        "current": shown,
         "checks": [*recalled.values(), *(one for one in found.checks if one["rule"] not in recalled)],
         "skipped": [one for one in found.skipped if one["rule"] not in recalled],
     }
 
 
 def _emission_checks(reasons: Sequence[Reason]) -> dict[str, Check]:
-    """As the face exceeded them. Without its derived and predicted emission, a survey could pass them."""
+    """As the face exceeded them, for when the model or the readings that it went by are gone."""
     return {
         rule: {
             "rule": rule,
@@ -112,6 +125,49 @@ def _evidence(
             hear(sensors, setup, reading, at)
             newest[sensor] = reading
     return sensors, newest
+
+
+def _derived(
+    connection: sa.Connection,
+    face_key: int,
+    setup: FaceSetup,
+    sensors: Sensors,
+    changes: Sequence[Row],
+    at: float,
+) -> list[Reading]:
+    roles = emission.roles_of(setup)
+    if "return" not in roles.values():
+        return []
+    sources = [sensor for sensor, _ in each_sensor(sensors) if emission.role_of(roles, sensor)]
+    resized = (one.time for one in changes if one.action == "changed" and "section_m2" in one.changed)
+    since = max(derived.month_before(at), _forgotten_at(changes, DERIVED), *resized)
+    factors, names = zip(*sources, strict=True)
+    stored = store.load(connection, rows.Excerpt(face_key, since, at, factors, names))
+    return list(derived.past_readings(setup, {one: stored[one] for one in sources if one in stored}))
+
+
+def _as_served(watch: Watch, vocabulary: Vocabulary, answers: Mapping[str, Any], at: float) -> Vocabulary:
+    """With only the models of emission, each in the version that answered then, if that still opens."""
+    models: dict[str, ServedModel | None] = {}
+    for name, answer in answers.items():
+        if (served := vocabulary.models.get(name)) and served.definition.target.name in EMISSIONS:
+            with suppress(Problem):
+                with watch.database.read() as connection:
+                    made = versions.find(connection, served.key, answer["version"]).created_at
+                if made <= at:  # or else it is of a later model of that name
+                    version = watch.registry.version(served, answer["version"])
+                    models[name] = replace(served, active=version, _choices={})
+    return replace(vocabulary, models=models)
+
+
+def _emission_top(
+    watch: Watch, face: Row, vocabulary: Vocabulary, sensors: Sensors, setup: FaceSetup, at: float
+) -> float | None:
+    silent, asked = watch.counsel.prepare(
+        face, vocabulary, current(sensors, setup, at), setup.limits, SERVICE
+    )
+    advisers = answered(silent, asked, watch.counsel.foresee(asked, {"rows": {}}))
+    return max((top for one in advisers.values() if (top := one.emission_top) is not None), default=None)
 
 
 def _forgotten_at(changes: Sequence[Row], name: str) -> float:

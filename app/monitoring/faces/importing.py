@@ -19,11 +19,12 @@ from app.monitoring.history import backfill
 from app.monitoring.history.sealing import brief_write
 from app.monitoring.history.series import (
     CODES,
+    DAY,
     FAULT,
-    OK,
     Series,
     alike,
     is_taken,
+    is_true,
     is_valid,
     readings_of,
     series_of,
@@ -120,14 +121,12 @@ def _by_sensor(
         rows, times, values, words = (
             np.concatenate(one) for one in zip(*(part[3:] for part in own), strict=True)
         )
-        feature, codes = features[sensor[0]], _CODES[words]
+        feature = features[sensor[0]]
         low, high = feature.bounds
         possible = np.isin(values, (0, 1)) if feature.type == "flag" else (low <= values) & (values <= high)
-        codes[(codes == OK) & ~possible] = FAULT
-        yield (
-            sensor,
-            _Sent(series_of(times, values, codes), rows, own[0].letter).where(np.lexsort((rows, times))),
-        )
+        series = series_of(times, values, _CODES[words])
+        series["status"][is_true(series) & ~possible] = FAULT
+        yield sensor, _Sent(series, rows, own[0].letter).where(np.lexsort((rows, times)))
 
 
 class _Import:
@@ -154,11 +153,20 @@ class _Import:
         if new:
             # Before the readings: once they are stored, a second attempt would not look at them.
             self._record({sensor: own for sensor, (own, _) in sifted.items()}, new, now)
+            self._await([sensor for sensor, own in new.items() if own["time"][-1] > now - DAY])
             added = backfill.add(self._watch.database, self._face.key, new)
             self.stored += added
             self.duplicates += sum(map(len, new.values())) - added
             with self._watch.sitting(self._caller.scope, self._face.id, self._caller.name) as sitting:
                 reconsider(sitting, new)
+                sitting.assess("readings")
+
+    def _await(self, recent: list[SensorId]) -> None:
+        """A sensor that was there lately is missed until it reports. Older ones may be long gone."""
+        if strangers := [sensor for sensor in recent if not word_of(self._face.sensors, *sensor)]:
+            with self._watch.sitting(self._caller.scope, self._face.id, self._caller.name) as sitting:
+                for factor, name in strangers:
+                    sitting.evidence.sensors.setdefault(factor, {}).setdefault(name, no_word())
                 sitting.assess("readings")
 
     def _present_from(self, sensor: SensorId, series: Series, now: float) -> float:

@@ -8,10 +8,14 @@ import sqlalchemy as sa
 
 from app.monitoring.faces.sitting import Sitting
 from app.monitoring.history import rows, store
-from app.monitoring.history.series import EMPTY, OK, Series, merged, readings_of
+from app.monitoring.history.series import EMPTY, Series, is_true, merged, readings_of
 from app.rules.evidence import Sensors, hear, word_of
 from app.rules.reasons import SensorId
-from app.rules.setup import FaceSetup
+from app.rules.setup import FaceSetup, SensorRules
+
+
+def _restore(rules: SensorRules) -> float:
+    return inf if rules.restore is None else rules.restore
 
 
 def lead_up(
@@ -21,10 +25,10 @@ def lead_up(
     rules, series = setup.rules_of(*sensor), EMPTY
     for part in store.backwards(connection, face_key, sensor, at, recent):
         series = merged([part, series])
-        times, ok = series["time"], series["status"] == OK
+        times, ok = series["time"], is_true(series)
         if ok.any():
             early = times <= times[ok][-1] - 2 * (rules.rate_window or 0)
-            if len(starts := np.flatnonzero(ok & early & (series["value"] < (rules.restore or inf)))):
+            if len(starts := np.flatnonzero(ok & early & (series["value"] < _restore(rules)))):
                 return series[starts[-1] :]
     return series
 
@@ -36,7 +40,7 @@ def reconsider(sitting: Sitting, sensors: Iterable[SensorId]) -> None:
         last, rules = word_of(sitting.evidence.sensors, *sensor), setup.rules_of(*sensor)
         if not last or last["value"] is None:
             continue
-        if not rules.rate_window and last["value"] < (rules.restore or inf):
+        if not rules.rate_window and last["value"] < _restore(rules):
             continue
         at, again = last["measured"], Sensors()
         recent = rows.unsealed(connection, rows.Excerpt(key, -inf, at, sensor[:1], sensor[1:]))

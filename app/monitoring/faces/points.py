@@ -1,6 +1,6 @@
 """Which face has each point of the exchange files. A point that moves brings its history."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,11 +8,13 @@ import sqlalchemy as sa
 from app.monitoring.faces.point_types import CODED_POINT, factor_of, misfit
 from app.monitoring.faces.schemas import Setup
 from app.monitoring.history import store
-from app.monitoring.tables import face_points, faces
+from app.monitoring.tables import face_points, faces, former_points
 from app.platform.database import Database, Row
 from app.rules.evidence import word_of
 from app.rules.reasons import SensorId
 from app.terms.errors import field_error, invalid
+
+_LISTING = ("point", "sensor", "factor")
 
 
 def holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> dict[str, Row]:
@@ -66,39 +68,58 @@ def system_limits(connection: sa.Connection, mine: str, sent: Setup) -> dict[str
 
 
 def take(connection: sa.Connection, giver: Row, point: Row, face: Row, sensor: SensorId) -> None:
-    """Moves its readings and its last word. The caller stores both faces' `sensors`."""
-    last = giver.sensors.get(point.factor, {}).pop(point.sensor, None)
+    """Moves its readings and its last word. The caller stores both faces' `sensors`, and registers both."""
     if point.factor != sensor[0]:  # its figures are in another unit
+        giver.sensors.get(point.factor, {}).pop(point.sensor, None)
         return
-    store.move(connection, giver.key, (point.factor, point.sensor), face.key, sensor)
-    own = word_of(face.sensors, *sensor)
-    if last and (own is None or own["time"] < last["time"]):
-        holds = [hold | {"sensors": [sensor], "sensor": sensor[1]} for hold in last["holds"]]
-        face.sensors.setdefault(sensor[0], {})[sensor[1]] = last | {"holds": holds}
+    _move(connection, giver, (point.factor, point.sensor), face, sensor)
+    connection.execute(
+        face_points.delete().where(face_points.c.mine == point.mine, face_points.c.point == point.point)
+    )
 
 
 def rename(connection: sa.Connection, face: Row, sent: Setup) -> None:
-    """A point whose sensor is given another name on its own face takes its history along too."""
+    """A point that is given to another sensor of its own face takes its history along too."""
     names = {sensor.point: name for name, sensor in sent.sensors.items() if sensor.point}
+    moves = []
     for one in connection.execute(face_points.select().where(face_points.c.face_key == face.key)).all():
-        if (name := names.get(one.point)) and one.sensor not in sent.sensors:
-            take(connection, face, one, face, (sent.sensors[name].factor, name))
+        if (name := names.get(one.point, one.sensor)) != one.sensor:
+            # Each steps aside before any arrives, as two may swap.
+            factor = sent.sensors[name].factor
+            take(connection, face, one, face, aside := (factor, f"({one.point})"))
+            moves.append((aside, (factor, name)))
+    for aside, sensor in moves:
+        _move(connection, face, aside, face, sensor)
+
+
+def _move(connection: sa.Connection, giver: Row, old: SensorId, face: Row, new: SensorId) -> None:
+    store.move(connection, giver.key, old, face.key, new)
+    column = former_points.c
+    left_there = column.face_key == giver.key, column.factor == old[0], column.sensor == old[1]
+    connection.execute(former_points.update().where(*left_there).values(face_key=face.key, sensor=new[1]))
+    last, own = giver.sensors.get(old[0], {}).pop(old[1], None), word_of(face.sensors, *new)
+    if last and (own is None or own["time"] <= last["time"]):
+        holds = [hold | {"sensors": [new], "sensor": new[1]} for hold in last["holds"]]
+        face.sensors.setdefault(new[0], {})[new[1]] = last | {"holds": holds}
 
 
 def register(connection: sa.Connection, face: Row, setup: Mapping[str, Any]) -> None:
-    connection.execute(face_points.delete().where(face_points.c.face_key == face.key))
-    if rows := [
-        {
-            "mine": face.mine,
-            "point": one["point"],
-            "face_key": face.key,
-            "sensor": name,
-            "factor": one["factor"],
-        }
+    """A point that the face no longer has, and that was not taken with its history, becomes a former one."""
+    listed = {
+        (one["point"], name, one["factor"])
         for name, one in setup.get("sensors", {}).items()
         if "point" in one
-    ]:
-        connection.execute(face_points.insert(), rows)
+    }
+    gone = face_points.delete().where(face_points.c.face_key == face.key)
+    before = set(map(tuple, connection.execute(gone.returning(*face_points.c[*_LISTING]))))
+    if listed:
+        connection.execute(face_points.insert(), _rows(listed, face_key=face.key, mine=face.mine))
+    if (left := before - listed) and (until := face.last_reading_at):
+        connection.execute(former_points.insert(), _rows(left, face_key=face.key, until=until))
+
+
+def _rows(listings: Iterable[tuple[str, ...]], **common: Any) -> list[dict[str, Any]]:
+    return [dict(zip(_LISTING, one, strict=True)) | common for one in sorted(listings)]
 
 
 def mapped(database: Database, mine: str) -> dict[str, tuple[str, SensorId]]:

@@ -1,6 +1,6 @@
 """Keeps what the files say of each point. The newest definition counts, whenever it arrives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,10 +9,11 @@ from app.access import mines
 from app.monitoring.intake.framing import printable
 from app.monitoring.intake.records import TEMPERATURE_SUFFIX, PointDefinition, PointReport
 from app.monitoring.intake.tables import exchange_points
+from app.monitoring.tables import face_points
 from app.platform.database import Database, Row, in_parts, upsert
 
 MAX_POINTS = 5000
-"""In a mine."""
+"""In a mine. Retired ones give way to new ones."""
 _DESCRIBED = ("type", "location", "unit", "limits")
 
 
@@ -62,8 +63,12 @@ def introduce(database: Database, mine: str, reports: Iterable[PointReport]) -> 
 def _store(
     connection: sa.Connection, mine: str, known: Mapping[str, Row], changes: Mapping[str, dict[str, Any]]
 ) -> set[str]:
-    left_out = set([point for point in changes if point not in known][max(MAX_POINTS - len(known), 0) :])
-    blank: dict[str, Any] = {"title": "", "limits": {}, "defined_at": None, "unplaced": True, "revision": 0}
+    new_points = [point for point in changes if point not in known]
+    forgotten = _forget_retired(connection, mine, len(known) + len(new_points) - MAX_POINTS, changes)
+    left_out = set(new_points[max(MAX_POINTS - len(known) + len(forgotten), 0) :])
+    # The sum of the revisions tells a layout that it is out of date, so it may only grow.
+    blank: dict[str, Any] = {"title": "", "limits": {}, "defined_at": None, "unplaced": True}
+    blank["revision"] = max((one.revision for one in forgotten), default=0)
     rows = []
     for point in (one for one in changes if one not in left_out):
         row = (known[point]._asdict() if point in known else blank) | changes[point]
@@ -74,6 +79,20 @@ def _store(
         new = {name: insert.excluded[name] for name in (*_DESCRIBED, *blank)}
         connection.execute(insert.on_conflict_do_update(index_elements=["mine", "point"], set_=new), rows)
     return left_out
+
+
+def _forget_retired(connection: sa.Connection, mine: str, count: int, spared: Collection[str]) -> list[Row]:
+    """Up to so many, the oldest first."""
+    if count <= 0:
+        return []
+    column = exchange_points.c
+    listed = sa.select(face_points.c.point).where(face_points.c.mine == mine)
+    query = exchange_points.select().where(column.mine == mine, ~column.unplaced, column.point.not_in(listed))
+    retired = [one for one in connection.execute(query.order_by(column.key)) if one.point not in spared][
+        :count
+    ]
+    connection.execute(exchange_points.delete().where(column.key.in_(one.key for one in retired)))
+    return retired
 
 
 def mark_placed(database: Database, mine: str, rows: Iterable[Row]) -> None:

@@ -1,7 +1,8 @@
 """Where each of a mine's points is listed, and how its figures are read there."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -13,12 +14,15 @@ from app.monitoring.faces.watch import LIVE, Watch
 from app.monitoring.intake import catalogue
 from app.monitoring.intake.quantities import scale, scaled
 from app.monitoring.intake.tables import exchange_points
-from app.monitoring.tables import faces
+from app.monitoring.tables import faces, former_points
 from app.platform.database import Row
+from app.rules.factors import CHECK_FACTORS, SENSED_FACTORS
 from app.terms.definition import Feature
 
+FEATURES = SENSED_FACTORS | CHECK_FACTORS
 _MINE = sa.bindparam("mine", type_=sa.Text)
 _FACES = sa.select(*faces.c["id", "kind", "revision", "setup"]).where(LIVE, faces.c.mine == _MINE)
+_FORMER = sa.select(former_points, faces.c.id).join(faces).where(faces.c.mine == _MINE).order_by("until")
 # Any change to a face or a point changes one of these.
 _VERSION = sa.select(
     sa.func.sum(faces.c.revision),
@@ -38,12 +42,26 @@ class Listing(NamedTuple):
     has_limits: bool
 
 
+class FormerListing(NamedTuple):
+    point: str
+    face_key: int
+    until: float
+    listing: Listing
+
+
 @dataclass(frozen=True)
 class MineLayout:
     version: object
     faces: Mapping[str, Row]
     points: Mapping[str, Row]
     listings: Mapping[str, Listing]
+    former: Sequence[FormerListing]
+    """In order of `until`."""
+
+    @cached_property
+    def has_room(self) -> bool:
+        """For a new point, if only in a retired one's stead."""
+        return len(self.points.keys() & self.listings.keys()) < catalogue.MAX_POINTS
 
 
 def read_layout(watch: Watch, mine: str, last: MineLayout | None) -> MineLayout:
@@ -54,6 +72,7 @@ def read_layout(watch: Watch, mine: str, last: MineLayout | None) -> MineLayout:
             return last
         watched = {one.id: one for one in connection.execute(_FACES, {"mine": mine})}
         points = catalogue.described(connection, mine)
+        left = connection.execute(_FORMER, {"mine": mine}).all()
     listings = {}
     for face in watched.values():
         if listed := {name: one for name, one in face.setup.get("sensors", {}).items() if "point" in one}:
@@ -64,7 +83,17 @@ def read_layout(watch: Watch, mine: str, last: MineLayout | None) -> MineLayout:
                 listings[one["point"]] = Listing(
                     face.id, name, factor, setup.features.get(factor), has_limits
                 )
-    return MineLayout(version, watched, points, listings)
+    former = [
+        FormerListing(
+            one.point,
+            one.face_key,
+            one.until,
+            Listing(one.id, one.sensor, one.factor, FEATURES.get(one.factor), True),
+        )
+        for one in left
+        if (now := listings.get(one.point)) is None or now[:3] != (one.id, one.sensor, one.factor)
+    ]
+    return MineLayout(version, watched, points, listings, former)
 
 
 def multiplier(unit: str, defined: str, feature: Feature) -> float | None:

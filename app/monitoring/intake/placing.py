@@ -9,14 +9,12 @@ import sqlalchemy as sa
 from app.monitoring.faces.enlisting import Enlistment
 from app.monitoring.faces.point_types import factor_of
 from app.monitoring.faces.service import MAX_PLACES
-from app.monitoring.intake.layout import MineLayout, system_limits
+from app.monitoring.intake.layout import FEATURES, MineLayout, system_limits
 from app.monitoring.intake.records import TEMPERATURE_SUFFIX
 from app.monitoring.tables import faces
 from app.platform.database import Database, Row
-from app.rules.factors import CHECK_FACTORS, SENSED_FACTORS
 from app.rules.thresholds import SensorSetup
 
-FEATURES = SENSED_FACTORS | CHECK_FACTORS
 WATER_TYPES, WATER_STALE_SECONDS = ("0502", "0503", "0507"), 3600.0
 """Hydrological systems write their files far less often than safety monitoring does."""
 MAX_POINTS_IN_A_PLACE = 2000

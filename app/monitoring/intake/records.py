@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from math import inf
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -20,6 +21,7 @@ _BIT_MAP, _DECIMAL = re.compile(r"[01]{8}"), re.compile(r"[0-9]{1,8}")
 _CALIBRATION, _OVER_RANGE, _NOT_LIVE = 4, 8, 16 | 32 | 64 | 128
 _ALARM_OR_POWER_CUT = 1 | 2
 _LIMIT_FIELDS = {"high": 8, "low": 10, "high_cutoff": 12, "low_cutoff": 14}
+_RESTORE_FIELDS = {"high": 9, "high_cutoff": 13}
 
 
 class PointReport(NamedTuple):
@@ -85,21 +87,6 @@ def read(file_type: str, file: Framed, clock: SiteClock) -> Contents:
         except _Unfit as unfit:
             reader.contents.flaws.append(Flaw(row, printable(fields[0], 64), unfit.field, unfit.why))
     return reader.contents
-
-
-def stand_ins(contents: Contents, file: Framed, clock: SiteClock) -> list[PointReport]:
-    """A fault for each point whose only record was refused, so that its last value does not pass as current.
-
-    Records have whole seconds, so this takes no time that a corrected one needs.
-    """
-    heard = {one.point for one in contents.reports if one.time <= clock.latest}
-    rows = {one.point: one.row for one in contents.flaws if one.point not in heard}
-    return [
-        PointReport(row, point + part, None, "", "", None, "", "fault", file.time - 0.5)
-        for point, row in rows.items()
-        for part in ("", TEMPERATURE_SUFFIX)
-        if file.time <= clock.latest
-    ]
 
 
 def _bits(text: str) -> int | None:
@@ -202,12 +189,14 @@ class _Reader:
 def _limits(fields: list[str]) -> dict[str, float]:
     """A limit of 0, or a lower one at the bottom of the range, is how a system writes that it has none."""
     bottom = _number(fields[7])
-    limits = dict(_figures(fields))
     limits = {
         side: limit
-        for side, limit in limits.items()
+        for side, limit in _figures(fields)
         if limit and not (side.startswith("low") and bottom is not None and limit <= bottom)
     }
+    restores = ((_number(fields[at]), limits.get(side, -inf)) for side, at in _RESTORE_FIELDS.items())
+    if below := [restore for restore, limit in restores if restore and restore < limit]:
+        limits["restore"] = min(below)
     try:
         SensorLimits.model_validate(limits)
     except ValidationError:

@@ -11,6 +11,7 @@ from app.monitoring.intake.framing import quoted
 from app.monitoring.intake.layout import Listing, MineLayout, multiplier
 from app.monitoring.intake.quantities import scaled
 from app.monitoring.intake.records import Flaw, PointReport
+from app.rules.evidence import possible
 from app.terms.errors import field_error
 from app.terms.messages import Message, say
 
@@ -21,6 +22,7 @@ class Routed:
     reports: dict[str, list[PointReport]] = field(default_factory=dict)
     """By face, in the order of its batch's rows."""
     flaws: list[Flaw] = field(default_factory=list)
+    undefined: list[PointReport] = field(default_factory=list)
 
     def batch_for(self, layout: MineLayout, face: str) -> Batch:
         if face not in self.batches:
@@ -54,18 +56,20 @@ def route(layout: MineLayout, reports: Iterable[PointReport], earlier: Iterable[
     for report in reports:
         if listing := layout.listings.get(report.point):
             batch = routed.batch_for(layout, listing.face)
-            batch.readings[len(batch.readings)] = _reading(layout, listing, report, routed.flaws)
+            batch.readings[len(batch.readings)] = as_reading(layout, listing, report, routed.flaws)
             routed.reports[listing.face].append(report)
+        elif report.type or report.point in layout.points:
+            routed.flaws.append(Flaw(report.row, report.point, "point", no_room()))
         else:
-            why = no_room() if report.type or report.point in layout.points else say("exchange.undefined")
-            routed.flaws.append(Flaw(report.row, report.point, "point", why))
+            routed.undefined.append(report)
+            routed.flaws.append(Flaw(report.row, report.point, "point", say("exchange.undefined")))
     for flaw in (*earlier, *routed.flaws):
         if listing := layout.listings.get(flaw.point):
             routed.batch_for(layout, listing.face).refused.append(field_error(listing.sensor, flaw.why, -1))
     return routed
 
 
-def _reading(layout: MineLayout, listing: Listing, report: PointReport, flaws: list[Flaw]) -> SentReading:
+def as_reading(layout: MineLayout, listing: Listing, report: PointReport, flaws: list[Flaw]) -> SentReading:
     value, status, feature = report.value, report.status, listing.feature
     point = layout.points.get(report.point)
     measures, defined = factor_of(point.type if point else report.type or ""), point.unit if point else ""
@@ -82,8 +86,8 @@ def _reading(layout: MineLayout, listing: Listing, report: PointReport, flaws: l
             value = 1 - value  # the files write 0 for reversed
         else:
             value = scaled(value, by)
-    if (
-        report.alarmed and status == "ok" and not listing.has_limits
-    ):  # such as smoke, or a fan that has stopped
-        status = "over_range"
+    if report.alarmed and status == "ok" and not listing.has_limits:  # such as smoke, or a stopped fan
+        status = (
+            "system_alarm" if feature and value is not None and possible(feature, value) else "over_range"
+        )
     return SentReading(report.time, listing.factor, listing.sensor, value, status)

@@ -14,15 +14,15 @@ from app.access.tables import mines as mine_rows
 from app.monitoring.faces import readings
 from app.monitoring.faces.enlisting import enlist
 from app.monitoring.faces.point_types import factor_of
-from app.monitoring.faces.readings import Receipt
 from app.monitoring.faces.watch import Watch
-from app.monitoring.intake import catalogue, framing, journal, placing, records, routing
+from app.monitoring.intake import catalogue, former, framing, journal, placing, records, routing, waiting
 from app.monitoring.intake.framing import FIELDS, UNNAMED, FileName, SiteClock, unreadable
 from app.monitoring.intake.journal import JournalEntry
-from app.monitoring.intake.layout import MineLayout, multiplier, read_layout
+from app.monitoring.intake.layout import FEATURES, MineLayout, multiplier, read_layout
 from app.monitoring.intake.records import Contents, Flaw, PointReport
 from app.monitoring.intake.schemas import FileReceipt, RefusedRecord
-from app.rules.colours import highest
+from app.monitoring.intake.stand_ins import stand_ins
+from app.rules.colours import Colour, highest
 from app.terms.errors import MAX_LISTED_ERRORS, Problem, field_error, overloaded
 from app.terms.messages import Message, say
 
@@ -82,19 +82,16 @@ class Intake:
         if name.type == "CDDY":
             self._define(caller, mine, contents, file.time, receipt)
         else:
-            receipts = self._report(caller, mine, contents.reports, contents.flaws)
-            receipt.stored = sum(one["stored"] for one in receipts.values())
-            receipt.duplicates = sum(one["duplicates"] for one in receipts.values())
-            listed = self._layouts[mine].listings
-            if faults := [one for one in records.stand_ins(contents, file, clock) if one.point in listed]:
-                receipts |= self._report(caller, mine, faults, [])
-            receipt.warning = highest([one["warning"] for one in receipts.values()]) if receipts else None
+            warnings = self._report(caller, mine, contents.reports, contents.flaws, receipt)
+            if faults := stand_ins(self._layouts[mine], name.type, file, contents, clock):
+                warnings |= self._report(caller, mine, faults, [], FileReceipt(type=name.type))
+            receipt.warning = highest(warnings.values()) if warnings else None
         return _outcome(name, receipt, contents.flaws)
 
     def _define(self, caller: Caller, mine: str, contents: Contents, at: float, receipt: FileReceipt) -> None:
         good = []
         for one in contents.definitions:
-            feature = placing.FEATURES[factor_of(one.type)]
+            feature = FEATURES[factor_of(one.type)]
             if one.limits and multiplier(one.unit, one.unit, feature) is None:
                 contents.flaws.append(
                     Flaw(one.row, one.point, "unit", routing.wrong_unit(one.unit, feature.unit))
@@ -106,37 +103,56 @@ class Intake:
             Flaw(one.row, one.point, "point", routing.no_room()) for one in good if one.point in left_out
         )
         receipt.defined = sum(one.point not in left_out for one in good)
-        self._arrange(caller, mine, ())
+        self._arrange(caller, mine, self._layout(mine), ())
+        self._take_waiting(caller, mine, receipt)
+
+    def _take_waiting(self, caller: Caller, mine: str, receipt: FileReceipt) -> None:
+        if reports := waiting.defined(self.database, mine):
+            self._report(caller, mine, reports, [], receipt)
+            waiting.forget(self.database, mine, reports)
 
     def _report(
-        self, caller: Caller, mine: str, waiting: Sequence[PointReport], flaws: list[Flaw]
-    ) -> dict[str, Receipt]:
-        """By face. It adds to `flaws`."""
-        untold, by_face = list(flaws), dict[str, Receipt]()
+        self,
+        caller: Caller,
+        mine: str,
+        reports: Sequence[PointReport],
+        flaws: list[Flaw],
+        receipt: FileReceipt,
+    ) -> dict[str, Colour]:
+        """Returns each face's warning. It adds to `flaws`, and to the receipt's counts."""
+        untold, warnings, layout = list(flaws), dict[str, Colour](), self._layout(mine)
+        if stored := former.left_behind(self.database, layout, reports):
+            reports = [one for one in reports if one not in stored]
+            receipt.duplicates += len(stored)
         for _ in range(ATTEMPTS):
-            routed = routing.route(self._arrange(caller, mine, waiting), waiting, untold)
+            routed = routing.route(self._arrange(caller, mine, layout, reports), reports, untold)
             receipts = readings.receive_many(self._watch, caller, routed.batches)
             flaws.extend(routed.flaws + routed.refused_by(receipts))
             for face, own in receipts.items():
-                if before := by_face.get(face):
-                    own["stored"] += before["stored"]
-                    own["duplicates"] += before["duplicates"]
-                by_face[face] = own
-            waiting = [one for face, own in routed.reports.items() if face not in receipts for one in own]
-            if not waiting:
-                return by_face
-            untold = []
+                receipt.stored += own["stored"]
+                receipt.duplicates += own["duplicates"]
+                warnings[face] = own["warning"]
+            if routed.undefined:
+                waiting.keep(self.database, mine, routed.undefined)
+                self._take_waiting(caller, mine, receipt)  # their CDDY file may have come meanwhile
+            reports = [one for face, own in routed.reports.items() if face not in receipts for one in own]
+            if not reports:
+                return warnings
+            untold, layout = [], self._layout(mine)
         raise overloaded()
 
-    def _arrange(self, caller: Caller, mine: str, reports: Sequence[PointReport]) -> MineLayout:
+    def _layout(self, mine: str) -> MineLayout:
+        return read_layout(self._watch, mine, self._layouts.get(mine))
+
+    def _arrange(
+        self, caller: Caller, mine: str, layout: MineLayout, reports: Sequence[PointReport]
+    ) -> MineLayout:
         """Brings the faces up to date with the points, these ones included."""
-        settled = self._layouts.get(mine)
-        layout = read_layout(self._watch, mine, settled)
         if strangers := [one for one in reports if _is_news(layout, one)]:
             catalogue.introduce(self.database, mine, strangers)
             layout = read_layout(self._watch, mine, layout)
         unlisted = {one.point for one in reports if one.point not in layout.listings}
-        if layout is not settled or unlisted:
+        if layout is not self._layouts.get(mine) or unlisted:
             layout = self._layouts[mine] = self._enlist(caller, mine, layout, unlisted)
         return layout
 
@@ -164,7 +180,7 @@ def _is_news(layout: MineLayout, report: PointReport) -> bool:
     """Only readings give the name of a point's type."""
     if known := layout.points.get(report.point):
         return not known.title and bool(framing.printable(report.title, 1))
-    return report.type is not None and len(layout.points) < catalogue.MAX_POINTS
+    return report.type is not None and layout.has_room
 
 
 def _wrong_code(connection: sa.Connection, mine: str, code: str) -> Message | None:

@@ -66,3 +66,13 @@ followed_files = sa.Table(
     sa.Column("state", sa.BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
+
+# Reports of points whose type nothing has told yet.
+waiting_reports = sa.Table(
+    "waiting_reports",
+    metadata,
+    sa.Column("mine", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, primary_key=True),
+    sa.Column("point", sa.Text, primary_key=True),
+    sa.Column("report", Json, nullable=False),
+)

@@ -13,6 +13,7 @@ from app.monitoring.alerts.steps import ANNOUNCING, WITH_ALERT
 from app.monitoring.alerts.tables import alert_steps
 from app.monitoring.faces import history
 from app.platform.paging import Paging, Span
+from app.rules.emission import DERIVED_FACTORS
 from app.terms.errors import Problem
 from tests.monitoring.faces.bench import BenchFace, summary
 
@@ -328,3 +329,57 @@ def test_retiring_the_last_return_sensor_ends_the_derived_values(bench):
     face.send(*poll(bench.now, 0.3))
     face.retire("T2")
     assert (face.get()["warning"], face.get()["current"].keys()) == ("none", {"methane", "air_speed"})
+
+
+@pytest.mark.parametrize(("survey", "left"), [({}, set()), ({"air_supply": 600}, set(DERIVED_FACTORS))])
+def test_retiring_the_last_air_speed_sensor_ends_what_rested_on_it(bench, survey, left):
+    sensors = placed(T2="return", T3="intake") | {"V": {"factor": "air_speed"}}
+    face = BenchFace(bench, kind="heading", section_m2=10, factors=survey, sensors=sensors)
+    face.send(*poll(bench.now, 0.3))
+    face.retire("V")
+    bench.now += 400
+    assert face.send(*poll(bench.now, 0.3)[:2])["warning"] == "none"
+    assert face.get()["current"].keys() == {"methane", *left}
+
+
+@pytest.mark.parametrize("airflow", [("air_speed", "V", 1.0), ("air_supply", "V", 600.0)])
+def test_a_hand_read_return_counts_as_soon_as_it_is_entered(bench, airflow):
+    sensors = {"T2": placed(T2="return")["T2"] | {"stale_after_s": 3600}, "V": {"factor": airflow[0]}}
+    face = BenchFace(bench, kind="heading", section_m2=10, sensors=sensors)
+    for _ in ("the first", "after it has gone stale"):
+        face.send((bench.now, *airflow, "ok"))
+        assert face.send(methane(bench.now - 900, 0.5, "T2"))["warning"] == "none"
+        assert (figures(face)["airborne_emission"], "required_air" in passed(face)) == (3, True)
+        bench.now += 2600
+        face.send((bench.now, *airflow, "ok"))
+        bench.now += 200
+
+
+def test_a_calibration_raises_nothing_and_does_not_pass_for_a_fresh_reading(bench):
+    face = BenchFace(bench, sensors=placed(T1="face", T2="return"))
+
+    def after(status, other):
+        bench.now += 110
+        face.send(
+            methane(bench.now, 0.3 if status == "ok" else 2, status=status), methane(bench.now, other, "T2")
+        )
+        shown = face.get()
+        notices, checked = (
+            [one["code"] for one in shown["notices"]],
+            {one["sensor"] for one in shown["checks"]},
+        )
+        return shown["warning"], shown["current"]["methane"]["state"], notices, checked
+
+    assert after("ok", 0.2) == ("none", "ok", [], {"T1", "T2"})
+    assert after("calibrating", 0.2) == ("none", "calibrating", ["sensor_calibrating"], {"T2"})
+    assert after("calibrating", 0.4) == ("none", "ok", ["sensor_calibrating"], {"T2"})
+    assert after("calibrating", 0.2) == ("unassessed", "ok", [], {"T2"})
+    assert after("ok", 0.2) == ("none", "ok", [], {"T1", "T2"})
+
+
+def test_a_sensor_that_stays_blue_after_its_peak_gets_that_alert_too(bench):
+    face = BenchFace(bench)
+    assert colours(bench, face, [1.2, *[0.7] * 19])[-1] == "blue"
+    assert list(summary(face)) == ["check:methane_alarm"]
+    colours(bench, face, [0.7] * 3)
+    assert list(summary(face)) == ["check:methane_alarm", "check:methane_position"]

@@ -187,3 +187,13 @@ def test_a_recorded_alert_names_every_sensor_that_was_over(service):
     upload(face, "time,T5\n2024-05-01 8:00,1.2\n2024-05-01 8:01,0.3")
     past = [one for one in face.alerts() if one["cause"] == "check:methane_alarm"]
     assert {reason["sensor"] for one in past for reason in one["reasons"]} == {"T0", "T1", "T5"}
+
+
+def test_a_sensor_whose_history_reaches_into_the_last_day_is_awaited(service):
+    face, header = Face(service), "time,sensor,factor,value"
+    face.post(reading(0.3, "methane", "T1"))
+    upload(face, f"{header}\n{moment(90_000)},T8,methane,0.3")
+    assert face.get()["warning"] == "none"
+    upload(face, f"{header}\n{moment(4000)},T2,methane,0.3")
+    assert [(one["code"], one["sensor"]) for one in face.get()["reasons"]] == [("factor_stale", "T2")]
+    assert face.warning_after(0.3, "methane", "T2") == "none"

@@ -13,10 +13,13 @@ from app.monitoring.history import backfill, sealing
 from app.monitoring.history.series import CODES, DAY, HOUR, readings_of, series_of
 from app.monitoring.tables import assessments
 from app.platform.paging import Paging, Span
+from app.rules.emission import DERIVED_FACTORS
 from app.rules.replay import episodes
 from app.terms.errors import Problem
 from tests.monitoring.faces.bench import BenchFace
+from tests.monitoring.faces.mine import Face, moment, reading
 from tests.monitoring.history.test_store import key_of
+from tests.service import ok
 
 T1 = {"T1": {"factor": "methane", "position": "face"}}
 
@@ -184,3 +187,59 @@ def test_a_survey_does_not_explain_away_too_little_air(bench):
     shown, found = face.get(), explaining.explain(face.watch, WHOLE_GROUP, face.id, bench.now)
     then, again = ([one for one in own["checks"] if one["rule"] == "required_air"] for own in (shown, found))
     assert again == then and then[0]["exceeded"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_past_moments_derived_emission_is_as_the_face_had_it(bench, seed):
+    positions = {"T2": "return", "T5": "return", "T3": "intake"}
+    sensors = {name: {"factor": "methane", "position": one} for name, one in positions.items()}
+    sensors |= {"V": {"factor": "air_speed"}, "Q": {"factor": "air_supply"}}
+    survey = {"air_supply": 700} if seed == 0 else {}
+    face = BenchFace(bench, kind="heading", section_m2=10, factors=survey, sensors=sensors)
+    rng, shown = np.random.default_rng(seed), {}
+    usual = {"T2": 0.5, "T5": 0.4, "T3": 0.1, "V": 1.0, "Q": 600}
+    for _ in range(14):
+        batch, level = [], rng.uniform(0.5, 1.5)
+        bench.now += rng.choice([0, 500, 30_000])
+        for _ in range(60):
+            bench.now += rng.choice([30, 100, 280])
+            for at, (name, own) in enumerate(sensors.items()):
+                status = str(rng.choice(["ok", "fault", "calibrating", ""], p=[0.55, 0.15, 0.1, 0.2]))
+                value = round(usual[name] * level * rng.uniform(0.8, 1.2), 2)
+                batch += [(float(bench.now) - at % 2, own["factor"], name, value, status)] * bool(status)
+        bench.now = float(bench.now)
+        face.send(*batch)
+        shown[bench.now] = face.get()["current"]
+    sealing.seal_due(bench.runtime.database)
+    for at, then in shown.items():
+        found = explaining.explain(face.watch, WHOLE_GROUP, face.id, at)["current"]
+        for factor in DERIVED_FACTORS:
+            again, own = found[factor], then[factor]
+            assert (again["state"], again["time"]) == (own["state"], own["time"])
+            assert again["value"] == pytest.approx(own["value"], abs=2e-4)
+    assert then["emission_unevenness"]["value"] > 1.05
+
+
+def test_a_past_moments_predicted_emission_is_that_of_the_version_that_served(service):
+    def samples(slope):
+        return [
+            {"features": {"depth": float(n)}, "outcome": n * slope + n % 7 / 50} for n in range(100, 900, 20)
+        ]
+
+    target = {"name": "gas_emission", "type": "number"}
+    model = service.trained(
+        samples(0.02), features=[{"name": "depth"}], target=target, methods=[{"name": "linear"}]
+    )
+    face = Face(service, model, kind="coal_face", factors={"air_supply": 1200, "emission_unevenness": 1.5})
+    face.post(reading(120, "depth"))
+    face.post(reading(150, "depth"))
+    then, at = face.get()["checks"], moment()
+    service.add(model, samples(0.03))
+    service.settled(model)
+    ok(service.api.post(f"{model}/versions/2/activate"))
+    assert face.get()["checks"] != then
+    assert face.get("/explain", at=at)["checks"] == then
+    assert [(one["rule"], one["exceeded"]) for one in then] == [
+        ("face_emission", False),
+        ("required_air", False),
+    ]

@@ -16,7 +16,7 @@ from app.monitoring.history import backfill, packing, rows, sealing, store
 from app.monitoring.history.series import DAY, STATUSES, by_sensor, readings_of
 from app.monitoring.history.tables import reading_batches, reading_blocks
 from app.platform.paging import Paging, Span
-from app.rules.evidence import Reading
+from app.rules.evidence import VALID_STATUSES, Reading
 from tests.monitoring.faces.bench import BenchFace
 
 SENSORS = [("methane", "T1"), ("methane", "回风 T2"), ("air_speed", "T1")]
@@ -132,7 +132,7 @@ def test_any_order_of_adding_sealing_moving_and_pruning(bench, monkeypatch, seed
             valid = [
                 one
                 for one in stored
-                if one[1:3] == sensor and one.status in ("ok", "over_range") and one.time < until
+                if one[1:3] == sensor and one.status in VALID_STATUSES and one.time < until
             ]
             assert store.last_valid(connection, key, sensor, until) == max(valid, default=None)
         assert listed(faces[key], Span(since, until), 7) == [

@@ -46,9 +46,20 @@ class Files:
         return [self.point(kind, local), "传感器", location, value, unit, status]
 
     def definition(
-        self, kind="0043", local="001A01", unit="%CH4", location="1201工作面", high="", low="", cutoff=""
+        self,
+        kind="0043",
+        local="001A01",
+        unit="%CH4",
+        location="1201工作面",
+        high="",
+        low="",
+        cutoff="",
+        restore=None,
     ):
-        point, limits = self.point(kind, local), [high, high, low, low, cutoff, high, "", ""]
+        point, limits = (
+            self.point(kind, local),
+            [high, high, low, low, cutoff, high if restore is None else restore, "", ""],
+        )
         return [
             point,
             "01",

@@ -127,6 +127,24 @@ def test_the_systems_own_alarm_counts_where_there_is_no_limit_to_judge_by(mine):
     sent = [mine.value(value, "1001", unit="", status=status) for value, status in ((1, 0), (0, 3), (1, 0))]
     found = [mine.send(record, at=at)["warning"] for at, record in enumerate(sent)]
     assert found == ["none", "orange", "none"]
+    assert [(one["value"], one["status"]) for one in mine.readings()] == [
+        (1, "ok"),
+        (0, "system_alarm"),
+        (1, "ok"),
+    ]
+    path = f"/faces/{mine.faces()['1201工作面']['id']}"
+    (point,) = ok(mine.api.get(f"{path}/trend", params={"points": 1}))["factors"]["other"]["points"]
+    assert (point["low"], point["over_range"], mine.causes()) == (0, False, ["check:sensor_limit"])
+    exported = {"file": ("x.csv", mine.api.get(f"{path}/readings/export", params={"format": "csv"}).content)}
+    assert ok(mine.api.post(f"{path}/readings/import", files=exported))["duplicates"] == 3
+
+
+def test_the_systems_own_alarm_is_announced_when_it_comes_late_and_held_when_its_point_dies(mine):
+    def send(status, at):
+        return mine.send(mine.value(1, "1001", unit="", status=status), at=at)["warning"]
+
+    assert (send(0, 30), send(1, 0), mine.causes()) == ("none", "none", ["check:sensor_limit"])
+    assert (send(1, 60), send(128, 90)) == ("orange", "orange")
 
 
 def test_water_files(mine):

@@ -67,4 +67,4 @@ def test_a_first_start_on_old_files_finds_their_exceedance_and_calls_no_place_st
         wait_for(lambda: mine.counts() == {"CDSS": (30, 0, 0)})
     finally:
         kill_tree(follower)
-    assert mine.causes() == ["check:methane_alarm", "check:methane_position"]
+    assert mine.causes() == ["check:methane_alarm"]
