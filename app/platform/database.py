@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine.interfaces import DBAPICursor
 
 from app.platform.settings import Settings
 
@@ -163,6 +164,18 @@ class Database:
             if self.is_sqlite:  # a transaction that reads first fails at once if another commits meanwhile
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def record_cursor(self) -> Iterator[DBAPICursor]:
+        """The driver's own: SQLAlchemy's work on a statement costs as much as a prediction."""
+        with self.record_engine.connect() as connection:
+            driver = connection.dialect.loaded_dbapi
+            try:
+                yield connection.connection.cursor()
+            except (driver.OperationalError, driver.InterfaceError) as error:
+                self.failed_at = time.monotonic()
+                connection.invalidate()
+                raise sa.exc.OperationalError(None, None, error) from error
 
     def close(self) -> None:
         self.engine.dispose()

@@ -102,13 +102,11 @@ def opened(database: Database) -> Iterator[Callable[[Sequence[Entry]], None]]:
 
     def write(entries: Sequence[Entry]) -> None:
         for group in in_parts(map(_packed, entries), 100):
-            connection.exec_driver_sql(
-                insert_sql(connection.dialect, predictions, Entry._fields, len(group)),
-                tuple(chain.from_iterable(group)),
-            )
+            statement = insert_sql(database.record_engine.dialect, predictions, Entry._fields, len(group))
+            cursor.execute(statement, tuple(chain.from_iterable(group)))
 
     try:
-        with database.record_engine.connect() as connection:
+        with database.record_cursor() as cursor:
             yield write
     except UNAVAILABLE as error:
         log.error("Predictions cannot be recorded: %s", getattr(error, "orig", error))

@@ -50,7 +50,7 @@ class _About(BaseModel):
     face: str
     face_name: str
     cause: str = Field(
-        description="`check:RULE`, `model:ID`, `over_range:FACTOR`, `forecast:FACTOR`, `sign:KIND` or `unassessed`."
+        description="`check:RULE`, `model:ID`, `over_range:FACTOR`, `forecast:…`, `sign:…` or `unassessed`."
     )
     message: str
     message_zh: str

@@ -1,0 +1,129 @@
+"""uvicorn's HTTP connection, with a limit on silence, and less ceremony for small calls of the bare routes.
+
+It builds on uvicorn's own class, so pyproject.toml caps uvicorn's version.
+"""
+
+import asyncio
+import re
+from math import inf
+from typing import Any, cast
+
+from starlette.types import ASGIApp, Message, Scope
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
+
+from app.doors.api.bare import PATH
+
+HEAD_SECONDS = 10.0
+"""For a new connection to send something, and for a request's headers to come."""
+SMALL_BYTES = 16 * 1024
+_BARE_URL = re.compile(rb"(%s)(?:\?([^#]*))?" % PATH.pattern.encode())
+_UNHEARD = asyncio.Event()
+
+
+class _SmallCall:
+    """Takes the place of uvicorn's cycle, which costs as much as a prediction does.
+
+    The application starts when the whole body has come, and its answer leaves in one write.
+    """
+
+    response_started = response_complete = disconnected = False
+    keep_alive = more_body = True
+    message_event = _UNHEARD
+
+    def __init__(self, connection: "Connection") -> None:
+        self._connection, self._scope = connection, cast(Scope, connection.scope)
+        self.body = b""
+
+    def run_asgi(self, app: ASGIApp) -> Any:
+        return app(self._scope, self._receive, self._send)
+
+    async def _receive(self) -> Message:
+        return {"type": "http.request", "body": self.body}
+
+    async def _send(self, message: Message) -> None:
+        connection = self._connection
+        if not self.response_started:
+            self.response_started = True
+            headers = map(b": ".join, connection.server_state.default_headers + message["headers"])
+            self._head = STATUS_LINE[message["status"]] + b"\r\n".join(headers)
+            self._answer = b""
+            return
+        self._answer += message["body"]
+        if message.get("more_body") or self.disconnected:
+            return
+        self.response_complete = True
+        end = b"\r\n\r\n" if self.keep_alive else b"\r\nconnection: close\r\n\r\n"
+        connection.transport.write(b"".join((self._head, end, self._answer)))
+        if not self.keep_alive:
+            connection.transport.close()
+        connection.on_response_complete()
+
+
+class Connection(HttpToolsProtocol):
+    _small: _SmallCall | None = None
+    """The request that is being read, if it is one."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._wait_until = self.loop.time() + HEAD_SECONDS
+        self._end_if_silent()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _end_if_silent(self) -> None:
+        """One timer for a connection's life: setting one for each request is dear."""
+        left = inf if self.flow.read_paused else self._wait_until - self.loop.time()
+        if left > 0:
+            self._timer = self.loop.call_later(min(left, HEAD_SECONDS), self._end_if_silent)
+        else:
+            self.transport.close()
+
+    def on_message_begin(self) -> None:
+        self._wait_until = self.loop.time() + HEAD_SECONDS
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._wait_until = self.loop.time() + self.timeout_keep_alive
+        if (url := _BARE_URL.fullmatch(self.url)) and self._is_small_and_plain():
+            self.scope["method"], self.scope["path"] = "POST", url[1].decode()
+            self.scope["query_string"] = url.groups()[-1] or b""
+            self._small = _SmallCall(self)
+            self.cycle = cast(RequestResponseCycle, self._small)
+        else:
+            self._small = None
+            super().on_headers_complete()
+
+    def _is_small_and_plain(self) -> bool:
+        parser = self.parser
+        return (
+            parser.get_method() == b"POST"
+            and int(dict(self.headers).get(b"content-length", SMALL_BYTES)) < SMALL_BYTES
+            and parser.get_http_version() == "1.1"
+            and parser.should_keep_alive()
+            and not (parser.should_upgrade() or self.expect_100_continue or self.flow.write_paused)
+            and (self.cycle is None or self.cycle.response_complete)
+        )
+
+    def on_body(self, body: bytes) -> None:
+        if self._small:
+            self._small.body += body
+        else:
+            self._wait_until = self.loop.time() + self.timeout_keep_alive
+            super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        if not self.cycle.response_complete:
+            self._wait_until = inf
+        if self._small:
+            self._start_asgi_task(self.cycle, self.app)
+        else:
+            super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        if self.pipeline:
+            super().on_response_complete()
+        else:
+            self._wait_until = self.loop.time() + self.timeout_keep_alive
+            self.flow.resume_reading()
