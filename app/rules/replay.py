@@ -7,6 +7,7 @@ from functools import cache
 from itertools import groupby
 from math import inf
 from operator import attrgetter
+from typing import NamedTuple
 
 from app.rules.checks import rule_factors, run_checks
 from app.rules.colours import RANK
@@ -23,6 +24,7 @@ from app.terms.definition import Factors
 
 # Until they are known, these count as true.
 _LOOSENING = {"structural_zone", *FLOOR_BREAKS}
+_VALID = ("ok", "over_range")
 _CHECKED_TOGETHER = 200
 """About this many readings, or one for each sensor, are passed over at once if all are calm."""
 
@@ -99,23 +101,61 @@ def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: 
     return not held and not sensor_reasons(sensors, setup, now)
 
 
-def needing_hindsight(sensors: Sensors, setup: FaceSetup, readings: Iterable[Reading]) -> Iterator[Reading]:
-    """Those that the last words are too new to judge: their own sensor's, or a partner factor's."""
+def is_routine(sensors: Sensors, readings: Iterable[Reading]) -> bool:
+    """Whether each is a valid value from a working sensor that is judged by its own limits alone."""
+    for _, factor, name, _, status in readings:
+        last = word_of(sensors, factor, name)
+        if (
+            status != "ok"
+            or factor in CHECK_FACTORS
+            or not (last and last["time"] and last["status"] == "ok")
+        ):
+            return False
+    return True
+
+
+class Turns(NamedTuple):
+    """Readings, by when they are to be heard."""
+
+    overtaken: list[Reading]
+    """First: their sensor has a newer word."""
+    in_turn: list[Reading]
+    superseded: list[Reading]
+    """Last: only a sensor's last valid reading may meet another factor's newer one."""
+    late: list[Reading]
+    """Those of them all that the last words are too new to judge: their own sensor's, or a partner's."""
+
+
+def turns(sensors: Sensors, setup: FaceSetup, readings: list[Reading]) -> Turns:
+    """Of readings that are in order of time."""
+    newest = max((last["time"] for own in sensors.values() for last in own.values()), default=-inf)
+    if not readings or readings[0].time >= newest:
+        return Turns([], readings, [], [])
 
     @cache
     def partners_heard_to(factor: str) -> float:
         others = (last for other in partners(factor) & sensors.keys() for last in sensors[other].values())
         return max((last["measured"] for last in others), default=-inf)
 
+    last_valid = {one[1:3]: one.time for one in readings if one.status in _VALID}
+    found = Turns([], [], [], [])
     for reading in readings:
         time, factor, name, _, status = reading
-        if status not in ("ok", "over_range"):
-            continue
-        if not is_overtaken(sensors, reading):
-            if partners_heard_to(factor) > time:
-                yield reading
-        elif factor in CHECK_FACTORS or status == "over_range" or setup.rules_of(factor, name).thresholds:
-            yield reading
+        if overtaken := is_overtaken(sensors, reading):
+            judged = (
+                factor in CHECK_FACTORS or status == "over_range" or setup.rules_of(factor, name).thresholds
+            )
+            late = status in _VALID and bool(judged)
+            found.overtaken.append(reading)
+        else:
+            late = status in _VALID and partners_heard_to(factor) > time
+        if late:
+            found.late.append(reading)
+        if late and time < last_valid[factor, name]:
+            found.superseded.append(reading)
+        elif not overtaken:
+            found.in_turn.append(reading)
+    return found
 
 
 @cache

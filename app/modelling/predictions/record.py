@@ -1,7 +1,6 @@
 """Writes predictions to the database. None leaves before its entry is committed."""
 
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ import zstandard
 from app.modelling.predictions.questions import Question
 from app.modelling.predictions.schemas import Prediction
 from app.modelling.predictions.tables import predictions
+from app.platform.compression import compress
 from app.platform.database import UNAVAILABLE, Database, in_parts, insert_sql
 from app.platform.logs import log
 from app.platform.tables import installation
@@ -72,20 +72,10 @@ def enter(question: Question, answers: list[Prediction]) -> Entry:
     )
 
 
-class _Compressor(threading.local):
-    """One a thread: making one costs a quarter of compressing a slice."""
-
-    def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=-1).compress
-
-
-_zstd = _Compressor()
-
-
 def _packed(entry: Entry) -> tuple[Any, ...]:
     if len(entry.answers) <= PLAIN_BYTES:
         return entry
-    return *entry[:-2], _zstd.compress(entry.inputs), _zstd.compress(entry.answers)
+    return *entry[:-2], compress(entry.inputs), compress(entry.answers)
 
 
 def unpacked(stored: bytes) -> list[Any]:

@@ -34,7 +34,8 @@ def accept(
     batch: Batch, features: Mapping[str, Feature], now: float
 ) -> tuple[dict[int, Reading], list[FieldError]]:
     """The good readings by row, and an error for each other row."""
-    bounds = {name: one.bounds for name, one in features.items() if one.type == "number"}
+    sent_for = features.keys() & {one.factor for one in batch.readings.values()}
+    bounds = {name: features[name].bounds for name in sent_for if features[name].type == "number"}
     good: dict[int, Reading] = {}
     refused = list(batch.refused)
     for row, sent in batch.readings.items():

@@ -1,9 +1,7 @@
 """Takes in a batch. Its readings, the new assessment, its alerts and their deliveries commit as one."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
-from copy import deepcopy
-from dataclasses import replace
+from collections.abc import Mapping
 from itertools import chain
 from math import inf
 from operator import attrgetter, itemgetter
@@ -16,26 +14,20 @@ from app.access.callers import Caller
 from app.monitoring.alerts.life import Instant
 from app.monitoring.faces import batches
 from app.monitoring.faces.batches import Batch
-from app.monitoring.faces.lead_up import reconsider
+from app.monitoring.faces.hindsight import judge_late
 from app.monitoring.faces.sitting import Sitting
 from app.monitoring.faces.watch import Watch
 from app.monitoring.history import store
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Refusal, with_advice
 from app.rules.colours import Colour
 from app.rules.emission import with_emission
-from app.rules.evidence import Reading, Sensors, allow_for_clocks, each_sensor, hear, is_overtaken, word_of
-from app.rules.exceedances import statutory_reasons
+from app.rules.evidence import Reading, allow_for_clocks, each_sensor, hear, word_of
 from app.rules.limits import EMISSIONS
-from app.rules.reasons import cause_of
-from app.rules.replay import Episode, look_back, needing_hindsight, partners, replay
-from app.rules.setup import DERIVED, FaceSetup
-from app.rules.values import worsen
+from app.rules.replay import is_routine, partners, replay, turns
 from app.terms.errors import FieldError, field_error, invalid, not_found
 from app.terms.messages import say
 
 MAX_SENSORS = 2000
-HINDSIGHT_SECONDS = 3600
-"""How far around a late reading its neighbours are looked for, at most."""
 _TIME = attrgetter("time")
 
 
@@ -98,10 +90,13 @@ def _receive(sitting: Sitting, batch: Batch, sifted: _Sifted) -> Receipt:
         sitting.evidence.refusal = _refusal(sitting, batch, refused)
     warning = face.warning
     if new or again or refused:
-        _take_in(sitting, new + again, conflicting)
-        heard = max((last["heard"] for own in sensors.values() for last in own.values()), default=0)
+        routine = _take_in(sitting, new + again, conflicting)
         newest = max(new[-1].time, face.last_reading_at or -inf) if new else face.last_reading_at
-        warning = sitting.assess("readings", heard or None, last_reading_at=newest)
+        if routine and not refused and sitting.is_quiet():
+            sitting.renew(last_reading_at=newest)
+        else:
+            heard = max((last["heard"] for own in sensors.values() for last in own.values()), default=0)
+            warning = sitting.assess("readings", heard or None, last_reading_at=newest)
     elif trigger := sitting.outdated():
         warning = sitting.assess(trigger)
     return {"stored": len(new), "duplicates": len(resent), "refused": refused, "warning": warning}
@@ -124,90 +119,46 @@ def _refusal(sitting: Sitting, batch: Batch, refused: list[FieldError]) -> Refus
     return {"time": sitting.now, "count": earlier + len(refused), "about": about, "error": last}
 
 
-def _take_in(sitting: Sitting, stored: list[Reading], conflicting: list[Reading]) -> None:
-    """Brings the sensors and the statutory alerts up to date. Even a reading that is refused is checked."""
+def _take_in(sitting: Sitting, stored: list[Reading], conflicting: list[Reading]) -> bool:
+    """Brings the sensors and the statutory alerts up to date. Even a reading that is refused is checked.
+
+    Returns whether the readings only show that calm sensors are calm still.
+    """
     sensors, setup, now = sitting.evidence.sensors, sitting.setup, sitting.now
     known = {one[1:3] for one in stored} if conflicting else set()
     conflicting = [one for one in conflicting if one[1:3] in known or word_of(sensors, *one[1:3])]
     readings = sorted(stored + conflicting, key=_TIME)
-    late = list(needing_hindsight(sensors, setup, readings))
-    overtaken = [one for one in readings if is_overtaken(sensors, one)]
-    # Only a sensor's last valid reading may meet another factor's newer one.
-    last_valid = (
-        {one[1:3]: one.time for one in readings if one.status in ("ok", "over_range")} if late else {}
-    )
-    superseded = {one for one in late if one.time < last_valid[one[1:3]]}
-    out_of_turn = superseded.union(overtaken)
-    in_turn = [one for one in readings if one not in out_of_turn] if out_of_turn else readings
+    overtaken, in_turn, superseded, late = turns(sensors, setup, readings)
     for reading in overtaken:
         hear(sensors, setup, reading, now)
-    _replay(sitting, list(with_emission(sensors, sitting.evidence.emission, setup, in_turn)))
-    for reading in sorted(superseded, key=_TIME):
+    in_turn = list(with_emission(sensors, sitting.evidence.emission, setup, in_turn))
+    routine = not (overtaken or late) and is_routine(sensors, in_turn)
+    calm = _replay(sitting, in_turn)
+    for reading in superseded:
         hear(sensors, setup, reading, now)
     if late:
-        found = list(_episodes(sitting, late, set(conflicting)))
-        reconsider(sitting, {one[1:3] for one in late})
-        standing = set(map(cause_of, statutory_reasons(sensors, _with_prediction(sitting), now)))
-        for episode in found:
-            sitting.alerts.recall(episode, stands_now=cause_of(episode.first) in standing)
+        judge_late(sitting, late, set(conflicting))
+    return routine and calm
 
 
-def _with_prediction(sitting: Sitting) -> FaceSetup:
-    """Models are asked only about a batch's last instant. Until then, their last emission stands."""
-    setup, top = sitting.setup, sitting.face.state.get("emission_top")
-    if top is None:
-        return setup
-    surveyed = dict(setup.surveyed)
-    worsen(surveyed, EMISSIONS[0], top)
-    return replace(setup, surveyed=surveyed)
-
-
-def _replay(sitting: Sitting, readings: list[Reading]) -> None:
+def _replay(sitting: Sitting, readings: list[Reading]) -> bool:
+    """Returns whether they were calm throughout."""
     sensors, said, now = sitting.evidence.sensors, sitting.evidence.said, sitting.now
     parts = [(sitting.setup, said, readings)]
     meets_emission = not partners(EMISSIONS[0]).isdisjoint(one.factor for one in readings)
     if meets_emission and readings[0].time < readings[-1].time and sitting.face.state.get("emission_top"):
         last = bisect_left(readings, readings[-1].time, key=_TIME)
         held = {name: [one for one in own if one["held"]] for name, own in said.items()}
-        parts = [(_with_prediction(sitting), held, readings[:last]), (sitting.setup, said, readings[last:])]
+        parts = [
+            (sitting.setup_with_prediction, held, readings[:last]),
+            (sitting.setup, said, readings[last:]),
+        ]
+    calm = True
     for setup, advice, part in parts:
         for at, reasons in replay(sensors, setup, part, now):
             sitting.alerts.follow_statute(with_advice(reasons, advice), Instant(at, now, sensors))
-
-
-def _episodes(sitting: Sitting, late: list[Reading], unstored: set[Reading]) -> Iterator[Episode]:
-    windows = (sitting.setup.rules_of(*one[1:3]).rate_window or 0 for one in late)
-    sensors, reach = (
-        sitting.evidence.sensors,
-        min(max(sitting.setup.stale_after, *windows), HINDSIGHT_SECONDS),
-    )
-    setup, clusters = _with_prediction(sitting), list[list[Reading]]()
-    for reading in late:
-        if not clusters or reading.time > clusters[-1][-1].time + 2 * reach:
-            clusters.append([])
-        clusters[-1].append(reading)
-    for cluster in clusters:
-        since, until = cluster[0].time - reach, cluster[-1].time + reach
-        own = {one.factor for one in cluster}
-        others = {name for factor in own for name in partners(factor)}
-        around = store.between(sitting.connection, sitting.face.key, since, until, own | others)
-        history = [one for one in around if word_of(sensors, one.factor, one.sensor)]
-        history += [one for one in cluster if one in unstored]
-        then = _words_before(sitting, since, others)
-        yield from look_back(sensors, then, setup, sorted(history, key=_TIME), cluster, sitting.now)
-
-
-def _words_before(sitting: Sitting, time: float, factors: set[str]) -> Sensors:
-    """For these factors, the values then in force are looked up. Derived ones change slowly."""
-    then: Sensors = {}
-    for (factor, name), last in each_sensor(sitting.evidence.sensors):
-        if last["time"] < time or name == DERIVED:
-            then.setdefault(factor, {})[name] = deepcopy(last)
-        elif factor in factors and (
-            reading := store.last_valid(sitting.connection, sitting.face.key, (factor, name), time)
-        ):
-            hear(then, sitting.setup, reading, sitting.now)
-    return then
+            calm = False
+    return calm
 
 
 def _sift(sitting: Sitting, batch: Batch) -> _Sifted:

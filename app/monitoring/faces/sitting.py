@@ -5,6 +5,7 @@ An assessment joins the face's history, and its predictions the record, only whe
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from math import inf
 from typing import Any, Literal
@@ -22,16 +23,22 @@ from app.rules.advisories import Advice, Advisory, in_force
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Assessment, Evidence, assess
 from app.rules.colours import Colour
 from app.rules.evidence import CLOCK_SLACK_SECONDS, allow_for_clocks, each_sensor, fresh_until
+from app.rules.limits import EMISSIONS
 from app.rules.opinions import Adviser
 from app.rules.setup import FaceSetup
-from app.rules.values import current, fresh_values
+from app.rules.values import current, fresh_values, worsen
 from app.rules.working import working
 
 Trigger = Literal["readings", "change", "silence", "model", "advice"]
 RETRY_SECONDS = 5.0
 _BRIEF = ("id", "version", "warning", "label", "hazard", "value")
 _UPDATE = faces.update().where(faces.c.key == sa.bindparam("face_key"))
-_ROUTINE = {"assessed_at", "sensors", "fresh_until", "due_at", "last_reading_at"}
+_END_LAST = assessments.update().where(
+    assessments.c.face_key == sa.bindparam("face"),
+    assessments.c.id == sa.bindparam("last"),
+    assessments.c.until.is_(None),
+)
+_ROUTINE = {"assessed_at", "sensors", "emission", "fresh_until", "due_at", "last_reading_at"}
 
 
 class Sitting:
@@ -69,6 +76,25 @@ class Sitting:
             return "change"
         clock_set_back = face.assessed_at > self.now + CLOCK_SLACK_SECONDS
         return "silence" if clock_set_back or (face.due_at or inf) <= self.now else None
+
+    @cached_property
+    def setup_with_prediction(self) -> FaceSetup:
+        """Models are asked only about a batch's last instant. Until then, their last emission stands."""
+        if (top := self.face.state.get("emission_top")) is None:
+            return self.setup
+        surveyed = dict(self.setup.surveyed)
+        worsen(surveyed, EMISSIONS[0], top)
+        return replace(self.setup, surveyed=surveyed)
+
+    def is_quiet(self) -> bool:
+        """Whether its last assessment stands, asked no model, and had nothing to say."""
+        state = self.face.state
+        eventful = state["reasons"] or state["notices"] or state.get("alerting", True)
+        return "verdict" in state and not (eventful or self.vocabulary.basis or self.outdated())
+
+    def renew(self, **columns: Any) -> None:
+        """For a quiet face whose sensors have only shown that they are calm still."""
+        self._save([], columns)
 
     def advise(self, kind: Advice, advisories: list[Advisory], at: float | None = None) -> None:
         """They take the place of the face's others of this kind. `at` is the time of their readings."""
@@ -123,7 +149,11 @@ class Sitting:
             self._follow_alerts(found, now if at is None else at, state),
             now + RETRY_SECONDS if unrecorded else None,
         ]
-        self._save(found, state, due, columns)
+        if state != before or found.reasons or evidence.refusal:
+            stale = any(one["code"] in ("factor_stale", "factor_faulty") for one in found.reasons)
+            columns |= {"warning": found.warning, "state": state, "stale": stale, "said": found.said}
+            columns["refusal"] = evidence.refusal
+        self._save(due, columns)
         return found.warning
 
     def _follow_alerts(self, found: Assessment, at: float, state: dict[str, Any]) -> float | None:
@@ -135,9 +165,7 @@ class Sitting:
         state["alerting"] = self.alerts.waiting
         return self.alerts.save()
 
-    def _save(
-        self, found: Assessment, state: dict[str, Any], due: list[float | None], columns: dict[str, Any]
-    ) -> None:
+    def _save(self, due: list[float | None], columns: dict[str, Any]) -> None:
         evidence, now = self.evidence, self.now
         ends = (fresh_until(self.setup, sensor, last) for sensor, last in each_sensor(evidence.sensors))
         fresh = min((end for end in ends if end > now), default=None)
@@ -147,15 +175,10 @@ class Sitting:
         columns |= {
             "assessed_at": now,
             "sensors": evidence.sensors,
+            "emission": evidence.emission if evidence.emission["hours"] else self.face.emission,
             "fresh_until": fresh,
             "due_at": min(filter(None, (fresh, *due)), default=None),
         }
-        if evidence.emission["hours"]:
-            columns["emission"] = evidence.emission
-        if state != self.face.state or found.reasons or evidence.refusal:
-            stale = any(one["code"] in ("factor_stale", "factor_faulty") for one in found.reasons)
-            columns |= {"warning": found.warning, "state": state, "stale": stale, "said": found.said}
-            columns["refusal"] = evidence.refusal
         if self._together is not None and columns.keys() == _ROUTINE:
             self._together.append({"key": self.face.key, **columns})
         else:
@@ -166,14 +189,9 @@ class Sitting:
         face, number = self.face, int(self.now * 1e6)
         if number <= face.assessment <= number + CLOCK_SLACK_SECONDS * 1e6:  # another host's clock is ahead
             number = face.assessment + 1
-        last = (
-            assessments.c.face_key == face.key,
-            assessments.c.id == face.assessment,
-            assessments.c.until.is_(None),
-        )
-        self.connection.execute(
-            assessments.update().where(*last).values(until=min(face.fresh_until or inf, self.now))
-        )
+        if face.assessment:
+            until = min(face.fresh_until or inf, self.now)
+            self.connection.execute(_END_LAST, {"face": face.key, "last": face.assessment, "until": until})
         shown = working(self.evidence.sensors, self.setup, state["emission_top"], self.now)
         briefs = {name: {key: one.get(key) for key in _BRIEF} for name, one in state["assessments"].items()}
         self.connection.execute(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pcodec import ChunkConfig, DeltaSpec, ModeSpec, standalone
 
 from app.monitoring.history.series import DAY, HOUR, OK, OVER_RANGE, Series, series_of
+from app.platform.compression import compress
 from app.rules.evidence import Reading
 
 Floats = NDArray[np.float64]
@@ -30,7 +31,7 @@ _PEAK = np.dtype([("millisecond", "<u4"), ("value", "<f8"), ("status", "u1")])
 
 def pack_batch(readings: Sequence[Reading]) -> bytes:
     columns = list(zip(*readings, strict=True))
-    return zstandard.compress(orjson.dumps(columns, option=orjson.OPT_SERIALIZE_NUMPY), 1)
+    return compress(orjson.dumps(columns, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def unpack_batch(data: bytes) -> Iterator[tuple[Any, ...]]:

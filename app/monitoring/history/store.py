@@ -16,11 +16,15 @@ from app.monitoring.history.rows import Excerpt
 from app.monitoring.history.series import EMPTY, Series, day_of, is_taken, is_valid, merged, readings_of
 from app.monitoring.history.tables import reading_batches as batches
 from app.monitoring.history.tables import reading_blocks as blocks
-from app.platform.database import in_parts, insert_sql
+from app.platform.database import in_parts, insert_sql, to_json
 from app.rules.evidence import Reading
 from app.rules.reasons import SensorId
 
 _BATCH_COLUMNS = ("face_key", "first_at", "last_at", "count", "data")
+_ADD_FROM_JSON = (
+    f"INSERT INTO reading_batches ({', '.join(_BATCH_COLUMNS)}) SELECT (one->0)::bigint, (one->1)::float8, "
+    "(one->2)::float8, (one->3)::int, decode(one->>4, 'hex') FROM jsonb_array_elements(%s::jsonb) AS one"
+)
 _SINCE, _UNTIL = (sa.bindparam(name, type_=sa.Double) for name in ("since", "until"))
 _BATCHES_AROUND = sa.select(*batches.c["first_at", "last_at", "data"]).where(
     batches.c.face_key == sa.bindparam("face"), batches.c.last_at >= _SINCE, batches.c.first_at <= _UNTIL
@@ -39,6 +43,9 @@ def add(connection: sa.Connection, by_face: Mapping[int, Sequence[Reading]]) -> 
     for key, own in by_face.items():
         if times := [one.time for one in own]:
             packed.append((key, min(times), max(times), len(own), packing.pack_batch(own)))
+    if packed and connection.dialect.name == "postgresql":  # its driver is slow to take many parameters
+        connection.exec_driver_sql(_ADD_FROM_JSON, (to_json([(*one[:-1], one[-1].hex()) for one in packed]),))
+        return
     for part in in_parts(packed, 200):
         statement = insert_sql(connection.dialect, batches, _BATCH_COLUMNS, len(part))
         connection.exec_driver_sql(statement, tuple(chain.from_iterable(part)))

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from app.doors.runtime import Runtime
+from app.monitoring.faces.sitting import Sitting
 from app.rules.colours import RANK, highest
 from app.rules.reasons import cause_of, is_statutory
 from tests.monitoring.faces.bench import BenchFace, summary
@@ -171,3 +172,29 @@ def test_a_worse_value_never_gives_a_lower_statutory_colour(bench, seed):
             face.send(*sent)
         assert RANK[statutory_colour(faces[1])] >= RANK[statutory_colour(faces[0])]
         assert summary(faces[1]).keys() >= summary(faces[0]).keys()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_quiet_face_stands_as_one_that_is_assessed_at_every_batch(bench, seed, monkeypatch):
+    sensors = {"T": {"factor": "methane", "position": "face"}, "V": {"factor": "air_speed"}}
+    random, (quiet, busy) = Random(seed), (BenchFace(bench, kind="coal_face", sensors=sensors) for _ in "ab")
+    kinds = {
+        "T": ("methane", [0.2] * 9 + [1.2]),
+        "V": ("air_speed", [2.0] * 19 + [0.1]),
+        "C": ("temperature", [20.0]),
+    }
+    for _ in range(80):
+        bench.now += random.choice([30] * 12 + [200, 700])
+        batch = [
+            (bench.now - random.choice([0] * 20 + [100]), factor, name, random.choice(values), status)
+            for name, (factor, values) in kinds.items()
+            for status in random.choices(STATUSES + ["ok"] * 40, k=random.random() < 0.9)
+        ]
+        if batch:
+            receipt = quiet.send(*batch)
+            with monkeypatch.context() as patch:
+                patch.setattr(Sitting, "is_quiet", lambda _: False)
+                assert busy.send(*batch) == receipt
+        for part in ("warning", "hazards", "reasons", "notices", "current"):
+            assert quiet.get()[part] == busy.get()[part]
+    assert summary(quiet) == summary(busy)
