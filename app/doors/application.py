@@ -29,6 +29,8 @@ from app.doors.api.mines import router as mines
 from app.doors.api.models import router as models
 from app.doors.api.planning import router as planning
 from app.doors.api.predictions import router as predictions
+from app.doors.api.receivers import router as receivers
+from app.doors.api.reports import router as reports
 from app.doors.api.rounds import router as rounds
 from app.doors.api.samples import router as samples
 from app.doors.api.signs import router as signs
@@ -57,6 +59,8 @@ ROUTERS = (
     rounds,
     planning,
     alerts,
+    receivers,
+    reports,
     mines,
     exchange,
     keys,
