@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -232,7 +233,11 @@ def prune(kind):
                     connection.execute(predictions.insert().values([one._asdict() for one in part]))
             started, kinds = (
                 time.perf_counter(),
-                (pruning.prune_readings, pruning.prune_assessments, pruning.prune_predictions),
+                (
+                    pruning.prune_readings,
+                    pruning.prune_assessments,
+                    partial(pruning.prune_predictions, of_faces=True),
+                ),
             )
             counts = [sum(one(database, time.time())) for one in kinds]
             taken.append(time.perf_counter() - started)

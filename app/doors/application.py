@@ -21,7 +21,6 @@ from app.doors.api.audit import router as audit
 from app.doors.api.exchange import router as exchange
 from app.doors.api.faces import router as faces
 from app.doors.api.forecasts import router as forecasts
-from app.doors.api.gateway import Gateway
 from app.doors.api.health import router as health
 from app.doors.api.history import router as history
 from app.doors.api.keys import router as keys
@@ -37,6 +36,7 @@ from app.doors.api.signs import router as signs
 from app.doors.api.versions import router as versions
 from app.doors.console.docs import ASSETS as DOCS_ASSETS
 from app.doors.console.routes import router as console
+from app.doors.front.gateway import Gateway
 from app.doors.inference_protocol.routes import router as inference_protocol
 from app.doors.runtime import Runtime
 from app.doors.web import problems

@@ -48,7 +48,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, with_worker: b
             access_log=False,
             server_header=False,
             proxy_headers=False,  # the application reads them, past the predictions, which need none
-            http="app.doors.api.connection:Connection",
+            http="app.doors.front.connection:Connection",
             ws="none",
             timeout_keep_alive=65,  # monitoring systems poll every 30 s
             timeout_graceful_shutdown=30,

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.serving import rivals, store, strain
 from benchmarks.serving.load import on_server_core
+from tests.conftest import empty_database
 from tests.service import Service
 
 PARTS = {
@@ -22,10 +23,11 @@ parser.add_argument("parts", nargs="*", help=f"Of {', '.join(PARTS)} and soak. B
 parser.add_argument("--passes", type=int, default=3)
 parser.add_argument("--seconds", type=int, default=3, help="Of one pass.")
 parser.add_argument("--minutes", type=int, default=10, help="Of the soak.")
+parser.add_argument("--postgres", action="store_true", help="On the server of SEAMWATCH_TEST_POSTGRES.")
 asked = parser.parse_args()
 
-with TemporaryDirectory() as folder:
-    service = Service(folder)
+with TemporaryDirectory() as folder, empty_database("postgres" if asked.postgres else "sqlite") as url:
+    service = Service(folder, url)
     try:
         with on_server_core():
             service.start()

@@ -1,4 +1,4 @@
-"""The peer: FastAPI and ONNX Runtime, each answer committed to SQLite first, by group commit in a thread.
+"""The peer: FastAPI and ONNX Runtime, each answer committed to the database first, by group commit in a thread.
 
 It is given every advantage that keeps it that stack: orjson, no response model, no key, no statutory check,
 no metrics, and one record a request.
@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import orjson
+import psycopg
 from fastapi import FastAPI, Response
 from pydantic import BaseModel, create_model
 
@@ -39,18 +40,28 @@ class Many(BaseModel):
     rows: list[Features]
 
 
-def commit_groups() -> None:
+def connect() -> tuple[Any, str]:
+    """With the driver's mark for a parameter."""
+    if url := os.environ["PEER_POSTGRES"]:
+        return psycopg.connect(url), "%s"
     database = sqlite3.connect(FOLDER / "peer.db")
-    database.executescript(
-        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
-        "CREATE TABLE IF NOT EXISTS predictions (id TEXT, time REAL, rows INT, inputs BLOB, answers BLOB)"
+    database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
+    return database, "?"
+
+
+def commit_groups() -> None:
+    database, mark = connect()
+    cursor = database.cursor()
+    cursor.execute(
+        "CREATE TABLE peer_predictions (id TEXT, time FLOAT, rows INT, inputs BYTEA, answers BYTEA)"
     )
+    insert = f"INSERT INTO peer_predictions VALUES ({', '.join([mark] * 5)})"
     while True:
         group = [waiting.get()]
         while not waiting.empty():
             group.append(waiting.get())
-        with database:
-            database.executemany("INSERT INTO predictions VALUES (?, ?, ?, ?, ?)", [row for row, _ in group])
+        cursor.executemany(insert, [row for row, _ in group])
+        database.commit()
         group[0][1].get_loop().call_soon_threadsafe(release, [future for _, future in group])
 
 

@@ -51,6 +51,7 @@ def _check_answers(service: Service, peer: Peer, name: str) -> None:
 
 def _recorded(stored: Callable[[], int], url: str, bodies: list[Any], connections: int, seconds: int) -> Pass:
     """A pass, after which every answer must be in the database."""
+    time.sleep(0.5)  # for those of the pass before
     before, rows = stored(), len(bodies[0].get("rows", "1"))
     result = wrk(url, bodies, connections, seconds)
     time.sleep(0.5)  # for the requests that wrk left unanswered
@@ -60,7 +61,7 @@ def _recorded(stored: Callable[[], int], url: str, bodies: list[Any], connection
 
 
 def against_peer(service: Service, passes: int, seconds: int) -> None:
-    peer = Peer(service.folder / "peer")
+    peer = Peer(service.folder / "peer", service.database_url)
     peer.start()
 
     def stored() -> int:
@@ -74,7 +75,7 @@ def against_peer(service: Service, passes: int, seconds: int) -> None:
         )
 
     try:
-        for name, target in (("forest", "≥ 3"), ("bayes", "≥ 2")):
+        for name, target in (("forest", "≥ 3.5"), ("bayes", "≥ 2")):
             _check_answers(service, peer, name)
             sides = both(f"{name}/predict", SINGLES, 32)
             report(
@@ -84,10 +85,17 @@ def against_peer(service: Service, passes: int, seconds: int) -> None:
                 target,
             )
             report(f"{name}, its p99", *([p.p99 for p in s] for s in sides), "ms", "≤ 1")
+        tensors = [tensor([row]) for row in ROWS[:2000]]
+        rates = alternate(
+            passes,
+            lambda: _recorded(stored, service.url + MLServer.PATH, tensors, 32, seconds).rate,
+            lambda: wrk(f"{service.url}/api/v1{FOREST}/predict", SINGLES, 32, seconds).rate,
+        )
+        report("`/v2`, one row, against `/predict`", *rates, "requests/s", "≥ 0.7")
         sides = both("forest/predict", SINGLES, 1)
         report("forest, one connection, p50", *([p.p50 for p in s] for s in sides), "ms", "≤ 1")
         sides = both("forest/predict/batch", BATCHES, 4)
-        report("forest, batches of 1,000", *([1000 * p.rate for p in s] for s in sides), "rows/s", "≥ 2")
+        report("forest, batches of 1,000", *([1000 * p.rate for p in s] for s in sides), "rows/s", "≥ 3")
     finally:
         peer.stop()
 

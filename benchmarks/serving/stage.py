@@ -14,6 +14,7 @@ from typing import Any
 import httpx
 import joblib
 import numpy as np
+import psycopg
 from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -93,6 +94,10 @@ class Rival:
 
 
 class Peer(Rival):
+    def __init__(self, folder: Path, postgres: str | None) -> None:
+        super().__init__(folder)
+        self.postgres = postgres or ""
+
     def start(self) -> None:
         (self.folder / "columns.json").write_text(json.dumps([NAMES, LEVELS]))
         for name, model in peer_models().items():
@@ -100,13 +105,15 @@ class Peer(Rival):
             (self.folder / f"{name}.onnx").write_bytes(graph.SerializeToString())
         command = [sys.executable, "-m", "uvicorn", "benchmarks.serving.peer:app", "--no-access-log"]
         body = {"features": ROWS[0]}
-        self._start(
-            [*command, "--port", str(self.port)], "/forest/predict", body, PEER_FOLDER=str(self.folder)
-        )
+        where = {"PEER_FOLDER": str(self.folder), "PEER_POSTGRES": self.postgres}
+        self._start([*command, "--port", str(self.port)], "/forest/predict", body, **where)
 
     def recorded(self) -> int:
-        with closing(sqlite3.connect(self.folder / "peer.db")) as database:
-            return int(database.execute("SELECT total(rows) FROM predictions").fetchone()[0])
+        database = (
+            psycopg.connect(self.postgres) if self.postgres else sqlite3.connect(self.folder / "peer.db")
+        )
+        with closing(database):
+            return int(database.execute("SELECT sum(rows) FROM peer_predictions").fetchone()[0])
 
 
 def tensor(rows: list[dict[str, Any]]) -> dict[str, Any]:

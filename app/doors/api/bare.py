@@ -3,7 +3,6 @@
 That routing would cost several times what validating, predicting and recording a row do together.
 """
 
-import re
 import time
 from functools import lru_cache
 from urllib.parse import parse_qsl
@@ -11,9 +10,9 @@ from urllib.parse import parse_qsl
 import orjson
 from pydantic import TypeAdapter
 
-from app.access.callers import Caller
 from app.doors.runtime import Runtime
 from app.doors.web.bodies import batch_of_readings, listed_under, many_rows, one_row
+from app.doors.web.calls import JSON, Answer, Call
 from app.modelling.predictions.questions import question
 from app.modelling.predictions.schemas import Selection
 from app.monitoring.faces import readings
@@ -30,17 +29,15 @@ def _selection(query: bytes) -> tuple[str | None, int | None]:
     return selection.method, selection.version
 
 
-async def predict_one(
-    runtime: Runtime, caller: Caller, model_id: str, query: bytes, body: bytes
-) -> list[bytes]:
+async def predict_one(runtime: Runtime, call: Call) -> Answer:
+    caller, model_id, body, query, _ = call
     served, choice = await runtime.registry.resolve_quickly(caller.scope, model_id, *_selection(query))
     array = await runtime.line.ask_soon(question(caller, served, choice, [one_row(served.inputs, body)]))
-    return [array[1:-1]]
+    return JSON, [array[1:-1]]
 
 
-async def predict_batch(
-    runtime: Runtime, caller: Caller, model_id: str, query: bytes, body: bytes
-) -> list[bytes]:
+async def predict_batch(runtime: Runtime, call: Call) -> Answer:
+    caller, model_id, body, query, _ = call
     served, choice = await runtime.registry.resolve_quickly(caller.scope, model_id, *_selection(query))
     async with runtime.line.turn(len(body)):
         rows = await many_rows(served.inputs, listed_under("rows", body))
@@ -49,10 +46,12 @@ async def predict_batch(
     for place, part in enumerate(parts):
         parts[place] = b"".join((b"," if place else b'{"predictions":[', memoryview(part)[1:-1]))
     parts[-1] += b"]}"
-    return parts
+    return JSON, parts
 
 
-async def take_readings(runtime: Runtime, caller: Caller, face_id: str, _: bytes, body: bytes) -> list[bytes]:
+async def take_readings(runtime: Runtime, call: Call) -> Answer:
+    caller, face_id, body, _, _ = call
+
     def receive(here: Runtime) -> Receipt:
         return readings.receive(here.watch, caller, face_id, batch_of_readings(body, here.zone, time.time()))
 
@@ -62,14 +61,4 @@ async def take_readings(runtime: Runtime, caller: Caller, face_id: str, _: bytes
         )
     else:  # any real batch, up to 2 MB, stays in this process: an alert must not queue behind an import
         receipt = await runtime.run(len(body) // 64, receive)
-    return [orjson.dumps(receipt)]
-
-
-PATH = re.compile(
-    r"/api/v1/(models|faces)/([A-Za-z0-9][A-Za-z0-9_.-]{0,63})/(predict|predict/batch|readings)"
-)
-ROUTES = {
-    ("models", "predict"): ("/api/v1/models/{id}/predict", predict_one),
-    ("models", "predict/batch"): ("/api/v1/models/{id}/predict/batch", predict_batch),
-    ("faces", "readings"): ("/api/v1/faces/{id}/readings", take_readings),
-}
+    return JSON, [orjson.dumps(receipt)]

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 
 from app.doors.api.bare import take_readings
 from app.doors.web.bodies import READINGS
+from app.doors.web.calls import as_response, call_of
 from app.doors.web.dependencies import Engineer, Monitor, Paged, Service, Viewer
 from app.doors.web.documenting import inlined, request_body
 from app.doors.web.problems import documented
@@ -82,8 +83,7 @@ def delete_face(runtime: Service, caller: Engineer, id: FaceId) -> None:
 )
 async def post_readings(runtime: Service, caller: Monitor, id: FaceId, request: Request) -> Response:
     """Store the good readings, list the refused, and assess the face. With no good one, it is a 422."""
-    (receipt,) = await take_readings(runtime, caller, id, b"", await request.body())
-    return Response(receipt, media_type="application/json")
+    return as_response(await take_readings(runtime, await call_of(request, caller, id)))
 
 
 @router.get("/faces/{id}/sensors", responses=UNKNOWN)

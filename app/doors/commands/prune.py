@@ -1,6 +1,8 @@
 """`seamwatch prune`"""
 
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -13,6 +15,9 @@ def prune(
     assessments: Annotated[
         bool,
         typer.Option("--assessments", help="Also delete the faces' old assessments and predictions."),
+    ] = False,
+    predictions: Annotated[
+        bool, typer.Option("--predictions", help="Also delete the old predictions that callers asked for.")
     ] = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -31,10 +36,13 @@ def prune(
             mine=None,
             keep_days=keep_days,
             assessments=assessments,
+            predictions=predictions,
         )
-    kinds = {"readings": prune_readings}
+    kinds: dict[str, Callable[..., Iterator[int]]] = {"readings": prune_readings}
     if assessments:
-        kinds |= {"assessments": prune_assessments, "predictions": prune_predictions}
+        kinds |= {"assessments": prune_assessments, "predictions": partial(prune_predictions, of_faces=True)}
+    if predictions:
+        kinds["callers' predictions"] = partial(prune_predictions, of_faces=False)
     for kind, delete in kinds.items():
         total = 0
         with progress(f"Deleting old {kind}") as show:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from app.doors.inference_protocol.schemas import Input
-from app.doors.inference_protocol.tensors import as_written, decode
+from app.doors.inference_protocol.tensors import decode
 from app.modelling.catalog.inputs import MAX_BATCH_ROWS
 from app.modelling.training.registry import ServedModel
 from app.terms.definition import Feature
@@ -72,15 +72,18 @@ def count_rows(tensors: list[Input]) -> int:
 
 def to_rows(served: ServedModel, tensors: list[Input], raws: list[memoryview | None]) -> list[dict[str, Any]]:
     """NaN, null and an empty text are gaps, which are left out of their rows."""
-    known = {feature.name: feature for feature in (*served.definition.features, *served.inputs.check_factors)}
-    columns: dict[str, list[Any]] = {}
+    names: list[str] = []
+    columns: list[list[Any]] = []
     for tensor, raw in zip(tensors, raws, strict=True):
-        features = _columns(served, known, tensor)
-        for feature, column in zip(features, decode(tensor, raw).T, strict=True):
-            if feature.name in columns:
+        features = _columns(served, served.inputs.known, tensor)
+        flat, width = decode(tensor, raw), len(features)
+        for place, feature in enumerate(features):
+            if feature.name in names:
                 raise invalid_field(feature.name, say("invalid_tensor.twice"))
-            columns[feature.name] = _cells(feature, tensor, as_written(column))
+            names.append(feature.name)
+            plain = feature.type == "number" and tensor.datatype != "BYTES"
+            columns.append(flat[place::width] if plain else _cells(feature, tensor, flat[place::width]))
     return [
-        {name: cell for name, cell in zip(columns, row, strict=True) if cell is not None and cell == cell}
-        for row in zip(*columns.values(), strict=True)
+        {name: cell for name, cell in zip(names, row, strict=True) if cell is not None and cell == cell}
+        for row in zip(*columns, strict=True)
     ]

@@ -1,16 +1,15 @@
 """Predictions as output tensors."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
 import orjson
-from fastapi import Response
 
 from app.doors.inference_protocol.schemas import Datatype, InferenceRequest
-from app.doors.inference_protocol.tensors import JSON_LENGTH, encode
-from app.doors.web.responses import json_response
-from app.modelling.predictions.schemas import Prediction
+from app.doors.inference_protocol.tensors import JSON_LENGTH_KEY, encode
+from app.doors.web.calls import JSON, Answer
 from app.modelling.training.registry import Choice
 from app.platform.database import to_json
 from app.terms.definition import Target
@@ -18,22 +17,17 @@ from app.terms.errors import invalid_field
 from app.terms.messages import say
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(NamedTuple):
     """One field of the predictions."""
 
     name: str
     datatype: Datatype
     width: int | None = None
-    convert: Callable[[Any], Any] = lambda field: field
+    convert: Callable[[Any], Any] | None = None
 
     def header(self, rows: int) -> dict[str, Any]:
-        shape = [rows, self.width] if self.width else [rows]
-        return {"name": self.name, "datatype": self.datatype, "shape": shape}
-
-    def values(self, predictions: Sequence[Mapping[str, Any]]) -> list[Any]:
-        fields = [self.convert(prediction.get(self.name)) for prediction in predictions]
-        return [value for field in fields for value in field] if self.width else fields
+        name, datatype, width, _ = self
+        return {"name": name, "datatype": datatype, "shape": [rows, width] if width else [rows]}
 
 
 _VERDICT = (
@@ -48,49 +42,59 @@ _VERDICT = (
 )
 
 
-def offered(target: Target) -> list[Output]:
-    if target.type == "number":
-        return [Output("value", "FP64"), Output("interval", "FP64", 2), *_VERDICT]
-    shares = Output("probabilities", "FP64", len(target.levels), dict.values)
-    return [Output("label", "BYTES"), shares, *([Output("hazard", "FP64")] if target.safe else []), *_VERDICT]
+def offered(target: Target) -> tuple[Output, ...]:
+    return _offered(len(target.levels), bool(target.safe))
 
 
-def requested(target: Target, request: InferenceRequest) -> dict[Output, bool]:
+@cache
+def _offered(levels: int, has_safe: bool) -> tuple[Output, ...]:
+    if not levels:
+        return Output("value", "FP64"), Output("interval", "FP64", 2), *_VERDICT
+    shares = Output("probabilities", "FP64", levels, dict.values)
+    return Output("label", "BYTES"), shares, *([Output("hazard", "FP64")] if has_safe else []), *_VERDICT
+
+
+def requested(target: Target, request: InferenceRequest) -> list[tuple[Output, bool]]:
     """Each with whether it is wanted as bytes."""
-    known = {output.name: output for output in offered(target)}
     binary = bool(request.parameters and request.parameters.binary_data_output)
-    wanted = {}
-    for one in request.outputs or []:
+    if not request.outputs:
+        return list(zip(offered(target), repeat(binary)))
+    known, wanted = {output.name: output for output in offered(target)}, {}
+    for one in request.outputs:
         if one.name not in known:
             raise invalid_field(one.name, say("invalid_tensor.unknown_output", outputs=", ".join(known)))
         own = one.parameters.binary_data if one.parameters else None
         wanted[known[one.name]] = binary if own is None else own
-    return wanted or dict.fromkeys(known.values(), binary)
+    return list(wanted.items())
 
 
-def respond(
-    request_id: str | None, choice: Choice, wanted: dict[Output, bool], predictions: list[Prediction]
-) -> Response:
-    tensors, blocks = [], []
-    for output, binary in wanted.items():
-        tensors.append(tensor := output.header(len(predictions)))
+def answer(
+    request_id: str | None, choice: Choice, wanted: list[tuple[Output, bool]], slices: list[bytes]
+) -> Answer:
+    """`slices` are the predictions as they were recorded."""
+    predictions: list[dict[str, Any]] = [one for part in slices for one in orjson.loads(part)]
+    tensors, blocks, rows = [], [], len(predictions)
+    for output, binary in wanted:
+        name, datatype, width, convert = output
+        values: Iterable[Any] = map(dict.get, predictions, repeat(name))
+        values = map(convert, values) if convert else values
+        data = list(chain.from_iterable(values) if width else values)
+        tensors.append(tensor := output.header(rows))
         if binary:
-            blocks.append(encode(output.datatype, output.values(predictions)))
+            blocks.append(encode(datatype, data))
             tensor["parameters"] = {"binary_data_size": len(blocks[-1])}
         else:
-            tensor["data"] = output.values(predictions)
-    content = {
-        "id": predictions[0]["id"] if request_id is None else request_id,
-        "model_name": choice.model,
-        "model_version": str(choice.version.number),
-        "parameters": {"method": choice.method_name},
-        "outputs": tensors,
-    }
-    if not blocks:
-        return json_response(content)
-    head = orjson.dumps(content)
-    return Response(
-        b"".join([head, *blocks]),
-        headers={JSON_LENGTH: str(len(head))},
-        media_type="application/octet-stream",
+            tensor["data"] = data
+    head = orjson.dumps(
+        {
+            "id": predictions[0]["id"] if request_id is None else request_id,
+            "model_name": choice.model,
+            "model_version": str(choice.version.number),
+            "parameters": {"method": choice.method_name},
+            "outputs": tensors,
+        }
     )
+    if not blocks:
+        return JSON, [head]
+    headers = (b"content-type", b"application/octet-stream"), (JSON_LENGTH_KEY, b"%d" % len(head))
+    return headers, [b"".join([head, *blocks])]

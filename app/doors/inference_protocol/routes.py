@@ -1,8 +1,8 @@
 """The Open Inference Protocol v2 over REST, with Triton's binary tensors."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from app import VERSION
 from app.doors.api.health import ready
@@ -15,7 +15,7 @@ from app.doors.inference_protocol.schemas import (
     ServerMetadata,
     ServerReady,
 )
-from app.doors.web.bodies import body_limit
+from app.doors.web.calls import as_response, call_of
 from app.doors.web.dependencies import ModelId, Monitor, RowId, Service, Viewer
 from app.doors.web.documenting import inlined, request_body
 from app.doors.web.problems import MODEL_ERRORS, documented
@@ -24,6 +24,12 @@ router = APIRouter(tags=["Open Inference Protocol"])
 _MODEL, _VERSION = "/v2/models/{id}", "/v2/models/{id}/versions/{version}"
 _EXAMPLE = {"name": "features", "shape": [1, 5], "datatype": "FP64", "data": [1.4, 6, 3, 0.42, 426]}
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_JSON_LENGTH = {
+    "name": tensors.JSON_LENGTH,
+    "in": "header",
+    "description": "Where binary tensors follow the JSON.",
+    "schema": {"type": "integer", "minimum": 0},
+}
 
 
 def _inference() -> dict[str, Any]:
@@ -33,21 +39,8 @@ def _inference() -> dict[str, Any]:
     return {
         "response_model": InferenceResponse,
         "responses": MODEL_ERRORS | {200: answer},
-        "openapi_extra": {"requestBody": body},
+        "openapi_extra": {"requestBody": body, "parameters": [_JSON_LENGTH]},
     }
-
-
-async def _body(request: Request) -> bytes:
-    body = await request.body()
-    if request.headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
-        return tensors.inflate(body, body_limit(request.scope["path"]))
-    return body
-
-
-Body = Annotated[bytes, Depends(_body)]
-JsonLength = Annotated[
-    int | None, Header(alias=tensors.JSON_LENGTH, ge=0, description="Where binary tensors follow the JSON.")
-]
 
 
 @router.get("/v2")
@@ -89,15 +82,13 @@ async def version_ready(runtime: Service, caller: Viewer, id: ModelId, version: 
 
 
 @router.post(f"{_MODEL}/infer", **_inference())
-async def infer(
-    runtime: Service, caller: Monitor, id: ModelId, body: Body, length: JsonLength = None
-) -> Response:
+async def infer(runtime: Service, caller: Monitor, id: ModelId, request: Request) -> Response:
     """One `features` tensor in the metadata's order, or one input a feature. Each answer is recorded."""
-    return await service.infer(runtime, caller, id, None, body, length)
+    return as_response(await service.infer(runtime, await call_of(request, caller, id)))
 
 
 @router.post(f"{_VERSION}/infer", **_inference())
 async def infer_with_version(
-    runtime: Service, caller: Monitor, id: ModelId, version: RowId, body: Body, length: JsonLength = None
+    runtime: Service, caller: Monitor, id: ModelId, version: RowId, request: Request
 ) -> Response:
-    return await service.infer(runtime, caller, id, version, body, length)
+    return as_response(await service.infer(runtime, await call_of(request, caller, id), version))

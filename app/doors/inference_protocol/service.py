@@ -4,15 +4,12 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-import orjson
-from fastapi import Response
-
-from app.access.callers import Caller
 from app.access.scope import Scope
 from app.doors.inference_protocol import inputs, outputs, tensors
 from app.doors.inference_protocol.schemas import ColumnMetadata, ModelMetadata, ModelReady, TensorMetadata
 from app.doors.runtime import Runtime
-from app.doors.web.bodies import many_rows
+from app.doors.web.bodies import body_limit, many_rows
+from app.doors.web.calls import Answer, Call
 from app.modelling.predictions.questions import not_trained, question
 from app.modelling.predictions.record import SLICE_ROWS
 from app.modelling.training.registry import Registry
@@ -26,11 +23,12 @@ async def _aside(rows: int, work: Callable[..., Returned], *arguments: Any) -> R
     return work(*arguments) if rows <= SLICE_ROWS else await asyncio.to_thread(work, *arguments)
 
 
-async def infer(
-    runtime: Runtime, caller: Caller, model_id: str, version: int | None, body: bytes, json_length: int | None
-) -> Response:
+async def infer(runtime: Runtime, call: Call, version: int | None = None) -> Answer:
+    caller, model_id, body, _, headers = call
+    if headers.get(b"content-encoding", b"").lower() in (b"gzip", b"deflate"):
+        body = tensors.inflate(body, body_limit("/infer"))
     async with runtime.line.turn(len(body)):
-        request, raws = tensors.split(body, json_length)
+        request, raws = tensors.split(body, headers.get(tensors.JSON_LENGTH_KEY))
         method = request.parameters.method if request.parameters else None
         served, choice = await runtime.registry.resolve_quickly(caller.scope, model_id, method, version)
         wanted = outputs.requested((choice.version if choice else served).definition.target, request)
@@ -40,12 +38,7 @@ async def infer(
         )
         asked = question(caller, served, choice, rows, range(count))
         slices = await runtime.line.ask_in_slices(asked)
-
-        def respond() -> Response:
-            predictions = [one for part in slices for one in orjson.loads(part)]
-            return outputs.respond(request.id, asked.choice, wanted, predictions)
-
-        return await _aside(count, respond)
+        return await _aside(count, outputs.answer, request.id, asked.choice, wanted, slices)
 
 
 def _column(feature: Feature) -> ColumnMetadata:

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from functools import cache
 from itertools import chain
 from math import prod
 from types import NoneType
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
+from pydantic import NonNegativeInt, TypeAdapter
 
 from app.doors.inference_protocol.schemas import Datatype, InferenceRequest, Input
 from app.doors.web.bodies import parse_json
@@ -19,6 +20,8 @@ from app.terms.messages import say
 from app.terms.validation import validated
 
 JSON_LENGTH = "Inference-Header-Content-Length"
+JSON_LENGTH_KEY = JSON_LENGTH.lower().encode()
+_JSON_LENGTH = TypeAdapter(dict[str, NonNegativeInt])
 REQUEST = TypeAdapter(InferenceRequest)
 _LENGTH = struct.Struct("<I")
 _JSON_TYPES: dict[str, set[type]] = {
@@ -30,6 +33,7 @@ _JSON_TYPES: dict[str, set[type]] = {
 }
 
 
+@cache
 def _dtype(datatype: Datatype) -> np.dtype[Any]:
     name = "object" if datatype == "BYTES" else datatype.lower().replace("fp", "float")
     return np.dtype(name).newbyteorder("<")
@@ -48,9 +52,11 @@ def inflate(body: bytes, limit: int) -> bytes:
     raise invalid_field(None, say("invalid_tensor.compression"))
 
 
-def split(body: bytes, json_length: int | None) -> tuple[InferenceRequest, list[memoryview | None]]:
+def split(body: bytes, json_length: bytes | None) -> tuple[InferenceRequest, list[memoryview | None]]:
     """The request, and the bytes of each input that has its data after the JSON."""
-    at = len(body) if json_length is None else json_length
+    at = len(body)
+    if json_length is not None:
+        at = validated(_JSON_LENGTH, {JSON_LENGTH: json_length.decode("latin-1")})[JSON_LENGTH]
     if at > len(body):
         raise invalid_field(JSON_LENGTH, say("invalid_tensor.short_body", size=len(body)))
     request: InferenceRequest = validated(REQUEST, parse_json(body[:at]))
@@ -63,12 +69,11 @@ def split(body: bytes, json_length: int | None) -> tuple[InferenceRequest, list[
     return request, [None if size is None else view[at : (at := at + size)] for size in sizes]
 
 
-def decode(tensor: Input, raw: memoryview | None) -> NDArray[Any]:
-    """As [rows, columns]. The caller has checked that the shape is one that it wants."""
+def decode(tensor: Input, raw: memoryview | None) -> list[Any]:
+    """Row by row, flat. The caller has checked that the shape is one that it wants."""
     if (raw is None) == (tensor.data is None):
         raise invalid_field(tensor.name, say("invalid_tensor.data_or_binary"))
-    flat = _from_json(tensor, tensor.data or []) if raw is None else _from_bytes(tensor, raw)
-    return flat.reshape(tensor.shape[0], -1)
+    return _from_json(tensor, tensor.data or []) if raw is None else as_written(_from_bytes(tensor, raw))
 
 
 def _wrong_length(tensor: Input) -> Problem:
@@ -78,16 +83,19 @@ def _wrong_length(tensor: Input) -> Problem:
     return invalid_field(tensor.name, message)
 
 
-def _from_json(tensor: Input, data: list[Any]) -> NDArray[Any]:
+def _from_json(tensor: Input, data: list[Any]) -> list[Any]:
     shape, dtype = tensor.shape, _dtype(tensor.datatype)
     if len(shape) == 2 and all(type(row) is list and len(row) == shape[1] for row in data):
         data = list(chain.from_iterable(data))
     if len(data) != prod(shape):
         raise _wrong_length(tensor)
-    if set(map(type, data)) <= _JSON_TYPES[dtype.kind]:
+    types = set(map(type, data))
+    if tensor.datatype == "FP64" and types == {float}:
+        return data
+    if types <= _JSON_TYPES[dtype.kind]:
         try:
             with np.errstate(over="raise"):
-                return np.array(data, dtype)
+                return as_written(np.array(data, dtype))
         except ArithmeticError:
             pass
     raise invalid_field(tensor.name, say("invalid_tensor.datatype", datatype=tensor.datatype))

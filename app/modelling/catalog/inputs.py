@@ -99,6 +99,7 @@ class Inputs:
             for feature in definition.features
         }
         self.check_factors = [factor for name, factor in CHECK_FACTORS.items() if name not in self._own]
+        self.known = {one.name: one for one in (*definition.features, *self.check_factors)}
         self.row = closed_dict(
             "Features", self._own | {f.name: CHECK_FIELDS[f.name] for f in self.check_factors}
         )

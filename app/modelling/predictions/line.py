@@ -9,7 +9,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from operator import itemgetter
 from queue import Empty, SimpleQueue
 
@@ -96,12 +96,12 @@ class Line:
             self._answered.put([])
             self._writer.join(PATIENCE_SECONDS)
 
-    @asynccontextmanager
-    async def turn(self, size: int) -> AsyncIterator[None]:
+    def turn(self, size: int) -> AbstractAsyncContextManager[None]:
         """Wraps all work on a body of many rows, so that a refusal costs nothing and memory is bounded."""
-        if size < LARGE_BYTES:
-            yield
-            return
+        return nullcontext() if size < LARGE_BYTES else self._large_turn(size)
+
+    @asynccontextmanager
+    async def _large_turn(self, size: int) -> AsyncIterator[None]:
         if self._large_bytes >= MAX_LARGE_BYTES:
             await asyncio.sleep(0.25)  # or callers who retry at once would starve those who were let in
             raise overloaded()

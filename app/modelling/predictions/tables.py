@@ -1,7 +1,7 @@
 import sqlalchemy as sa
 
 from app.access.tables import mine_column
-from app.platform.database import Json, Serial, metadata
+from app.platform.database import Json, Serial, metadata, partial_index
 
 # One row holds the predictions of one call, or of one slice of a large one. `inputs` and `answers` are JSON
 # arrays in step, long ones in a Zstandard frame. A prediction's id is the row's id, a hyphen, and its place
@@ -24,6 +24,8 @@ predictions = sa.Table(
     # These cover the totals of a list, which would otherwise read every answer.
     sa.Index("ix_predictions_by_model", "model", "id", "rows", "alarms"),
     sa.Index("ix_predictions_by_mine", "mine", "id", "model", "rows", "alarms"),
+    sa.Index("ix_predictions_by_caller", "caller", "id", "mine", "rows", "alarms"),
+    partial_index("ix_predictions_by_face", "face", "id", "mine", "rows", "alarms", where="face IS NOT NULL"),
 )
 
 treated_outcomes = sa.Table(

@@ -78,10 +78,11 @@ def prune_assessments(database: Database, before: float) -> Iterator[int]:
             yield gone.rowcount
 
 
-def prune_predictions(database: Database, before: float) -> Iterator[int]:
-    """Those made for faces, but for the ones that a face or a remaining assessment still names."""
+def prune_predictions(database: Database, before: float, of_faces: bool) -> Iterator[int]:
+    """Those made for faces, or else for callers. Any that a face or a remaining assessment names stays."""
     named, column, start = _named(database, before), predictions.c, ""
-    old = sa.select(column.id).where(column.id < id_at(before), column.face.is_not(None))
+    whose = column.face.is_not(None) if of_faces else column.face.is_(None)
+    old = sa.select(column.id).where(column.id < id_at(before), whose)
     while True:
         with database.record_engine.connect() as connection:
             part = connection.scalars(

@@ -28,7 +28,7 @@ def test_old_assessments_go_with_their_predictions_but_the_one_in_force_stays(
     monkeypatch.setattr(pruning, "_ROWS_AT_ONCE", 1)
     database = Database(Settings(data_dir=service.data_dir, database_url=service.database_url))
     assert sum(pruning.prune_assessments(database, time.time())) >= 2
-    assert sum(pruning.prune_predictions(database, time.time())) >= 1
+    assert sum(pruning.prune_predictions(database, time.time(), of_faces=True)) >= 1
     assert sum(pruning.prune_readings(database, time.time())) >= 3
     database.close()
 
@@ -38,3 +38,17 @@ def test_old_assessments_go_with_their_predictions_but_the_one_in_force_stays(
     ok(service.api.get(f"/predictions/{unrelated['id']}"))
     assert (face.get("/readings")["total"], face.get()["warning"]) == (0, "yellow")
     assert face.alerts(f"model:{face.model}")
+
+
+def test_callers_predictions_go_only_when_asked(service, trained_model):
+    made = f"/predictions/{service.predict(trained_model)['id']}"
+    database = Database(Settings(data_dir=service.data_dir, database_url=service.database_url))
+    list(pruning.prune_predictions(database, time.time(), of_faces=True))
+    assert (
+        "Deleted 0 callers' predictions"
+        in service.command("prune", "--keep-days", 9000, "--predictions").stdout
+    )
+    ok(service.api.get(made))
+    assert sum(pruning.prune_predictions(database, time.time(), of_faces=False)) >= 1
+    ok(service.api.get(made), 404)
+    database.close()

@@ -11,7 +11,7 @@ from typing import Any, cast
 from starlette.types import ASGIApp, Message, Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
-from app.doors.api.bare import PATH
+from app.doors.front.routes import PATH
 
 HEAD_SECONDS = 10.0
 """For a new connection to send something, and for a request's headers to come."""

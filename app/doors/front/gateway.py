@@ -12,10 +12,11 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.access.callers import unauthorized
-from app.doors.api.bare import PATH, ROUTES
+from app.doors.front.routes import PATH, ROUTES
 from app.doors.runtime import Runtime
 from app.doors.web.authentication import identify, named_mine, narrowed
 from app.doors.web.bodies import body_limit
+from app.doors.web.calls import Call
 from app.doors.web.problems import problem_response
 from app.platform.logs import log
 from app.platform.metrics import count_request
@@ -24,7 +25,6 @@ from app.terms.errors import too_large
 _KEYED = re.compile(r"/api/|/metrics|/v2/models/")
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 _CALLERS_ID = re.compile(rb"[\w.-]{1,64}")
-_JSON = (b"content-type", b"application/json")
 
 
 class Gateway:
@@ -40,7 +40,7 @@ class Gateway:
         if request_id is None or not _CALLERS_ID.fullmatch(request_id):
             request_id = b"%016x" % next(self._ids)
         found, posted, status = PATH.fullmatch(path), scope["method"] == "POST", 0
-        bare = ROUTES.get((found[1], found[3])) if found and (posted or found[1] == "models") else None
+        bare = ROUTES.get((found[1], found[3])) if found and (posted or found[3] != "readings") else None
 
         async def reply(message: Message) -> None:
             nonlocal status
@@ -67,9 +67,10 @@ class Gateway:
             else:
                 scope["caller"].require("monitor")
                 body = await _read(receive, limit)
-                parts = await bare[1](self.runtime, scope["caller"], found[2], scope["query_string"], body)
+                call = Call(scope["caller"], found[2], body, scope["query_string"], headers)
+                own, parts = await bare[1](self.runtime, call)
                 sent = [
-                    _JSON,
+                    *own,
                     (b"content-length", b"%d" % sum(map(len, parts))),
                     (b"x-request-id", request_id),
                 ]
