@@ -1,4 +1,4 @@
-"""The peer: FastAPI and ONNX Runtime, each answer committed to the database first, by group commit in a thread.
+"""The peer: FastAPI and ONNX Runtime, each answer committed first, by group commit in a thread.
 
 It is given every advantage that keeps it that stack: orjson, no response model, no key, no statutory check,
 no metrics, and one record a request.
