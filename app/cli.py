@@ -88,6 +88,7 @@ def run_worker(data_dir: DataDir = None) -> None:
 
 app.command("import")(files.import_ledger)
 app.command("predict")(files.predict_ledger)
+app.command("check")(files.check_ledger)
 app.command()(backup.backup)
 app.command()(backup.restore)
 app.command()(follow.follow)

@@ -12,6 +12,7 @@ from typing import Annotated, Any, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from app.rules import floor
 from app.rules import limits as law
 from app.rules.colours import RANK, Colour
 from app.rules.limits import ANY_EMISSION, EMISSIONS, NO_FACE, RULES, STRICTEST, WATER_BEARING, Limits
@@ -118,6 +119,14 @@ def _inrush_coefficient(factors: Mapping[str, Any], thickness: float, limit: flo
     return _check("inrush_coefficient", value, limit, value > limit)
 
 
+def _safe_thickness(factors: Mapping[str, Any], thickness: float) -> Check | None:
+    if (required := floor.safe_thickness(factors)) is None:
+        return None
+    if thickness * _UNDER <= required <= thickness * _OVER:
+        required = thickness
+    return _check("safe_thickness", required, thickness, required > thickness or thickness <= 0)
+
+
 def _water_structure(factors: Mapping[str, Any]) -> Check | None:
     # A model from before this rule may have a category of such a name, which proves nothing.
     if any(not isinstance(wet := factors.get(name, 0), str) and wet > 0 for name in WATER_BEARING):
@@ -158,10 +167,15 @@ def run_checks(
     if "outburst_signs" in factors:
         seen = bool(factors["outburst_signs"])
         checks.append(_check("outburst_signs", seen, None, seen))
-    if "aquiclude_thickness" in factors and (
-        check := _inrush_coefficient(factors, factors["aquiclude_thickness"], own.get("inrush_coefficient"))
-    ):
-        checks.append(check)
+    if "aquiclude_thickness" in factors:
+        thickness = factors["aquiclude_thickness"]
+        by_strength = _safe_thickness(factors, thickness) if "floor_tensile_strength" in factors else None
+        if not (by_strength and floor.thickness_suffices(factors, limits)) and (
+            check := _inrush_coefficient(factors, thickness, own.get("inrush_coefficient"))
+        ):
+            checks.append(check)
+        if by_strength:
+            checks.append(by_strength)
     if "inrush_signs" in factors:
         seen = bool(factors["inrush_signs"])
         checks.append(_check("inrush_signs", seen, None, seen))
@@ -200,13 +214,17 @@ def _mark_for_face(checks: list[Check], limits: Limits) -> None:
             check["warning"] = "none"
 
 
-def skipped_checks(factors: Iterable[str], checks: Iterable[Check]) -> tuple[SkippedCheck, ...]:
+def skipped_checks(
+    factors: Iterable[str], checks: Iterable[Check], kind: law.FaceKind | None = None
+) -> tuple[SkippedCheck, ...]:
     """The rules that gave none of these checks, each with the factors that it lacks. Do not change them."""
-    return _skipped(tuple(factors), tuple(map(_RULE, checks)))
+    return _skipped(tuple(factors), tuple(map(_RULE, checks)), kind)
 
 
 @lru_cache(maxsize=1024)
-def _skipped(factors: tuple[str, ...], decided: tuple[str, ...]) -> tuple[SkippedCheck, ...]:
+def _skipped(
+    factors: tuple[str, ...], decided: tuple[str, ...], kind: str | None
+) -> tuple[SkippedCheck, ...]:
     known = {*factors, *((*ANY_EMISSION, "drained_gas") if "face_emission" in decided else ())}
 
     def lacking(names: tuple[str, ...]) -> list[str]:
@@ -216,7 +234,7 @@ def _skipped(factors: tuple[str, ...], decided: tuple[str, ...]) -> tuple[Skippe
     return tuple(
         {"rule": name, "needs": lacking(rule.needs) or lacking(rule.refined_by) or list(rule.needs)}
         for name, rule in RULES.items()
-        if name not in decided
+        if name not in decided and name != floor.needless_rule(factors, decided, kind)
     )
 
 

@@ -10,6 +10,7 @@ from app.rules.colours import Colour
 from app.terms.definition import Hazard, Name, Strict
 
 FaceKind = Literal["coal_face", "heading", "rock_heading", "place"]
+HEADINGS = ("heading", "rock_heading")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,9 @@ _OUTBURST = "防治煤与瓦斯突出细则 (2019)"
 _WATER = "煤矿防治水细则 (2018)"
 SAFETY = "煤矿安全规程 (2025)"
 FLOOR_BREAKS = ("fault", "collapse_column", "fracture_zone")
+FLOOR_ROCK = ("floor_tensile_strength", "floor_unit_weight")
+HEADING_FLOOR = ("heading_width", *FLOOR_ROCK)
+"""What the safe thickness needs, besides the inrush coefficient's two factors."""
 WATER_BEARING = {"fault_water": "fault", "collapse_column_water": "collapse_column"}
 
 RULES = {
@@ -61,6 +65,13 @@ RULES = {
         ("aquifer_pressure", "aquiclude_thickness"),
         FLOOR_BREAKS,
         limit=0.06,
+    ),
+    "safe_thickness": Rule(
+        "water",
+        "m",
+        "orange",
+        f"{_WATER} 第73条、附录五",
+        ("aquifer_pressure", "aquiclude_thickness", *HEADING_FLOOR),
     ),
     "inrush_signs": Rule("water", None, "red", f"{SAFETY} 第292条", ("inrush_signs",)),
     "water_structure": Rule(

@@ -6,7 +6,7 @@ import pytest
 
 from app.rules.checks import LIMIT_RULES, rule_factors, run_checks, skipped_checks
 from app.rules.factors import CHECK_FACTORS
-from app.rules.limits import RULES, Limits
+from app.rules.limits import FLOOR_ROCK, RULES, Limits
 
 INTACT = {"fault": False, "collapse_column": False, "fracture_zone": False}
 SOUND = {"destruction_type": 1}
@@ -152,7 +152,9 @@ def test_any_factors_give_each_rule_a_verdict_or_a_need():
         checks = run_checks(factors)
         skipped = list(skipped_checks(factors, checks))
         json.dumps(checks, allow_nan=False)
-        assert sorted(entry["rule"] for entry in checks + skipped) == sorted(RULES)
+        named = [entry["rule"] for entry in checks + skipped]
+        assert len(named) == len(set(named))
+        assert RULES.keys() - named <= ({"safe_thickness"} if not factors.keys() & FLOOR_ROCK else set())
         assert all(skip["needs"] for skip in skipped)
         for found in checks:
             assert found in run_checks({n: v for n, v in factors.items() if n in rule_factors(found["rule"])})

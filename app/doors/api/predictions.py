@@ -21,6 +21,7 @@ from app.doors.web.dependencies import (
 from app.doors.web.problems import MODEL_ERRORS, documented
 from app.doors.web.responses import TABLE, json_response, table_response
 from app.modelling.catalog.inputs import checks_request
+from app.modelling.planning.checking import checked
 from app.modelling.predictions import explaining, files, history, outcomes, treated
 from app.modelling.predictions.questions import question
 from app.modelling.predictions.schemas import (
@@ -32,9 +33,6 @@ from app.modelling.predictions.schemas import (
     TreatedOutcome,
 )
 from app.platform.paging import Page
-from app.rules.checks import run_checks, skipped_checks, with_checks
-from app.rules.limits import NO_FACE, Limits
-from app.rules.sensor_checks import unplaced_checks
 from app.sheets.files import Presentation
 from app.sheets.writer import FileFormat
 from app.terms.definition import Identifier, Name
@@ -71,18 +69,7 @@ WantedPredictions = Annotated[history.PredictionFilter, Depends(_filter)]
 async def check_statutory_limits(_: Monitor, request: Request) -> Response:
     """Apply every rule that these factors allow, with no model. If none applies, it is `unassessed`."""
     sent = validated(checks_request(), parse_json(await request.body()))
-    factors = sent["features"]
-    kind = sent.get("kind", NO_FACE.kind)
-    checks = run_checks(factors, Limits(kind)) + unplaced_checks(factors, kind)
-    warning = with_checks("none" if checks else "unassessed", checks)
-    return json_response(
-        {
-            "checks": checks,
-            "skipped": skipped_checks(factors, checks),
-            "warning": warning,
-            "alarm": warning != "none",
-        }
-    )
+    return json_response(checked(sent["features"], sent.get("kind", "coal_face")))
 
 
 @router.post(

@@ -1,9 +1,9 @@
-"""`seamwatch import` and `seamwatch predict`."""
+"""`seamwatch import`, `seamwatch predict` and `seamwatch check`."""
 
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -17,7 +17,9 @@ from app.doors.commands.common import (
 )
 
 if TYPE_CHECKING:
-    from app.sheets.files import LedgerFile
+    from zoneinfo import ZoneInfo
+
+    from app.sheets.files import LedgerFile, Presentation
 
 ModelArgument = Annotated[str, typer.Argument(help="The model's id, such as outburst-risk.")]
 File = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, .xlsx or .xls.")]
@@ -27,6 +29,25 @@ Mappings = Annotated[
     typer.Option("--map", metavar="COLUMN=FIELD", help="Read a column as a field; COLUMN= ignores it."),
 ]
 Encoding = Annotated[str | None, typer.Option(help="Of a text file, such as gbk, if it is misread without.")]
+Chinese = Annotated[bool, typer.Option("--chinese", help="Head the answers in Chinese.")]
+
+
+def _new_file(output: Path | None) -> Path | None:
+    if output and output.exists():
+        raise typer.BadParameter(f"{output} exists, and is not overwritten")
+    return output
+
+
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "--output",
+        "-o",
+        dir_okay=False,
+        callback=_new_file,
+        help="A new .csv or .xlsx. By default, CSV is printed.",
+    ),
+]
 
 
 def _ledger(file: Path, sheet: str | None, mappings: list[str] | None, encoding: str | None) -> "LedgerFile":
@@ -104,15 +125,10 @@ def _summary(report: dict[str, Any], replaced: bool) -> str:
 def predict_ledger(
     model: ModelArgument,
     file: File,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", dir_okay=False, help="A new .csv or .xlsx. By default, CSV is printed."
-        ),
-    ] = None,
+    output: Output = None,
     method: str | None = None,
     version: Annotated[int | None, typer.Option(min=1, max=2**31 - 1)] = None,
-    chinese: Annotated[bool, typer.Option("--chinese", help="Head the answers in Chinese.")] = False,
+    chinese: Chinese = False,
     sheet: Sheet = None,
     mappings: Mappings = None,
     encoding: Encoding = None,
@@ -120,14 +136,11 @@ def predict_ledger(
     data_dir: DataDir = None,
 ) -> None:
     """Answer every row of a table. The answers are recorded like any others."""
-    if output and output.exists():
-        raise typer.BadParameter(f"{output} exists, and is not overwritten", param_hint="--output")
     with progress("Answering"):
         from app.modelling.predictions import files
         from app.modelling.predictions.schemas import Selection
-        from app.sheets.files import Presentation
 
-        runtime, workbook = open_runtime(load_settings(data_dir)), output and output.suffix.lower() == ".xlsx"
+        runtime = open_runtime(load_settings(data_dir))
         answers = files.predict_ledger(
             runtime.registry,
             runtime.line,
@@ -135,11 +148,43 @@ def predict_ledger(
             model,
             _ledger(file, sheet, mappings, encoding),
             Selection.model_construct(method=method, version=version),
-            Presentation("xlsx" if workbook else "csv", "zh" if chinese else "en", runtime.zone),
+            _presentation(output, chinese, runtime.zone),
         )
-    if answers.unused:
-        typer.echo(f"Columns not used: {answers.unused}", err=True)
+    _deliver(*answers, output)
+
+
+def check_ledger(
+    file: File,
+    output: Output = None,
+    kind: Annotated[
+        Literal["coal_face", "heading", "rock_heading", "place"],
+        typer.Option(help="Of the rows that do not give their own."),
+    ] = "coal_face",
+    chinese: Chinese = False,
+    sheet: Sheet = None,
+    mappings: Mappings = None,
+    encoding: Encoding = None,
+) -> None:
+    """Apply the statutory checks to every row of a table. It needs no model, database or service."""
+    with progress("Checking"):
+        from app.modelling.planning import files
+
+        shown = _presentation(output, chinese, load_settings(None).timezone)
+        table, unused = files.check_ledger(_ledger(file, sheet, mappings, encoding), kind, shown)
+    _deliver(table, unused, output)
+
+
+def _presentation(output: Path | None, chinese: bool, zone: "ZoneInfo") -> "Presentation":
+    from app.sheets.files import Presentation
+
+    workbook = output and output.suffix.lower() == ".xlsx"
+    return Presentation("xlsx" if workbook else "csv", "zh" if chinese else "en", zone)
+
+
+def _deliver(table: bytes, unused: str, output: Path | None) -> None:
+    if unused:
+        typer.echo(f"Columns not used: {unused}", err=True)
     if output:
-        output.write_bytes(answers.table)
+        output.write_bytes(table)
     else:
-        sys.stdout.buffer.write(answers.table)
+        sys.stdout.buffer.write(table)
