@@ -19,7 +19,7 @@ _LEADS: dict[str, Hazard] = {
     name: rule.hazard
     for rule in RULES.values()
     for name in (*rule.needs, *(set(rule.refined_by) & set(ANY_EMISSION)))
-    if name not in ("firmness", "emission_unevenness")
+    if name not in ("firmness", "emission_unevenness", "heading_width")
 }
 
 

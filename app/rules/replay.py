@@ -14,7 +14,7 @@ from app.rules.colours import RANK
 from app.rules.evidence import Reading, Sensors, each_sensor, hear, is_overtaken, no_word, word_of
 from app.rules.exceedances import keep_holds, statutory_reasons
 from app.rules.factors import CHECK_FACTORS
-from app.rules.limits import FLOOR_BREAKS, RULES
+from app.rules.limits import FLOOR_BREAKS, HEADING_FLOOR, RULES
 from app.rules.reasons import SensorId, TracedReason, badness, identity
 from app.rules.sensor_checks import sensor_reasons
 from app.rules.setup import FaceSetup
@@ -22,9 +22,14 @@ from app.rules.thresholds import exceeds
 from app.rules.values import worsen, worst_known
 from app.terms.definition import Factors
 
+<<<<<<< ours
 # Until they are known, these count as true.
 _LOOSENING = {"structural_zone", *FLOOR_BREAKS}
 _VALID = ("ok", "over_range")
+=======
+# Until they are known, a stricter limit or rule applies.
+_LOOSENING = {"structural_zone", *FLOOR_BREAKS, *HEADING_FLOOR}
+>>>>>>> theirs
 _CHECKED_TOGETHER = 200
 """About this many readings, or one for each sensor, are passed over at once if all are calm."""
 
@@ -93,8 +98,10 @@ def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: 
         for one in setup.rules_of(factor, name).thresholds:
             if one.side == "rate" or exceeds(one, ends[one.side == "high"]):
                 return False
+        if factor in _LOOSENING and factor not in worst:
+            return False
         if factor in CHECK_FACTORS:
-            worsen(worst, factor, *((1.0,) if factor in _LOOSENING and factor not in worst else ends))
+            worsen(worst, factor, *ends)
     if any(check["warning"] != "none" for check in run_checks(worst, setup.limits)):
         return False
     held = any(last["holds"] or last["over_range"] for own in sensors.values() for last in own.values())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from app.rules.assessment import factor_checks
 from app.rules.checks import Check, SkippedCheck, run_checks, skipped_checks
 from app.rules.evidence import Sensors
+from app.rules.floor import borne_head
 from app.rules.limits import EMISSIONS
 from app.rules.opinions import predicted_checks
 from app.rules.sensor_checks import sensor_checks
@@ -37,7 +38,7 @@ def working(sensors: Sensors, setup: FaceSetup, emission_top: float | None, at: 
             lines = setup.rules_of(name, factor.shown.sensor).thresholds
             if own := [one.limit for one in lines if one.side == side and one.colour != "blue"]:
                 limits.setdefault(name, max(own) if side == "low" else min(own))
-    skipped = skipped_checks(fresh_values(factors), checks)
+    skipped = skipped_checks(fresh_values(factors), checks, setup.limits.kind)
     return Working(factors, checks + sensor_checks(sensors, setup, at), skipped, limits)
 
 
@@ -48,6 +49,10 @@ def _factor_limits(known: Factors, setup: FaceSetup, shown: Sequence[Check]) -> 
     if isinstance(pressure, float) and isinstance(thickness, float) and "inrush_coefficient" in checks:
         ratio = checks["inrush_coefficient"]["limit"] or inf
         limits |= {"aquifer_pressure": ratio * thickness, "aquiclude_thickness": pressure / ratio}
+    if isinstance(thickness, float) and "safe_thickness" in checks:
+        required, head = checks["safe_thickness"]["value"], borne_head(known, thickness)
+        limits["aquiclude_thickness"] = max(required, limits.get("aquiclude_thickness") or 0.0)
+        limits["aquifer_pressure"] = min(head, limits.get("aquifer_pressure") or inf)
     if "required_air" in checks:
         limits["air_supply"] = checks["required_air"]["value"]
     return {name: round(limit, 9) for name, limit in limits.items() if name in known and limit is not None}

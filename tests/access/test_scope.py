@@ -25,11 +25,13 @@ LEAST_ROLES = [
     (r"get .*/(samples|samples/export|samples/\{sample\}|imports)", "engineer"),
     (r"get .*", "viewer"),
     (r"post .*/(predict|predict/batch|predict/file|explain|checks|readings|exchange|infer)", "monitor"),
+    (r"post /api/v1/(checks/file|planning/emission)", "monitor"),
     (r"post /api/v1/alerts/.*/(acknowledge|actions|close)", "dispatcher"),
     (r".*", "engineer"),
 ]
 # Routes that take no id and show nothing stored. The tests below these cover those that create.
 NO_LOOK_UP = {"check_statutory_limits", "draft_model", "define_model", "create_key", "create_webhook"}
+NO_LOOK_UP |= {"check_file", "plan_emission"}
 TENSOR = {"name": "features", "shape": [1, 3], "datatype": "FP64", "data": [520, 5, 1]}
 BODIES = {
     "predict": {"json": {"features": ROW}},
