@@ -22,14 +22,9 @@ from app.rules.thresholds import exceeds
 from app.rules.values import worsen, worst_known
 from app.terms.definition import Factors
 
-<<<<<<< ours
-# Until they are known, these count as true.
-_LOOSENING = {"structural_zone", *FLOOR_BREAKS}
-_VALID = ("ok", "over_range")
-=======
 # Until they are known, a stricter limit or rule applies.
 _LOOSENING = {"structural_zone", *FLOOR_BREAKS, *HEADING_FLOOR}
->>>>>>> theirs
+_VALID = ("ok", "over_range")
 _CHECKED_TOGETHER = 200
 """About this many readings, or one for each sensor, are passed over at once if all are calm."""
 
