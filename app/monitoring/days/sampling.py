@@ -1,0 +1,164 @@
+"""Turns a face's finished days into samples of `gas-emission`.
+
+A day's row and its sample are written in one transaction, under the model's lock. So each day gives one
+sample, whatever is killed and however many workers run.
+"""
+
+import time
+from collections.abc import Collection
+from datetime import date
+from itertools import islice
+from math import isclose
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from app.access import audit
+from app.access.scope import WHOLE_GROUP, Scope
+from app.modelling.catalog import rows as model_rows
+from app.modelling.predictions.line import Line
+from app.modelling.predictions.outcomes import verdict_on
+from app.modelling.predictions.questions import Question
+from app.modelling.predictions.schemas import Prediction
+from app.modelling.samples import admission
+from app.modelling.samples.admission import NewSample
+from app.modelling.samples.stores import LIVE, Stores, stored_in
+from app.modelling.samples.tables import samples
+from app.modelling.training.registry import ServedModel
+from app.monitoring.alerts.raising import SERVICE
+from app.monitoring.days.measuring import measure
+from app.monitoring.days.owing import KeptSetup, OwedDay, owed_days
+from app.monitoring.days.schemas import DayPrediction, DayResult
+from app.monitoring.days.tables import face_days
+from app.monitoring.faces.history import changes_of
+from app.monitoring.faces.setups import setup_of
+from app.monitoring.faces.vocabulary import look_up
+from app.monitoring.faces.watch import Watch, find
+from app.monitoring.history import rows
+from app.monitoring.history.sealing import brief_write
+from app.platform.database import Row, upsert
+from app.rules.curves import SETTLING_SECONDS
+from app.terms.days import day_at
+
+MODEL = "gas-emission"
+DAYS_AT_ONCE = 31
+TOLERANCE = 0.02
+"""Late readings that move a day's emission by less than this leave its sample alone."""
+
+
+def today_at(zone: ZoneInfo) -> date:
+    """The first day that has not finished."""
+    return day_at(time.time() - SETTLING_SECONDS, zone)
+
+
+def of_day(face_key: int, day: date) -> sa.ColumnElement[bool]:
+    return (face_days.c.face_key == face_key) & (face_days.c.day == day.toordinal())
+
+
+def put_day(connection: sa.Connection, face_key: int, day: date, **columns: object) -> None:
+    insert = upsert(connection, face_days).values(face_key=face_key, day=day.toordinal(), **columns)
+    connection.execute(insert.on_conflict_do_update(index_elements=["face_key", "day"], set_=columns))
+
+
+class DaySampler:
+    def __init__(self, watch: Watch, stores: Stores, line: Line, zone: ZoneInfo) -> None:
+        self.watch, self._stores, self._line, self.zone = watch, stores, line, zone
+
+    def catch_up(self, face_id: str, only: Collection[date] | None = None) -> bool:
+        """Some of the days that are owed, oldest first. Says whether that was all of them."""
+        database = self.watch.database
+        with database.read() as connection:
+            face = find(connection, WHOLE_GROUP, face_id)
+            changes = [one for one in changes_of(connection, face.key) if MODEL in one.setup["models"]]
+        vocabulary = look_up(self.watch.registry, face.mine, face.setup["models"])
+        if (served := vocabulary.models.get(MODEL)) is None:
+            return True
+        setups = [KeptSetup(one.revision, one.time, setup_of(one.setup, vocabulary, None)) for one in changes]
+        with rows.snapshot(database) as connection:
+            owed = owed_days(connection, face.key, setups, served.definition, self.zone, today_at(self.zone))
+            measured = [
+                (one, measure(connection, face.key, one.setting, served.definition))
+                for one in islice((one for one in owed if only is None or one.day in only), DAYS_AT_ONCE)
+            ]
+        for one, result in measured:
+            self._settle(face_id, face, served, one, result)
+        return len(measured) < DAYS_AT_ONCE
+
+    def _settle(self, face_id: str, face: Row, served: ServedModel, owed: OwedDay, result: DayResult) -> None:
+        with self._stores.guard(MODEL), brief_write(self.watch.database) as connection:
+            model = model_rows.find(connection, WHOLE_GROUP, MODEL, lock=True)
+            row = connection.execute(face_days.select().where(of_day(face.key, owed.day))).first()
+            if (row and (row.basis, row.entered)) != (
+                owed.stored and (owed.stored.basis, owed.stored.entered)
+            ):
+                return  # another worker or an entry came first
+            old = row.sample if row else None
+            if row and old and _stands(connection, model, face.mine, row, result):
+                put_day(connection, face.key, owed.day, basis=owed.basis)
+                return
+            if old:
+                model = _withdraw(connection, model, face.mine, old)
+            sample = prediction = None
+            if result.state == "sampled":
+                prediction = self._predict(face_id, face.mine, served, result, old)
+                new = _sample_of(face_id, served, owed, result, prediction)
+                sample = self._admit(connection, model, face.mine, new)
+            said = prediction and DayPrediction.model_validate(prediction).model_dump()
+            made = {"result": result.model_dump(), "sample": sample, "prediction": said}
+            put_day(connection, face.key, owed.day, basis=owed.basis, **made)
+
+    def _predict(
+        self, face_id: str, mine: str, served: ServedModel, result: DayResult, replaced: int | None
+    ) -> Prediction | None:
+        """A version that has learnt from this very day earns nothing by knowing it."""
+        choice = served.choose()
+        if choice is None or replaced in choice.version.predictor.samples.ids.tolist():
+            return None
+        (prediction,) = self._line.ask(Question(choice, [result.features], SERVICE, mine, face_id))
+        return prediction
+
+    def _admit(self, connection: sa.Connection, model: Row, mine: str, new: NewSample) -> int:
+        """The mine may have this day already, from an export of another installation."""
+        same = stored_in(model, Scope(mine)), LIVE, samples.c.external_id == new.external_id
+        if known := connection.scalar(sa.select(samples.c.id).where(*same)):
+            return int(known)
+        judged = admission.judge_new(connection, self._stores, model, mine, [new])
+        admission.store(connection, model, mine, SERVICE, [new], judged)
+        added = {"first": judged[0].id, "last": judged[0].id, **admission.counts(judged)}
+        audit.record(connection, SERVICE, "samples.added", f"models/{MODEL}", mine=mine, **added)
+        return judged[0].id
+
+
+def _stands(connection: sa.Connection, model: Row, mine: str, row: Row, new: DayResult) -> bool:
+    """Whether the day's sample stays. Only better knowledge replaces it, and pruning is not that."""
+    own = stored_in(model, Scope(mine)), LIVE, samples.c.id == row.sample
+    if not connection.scalar(sa.select(sa.exists().where(*own))):
+        return True  # it was retired, or the face has moved to another mine
+    old = DayResult.model_validate(row.result)
+    if new.state not in ("sampled", "idle") or _knows_less(new, old):
+        return True
+    return new.features == old.features and isclose(new.emission or 0, old.emission or 0, rel_tol=TOLERANCE)
+
+
+def _knows_less(new: DayResult, old: DayResult) -> bool:
+    """Whether a factor's reading has gone, and left it to the survey."""
+    read = (name for name, source in old.sources.items() if source == "reading")
+    return any(new.sources.get(name, "survey") == "survey" for name in read)
+
+
+def _withdraw(connection: sa.Connection, model: Row, mine: str, sample: int) -> Row:
+    """Returns the model's row as that leaves it."""
+    admission.retire(connection, model, mine, [sample])
+    admission.recount(connection, model)
+    audit.record(connection, SERVICE, "sample.retired", f"models/{MODEL}", mine=mine, sample=sample)
+    return model_rows.find(connection, WHOLE_GROUP, MODEL)
+
+
+def _sample_of(
+    face_id: str, served: ServedModel, owed: OwedDay, result: DayResult, prediction: Prediction | None
+) -> NewSample:
+    emission = result.emission or 0.0
+    sample = NewSample(result.features, emission, owed.setting.since, f"face:{face_id}:{owed.day}")
+    if prediction:
+        sample.verdict, sample.error = verdict_on(served.definition.target, prediction, emission)
+    return sample

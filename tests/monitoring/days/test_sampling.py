@@ -1,0 +1,197 @@
+"""Days becoming samples, under a clock that the test sets."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from app.access import mines
+from app.access.callers import DEMO_CALLER
+from app.access.schemas import MineChanges
+from app.access.scope import WHOLE_GROUP
+from app.doors.runtime import Runtime
+from app.modelling.samples import service as samples
+from app.monitoring.days import sampling, service
+from app.monitoring.days.sampling import MODEL, DaySampler
+from app.monitoring.days.schemas import DayEntry
+from app.monitoring.faces.pruning import prune_readings
+from app.platform.paging import Paging
+from tests.monitoring.signs.past import SITE, START, PastFace, nth
+from tests.rules.made_curves import DAY, methane, times_of
+
+HOUR, TIMES = 3600, times_of(1)
+SURVEY = {"depth": 520, "seam_thickness": 2.8, "gas_content": 4.2, "daily_advance": 3.6, "daily_output": 2300}
+SENSORS = {
+    "T2": {"factor": "methane", "position": "return"},
+    "T3": {"factor": "methane", "position": "intake"},
+    "V1": {"factor": "air_speed"},
+}
+SETUP = {"models": [MODEL], "factors": SURVEY, "sensors": SENSORS, "section_m2": 10.0}
+ONE_DATABASE = pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
+
+
+def sampler_of(runtime):
+    return DaySampler(runtime.watch, runtime.stores, runtime.line, SITE)
+
+
+class Longwall(PastFace):
+    def __init__(self, bench, made_on=0, **setup):
+        bench.now = START + made_on * DAY
+        super().__init__(bench, **SETUP | setup)
+
+    def work(self, day, output=2000, times=TIMES, gas=0.5, sensors=SENSORS):
+        """With the default gas, 4.8 m³/min."""
+        for name in sensors:
+            self.store(
+                SENSORS[name]["factor"], name, day * DAY + times, {"T2": gas, "T3": 0.1, "V1": 2}[name]
+            )
+        if output is not None:
+            self.store("daily_output", "belt", day * DAY + 23 * HOUR, output)
+
+    def days(self, on):
+        """Oldest first, after the worker's visit on that morning."""
+        self.bench.now = max(self.bench.now, START + on * DAY + HOUR)
+        while not sampler_of(self.bench.runtime).catch_up(self.id):
+            pass
+        return service.list_days(self.watch.database, WHOLE_GROUP, self.id, Paging()).items[::-1]
+
+    def enter(self, day, **figures):
+        entry = DayEntry(day=nth(day), **figures)
+        return service.enter(sampler_of(self.bench.runtime), DEMO_CALLER, self.id, entry)
+
+    def samples(self):
+        return samples.list_samples(self.watch.database, WHOLE_GROUP, MODEL, Paging(), "all", False).items
+
+
+def test_a_finished_day_becomes_one_sample_that_says_where_it_came_from(bench):
+    face = Longwall(bench)
+    face.work(0)
+    face.store("daily_advance", "shield", 22 * HOUR, 4.5)
+    face.store("drained_gas", "D1", TIMES, 1.5)
+    assert face.days(on=0) == []
+    (day,) = face.days(on=1)
+    face.days(on=1)
+    (sample,) = face.samples()
+    assert (day.state, day.coverage, day.sample.id) == ("sampled", 1, sample["id"])
+    assert sample["outcome"] == day.emission == pytest.approx(4.8 + 1.5)
+    assert sample["features"] == SURVEY | {"daily_output": 2000, "daily_advance": 4.5}
+    assert (sample["external_id"], sample["observed_at"]) == (f"face:{face.id}:2027-01-01", START)
+    face.work(1)
+    assert "the drained gas" in face.days(on=2)[1].message
+
+
+@ONE_DATABASE
+@pytest.mark.parametrize("seed", range(2))
+def test_the_mean_is_the_one_that_the_live_face_works_out(bench, seed):
+    rng, face, times = np.random.default_rng(seed), Longwall(bench), TIMES[::4]
+    values = {"T2": methane(rng, TIMES)[::4], "T3": rng.uniform(0, 0.1, 720), "V1": rng.uniform(1, 3, 720)}
+    bench.now = START + DAY - 60
+    face.send(
+        *(
+            (START + time, SENSORS[name]["factor"], name, value, "ok")
+            for name, own in values.items()
+            for time, value in zip(times.tolist(), own.tolist(), strict=True)
+        )
+    )
+    live = face.get()["current"]["airborne_emission"]["value"]
+    assert face.days(on=1)[0].emission == pytest.approx(live, rel=0.002)
+
+
+@ONE_DATABASE
+def test_a_day_that_gives_none_says_why_and_gives_one_once_it_can(bench):
+    face, morning = Longwall(bench), TIMES < 12 * HOUR
+    face.work(0, times=TIMES[morning])
+    face.work(1, output=None)
+    face.work(2, output=0)
+    face.work(4, sensors=["T2", "V1"])
+    face.work(5, sensors=["T3", "V1"])
+    face.store("methane", "T2", 5 * DAY + TIMES, 0.5, np.where(morning, 0, 2))
+    days = face.days(on=6)
+    assert [one.state for one in days] == ["gaps", "no_output", "idle", "gaps", "gaps", "gaps"]
+    assert "covered 51%" in days[0].message and "intake" in days[4].message and "回风" in days[5].message_zh
+    assert face.samples() == []
+
+    late = TIMES[~morning][::10].tolist()
+    figures = {"T2": 0.5, "T3": 0.1, "V1": 2.0}
+    face.send(
+        *((START + at, SENSORS[name]["factor"], name, figures[name], "ok") for at in late for name in SENSORS)
+    )
+    entered = face.enter(1, daily_output=1800)
+    assert (entered.state, entered.sources["daily_output"]) == ("sampled", "entered")
+    assert [one.state for one in face.days(on=6)[:3]] == ["sampled", "sampled", "idle"]
+    assert [one["outcome"] for one in face.samples()] == [4.8, 4.8]
+
+
+@ONE_DATABASE
+def test_a_setup_that_is_completed_later_serves_the_days_before_and_a_new_survey_does_not(bench):
+    shallow = {name: value for name, value in SURVEY.items() if name != "depth"}
+    face = Longwall(bench, section_m2=None, factors=shallow)
+    face.work(0)
+    assert face.days(on=1)[0].state == "not_measurable"
+    face.edit(**SETUP | {"factors": shallow})
+    assert "Mining depth" in face.days(on=1)[0].message
+    face.edit(**SETUP)
+    face.work(1)
+    face.days(on=2)
+    face.edit(**SETUP | {"factors": SURVEY | {"depth": 600, "gas_pressure": 0.5}, "section_m2": 20.0})
+    face.work(2)
+    face.days(on=3)
+    assert [(one["features"]["depth"], one["outcome"]) for one in face.samples()] == [
+        (520, 4.8),
+        (520, 4.8),
+        (600, 9.6),
+    ]
+
+
+def test_a_correction_replaces_the_sample_and_a_retired_one_stays_retired(bench):
+    face = Longwall(bench)
+    face.work(0, times=TIMES[TIMES < 22 * HOUR])
+    face.days(on=1)
+    face.work(0, None, TIMES[TIMES // HOUR == 22], gas=0.55)
+    assert face.days(on=1)[0].sample.id == 1
+    face.work(0, None, TIMES[TIMES // HOUR == 23], gas=0.95)
+    assert face.days(on=1)[0].sample.id == 2
+    assert face.enter(0, daily_output=2500).sample.id == face.enter(0, daily_output=2500).sample.id == 3
+    assert [one["status"] for one in face.samples()] == ["retired", "retired", "accepted"]
+
+    samples.retire(face.watch.database, DEMO_CALLER, MODEL, 3)
+    face.work(0, None, TIMES + 1, gas=0.9)
+    assert face.enter(0, daily_output=2600).sample.status == face.days(on=1)[0].sample.status == "retired"
+    assert len(face.samples()) == 3
+
+
+@ONE_DATABASE
+def test_pruning_and_a_move_to_another_mine_leave_samples_alone(bench):
+    face = Longwall(bench)
+    for day in range(2):
+        face.work(day)
+    face.store("daily_advance", "shield", DAY + 60, 4.5)
+    face.days(on=2)
+    before = face.samples()
+    assert sum(prune_readings(face.watch.database, START + DAY + 600))
+    assert [one.state for one in face.days(on=2)] == ["sampled", "sampled"]
+    mines.put(face.watch.database, DEMO_CALLER, "east", MineChanges())
+    face.edit(**SETUP, mine="east")
+    assert face.enter(1, daily_output=900).sample is None
+    assert face.samples() == before
+    face.work(2)
+    face.days(on=3)
+    assert face.samples()[-1]["mine"] == "east"
+
+
+def test_two_workers_and_a_crash_give_each_imported_day_once_by_the_similarity_rule(bench, monkeypatch):
+    face = Longwall(bench, made_on=34)
+    for day in range(34):
+        face.work(day, 1000 + 100 * min(day, 19), TIMES[::20], gas=0.3 + 0.02 * min(day, 19))
+    with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
+        broken.setattr(sampling, "put_day", lambda *_, **__: 1 / 0)
+        face.days(on=34)
+    assert face.samples() == []
+    with closing(Runtime(bench.settings)) as second, ThreadPoolExecutor(2) as workers:
+        list(workers.map(lambda runtime: sampler_of(runtime).catch_up(face.id), [bench.runtime, second]))
+    assert [one.day for one in face.days(on=34)] == [nth(day) for day in range(34)]
+    made = face.samples()
+    assert [one["observed_at"] for one in made] == [START + day * DAY for day in range(34)]
+    assert {one["status"] for one in made[:15]} == {"accepted"}
+    assert {one["status"] for one in made[20:]} == {"redundant"}
