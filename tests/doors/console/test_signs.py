@@ -65,7 +65,13 @@ def test_the_worker_raises_a_sign_and_fills_the_track_record(mine):
         pytest.approx(abs(sampled["prediction"]["value"] - 3.6)),
     )
     assert ok(service.api.get(f"/predictions/{sampled['prediction']['id']}"))["face"] == face.id
-    assert sampled["sample"]["id"] == 21
+    assert sampled["sample"] == {"id": 21, "status": "accepted"}
+
+    service.settled("/models/gas-emission")
+    ok(service.api.post("/models/gas-emission/versions/2/activate"))
+    corrected = ok(service.api.post(f"{face.path}/days", json={"day": str(day), "daily_output": 1900}))
+    assert (corrected["sample"]["id"], corrected["prediction"]) == (22, None)
+    assert ok(service.api.get("/models/gas-emission"))["track_record"]["outcomes"] == 0
 
 
 def test_a_bad_day_or_output_is_refused_in_both_languages(mine):
