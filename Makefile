@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test lint faults bench bench-papers bench-accuracy lock
+.PHONY: demo test lint faults bench bench-papers bench-accuracy bench-signs lock
 
 demo: .venv/installed
 	$(BIN)/seamwatch demo --port $(PORT)
@@ -27,6 +27,9 @@ bench-papers: .venv/installed-bench
 
 bench-accuracy: .venv/installed-tables .venv-autogluon/installed
 	AUTOGLUON_PYTHON=.venv-autogluon/bin/python $(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+bench-signs: .venv/installed-dev
+	$(BIN)/python -m benchmarks.signs $(ARGS)
 
 # Needs uv.
 lock:

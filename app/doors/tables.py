@@ -7,11 +7,11 @@ from app.modelling.samples import tables as samples
 from app.modelling.training import tables as training
 from app.monitoring import tables as faces
 from app.monitoring.alerts import tables as alerts
+from app.monitoring.days import tables as days
 from app.monitoring.forecasts import tables as forecasts
 from app.monitoring.history import tables as history
 from app.monitoring.intake import tables as intake
 from app.monitoring.rounds import tables as rounds
-from app.monitoring.signs import tables as signs
 from app.platform import tables as platform
 from app.platform.database import metadata
 
@@ -19,6 +19,7 @@ __all__ = [
     "access",
     "alerts",
     "catalog",
+    "days",
     "faces",
     "forecasts",
     "history",
@@ -28,6 +29,5 @@ __all__ = [
     "predictions",
     "rounds",
     "samples",
-    "signs",
     "training",
 ]

@@ -46,6 +46,7 @@ BODIES = {
     "report_outcome": {"json": {"outcome": "no"}},
     "post_readings": {"json": {"readings": [reading(0.1)]}},
     "post_exchange_file": {"files": {"file": Files().all_values(1, 1, 0)}},
+    "enter_day": {"json": {"day": "2024-05-01", "daily_output": 2000}},
     "retire_sensor": {"params": {"sensor": "west-P"}},
     "shelve_alert": {"json": {"until": "2100-01-01T00:00:00", "note": "x"}},
     "record_action": {"json": {"action": "x"}},

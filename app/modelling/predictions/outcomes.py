@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
     observed_at: float
 
 
-def _verdict(target: Target, prediction: Prediction, outcome: Value) -> tuple[str, float | None]:
+def verdict_on(target: Target, prediction: Prediction, outcome: Value) -> tuple[str, float | None]:
     if not isinstance(outcome, str):
         low, high = prediction["interval"]
         return "covered" if low <= outcome <= high else "uncovered", abs(outcome - prediction["value"])
@@ -75,7 +75,7 @@ def report(
         was_quiet = treated.find(connection, rows.find(connection, caller.scope, definition.id), prediction)
     if was_quiet and quiet:
         raise treated.already_reported()
-    sample.verdict, sample.error = _verdict(definition.target, prediction, outcome)
+    sample.verdict, sample.error = verdict_on(definition.target, prediction, outcome)
     admitted = sample_service.add(
         stores, replace(caller, scope=Scope(prediction["mine"])), definition.id, [sample]
     )

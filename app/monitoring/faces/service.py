@@ -194,7 +194,9 @@ def delete(watch: Watch, caller: Caller, face_id: str) -> None:
 
 def _unwatch(connection: sa.Connection, face: Row, caller: str) -> None:
     now = time.time()
-    forgotten: dict[str, Any] = dict.fromkeys(("due_at", "fresh_until", "said", "refusal", "emission"))
+    forgotten: dict[str, Any] = dict.fromkeys(
+        ("due_at", "fresh_until", "said", "refusal", "emission", "advisories")
+    )
     record_change(connection, face, caller, "deleted", {}, deleted_at=now, state={}, sensors={}, **forgotten)
     last = assessments.c.face_key == face.key, assessments.c.id == face.assessment
     connection.execute(assessments.update().where(*last).values(until=min(face.fresh_until or now, now)))

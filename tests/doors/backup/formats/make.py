@@ -42,6 +42,8 @@ def watch_a_face(service, receiver):
     # The live reading stays in its batch, and imported ones go straight into a block.
     table = "时间,P1\n2026-03-01 08:00:00,0.31\n2026-03-01 08:00:30.5,故障\n".encode()
     assert ok(api.post("/faces/3201/readings/import", files={"file": ("history.csv", table)}))["stored"] == 2
+    ok(api.put("/faces/2105", json={"models": ["gas-emission"]}))
+    ok(api.post("/faces/2105/days", json={"day": "2026-03-01", "daily_output": 2300}))
     about = [f"/faces/3201/{part}" for part in ("readings", "assessments", "changes")]
     return [*about, "/alerts/events", deliveries]
 

@@ -18,6 +18,7 @@ function listSamples(model) {
     [t("samples.status"), (sample) => verdictOf(model, sample), "whole"],
     ...sampleColumns(model, samples),
     samples.some((sample) => sample.observed_at) && [t("detail.observed_at"), (sample) => time(sample.observed_at)],
+    samples.some((sample) => sample.external_id) && [t("detail.external_id"), (sample) => sample.external_id],
     samples.some((sample) => sample.ledger) && [t("upload.ledger"), (sample) => sample.ledger],
     ["", (sample) => (sample.status === "retired" ? restore(sample) || "" : retire(sample))],
   ], samples));
