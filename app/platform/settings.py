@@ -17,6 +17,8 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     timezone: ZoneInfo = ZoneInfo("Asia/Shanghai")
     """The site's zone, for times that carry none."""
+    public_url: str | None = None
+    """The console's address as people reach it, for the links in their messages."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     demo: Literal["off", "keyed", "open"] = "off"
     """Set by `seamwatch demo` for the processes that it starts: "open" needs no key."""
@@ -26,6 +28,13 @@ class Settings(BaseSettings):
     def _supported(cls, url: SecretStr | None) -> SecretStr | None:
         if url and not re.match(r"sqlite:///(?!:memory:).|postgres(ql)?(\+\w+)?://", url.get_secret_value()):
             raise ValueError("it must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
+        return url
+
+    @field_validator("public_url")
+    @classmethod
+    def _linkable(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url):
+            raise ValueError("it must be an address such as https://seamwatch.example.com")
         return url
 
     @property

@@ -15,15 +15,18 @@ from app.doors.web.dependencies import (
 )
 from app.doors.web.problems import documented
 from app.doors.web.responses import TABLE, table_response
-from app.monitoring.alerts import files, service, shelving, webhooks
+from app.monitoring.alerts import files, service, shelving, targets, webhooks
 from app.monitoring.alerts.schemas import (
     Action,
+    ActionOnSeveral,
     Alert,
     CreatedWebhook,
     Delivery,
     DeliveryState,
+    HandledAlerts,
     NewWebhook,
     Remark,
+    RemarkOnSeveral,
     Shelving,
     StepWithAlert,
     Webhook,
@@ -84,6 +87,25 @@ async def export_alerts(
     return table_response(table, "alerts", format)
 
 
+@router.post("/alerts/acknowledge")
+def acknowledge_alerts(runtime: Service, caller: Dispatcher, remark: RemarkOnSeveral) -> HandledAlerts:
+    """Several at once. One that is refused does not stop the others."""
+    return service.act_on_several(runtime.database, caller, "acknowledged", remark)
+
+
+@router.post("/alerts/actions")
+def record_actions(runtime: Service, caller: Dispatcher, action: ActionOnSeveral) -> HandledAlerts:
+    """Record the same action on several alerts."""
+    return service.act_on_several(runtime.database, caller, "action", action)
+
+
+@router.post("/alerts/close")
+def close_alerts(runtime: Service, caller: Dispatcher, remark: RemarkOnSeveral) -> HandledAlerts:
+    """Several at once. Those whose cause stands are refused."""
+    runtime.watch.catch_up(caller.scope)
+    return service.act_on_several(runtime.database, caller, "closed", remark)
+
+
 @router.get("/alerts/{id}", response_model=Alert, responses=documented("alert_not_found"))
 def get_alert(runtime: Service, caller: Viewer, id: RowId) -> Any:
     return service.get(runtime.database, caller.scope, id)
@@ -132,7 +154,7 @@ def unshelve_alert(runtime: Service, caller: Engineer, id: RowId) -> Any:
 
 @router.get("/webhooks")
 def list_webhooks(runtime: Service, caller: Admin, paging: Paged) -> Page[Webhook]:
-    return webhooks.list_webhooks(runtime.database, caller.scope, paging)
+    return targets.list_targets(runtime.database, caller.scope, "webhook", paging)
 
 
 @router.post(
@@ -145,13 +167,13 @@ def create_webhook(runtime: Service, caller: Admin, new: NewWebhook) -> Any:
 
 @router.get("/webhooks/{id}", response_model=Webhook, responses=documented("webhook_not_found"))
 def get_webhook(runtime: Service, caller: Admin, id: RowId) -> Any:
-    return webhooks.get(runtime.database, caller.scope, id)
+    return targets.get(runtime.database, caller.scope, "webhook", id)
 
 
 @router.delete("/webhooks/{id}", status_code=204, responses=documented("webhook_not_found"))
 def delete_webhook(runtime: Service, caller: Admin, id: RowId) -> None:
     """Its waiting messages are cancelled."""
-    webhooks.delete(runtime.database, caller, id)
+    targets.delete(runtime.database, caller, "webhook", id)
 
 
 @router.get("/webhooks/{id}/deliveries", responses=documented("webhook_not_found"))
@@ -159,4 +181,4 @@ def list_deliveries(
     runtime: Service, caller: Admin, id: RowId, paging: Paged, state: DeliveryState | None = None
 ) -> Page[Delivery]:
     """The delivery log, newest first."""
-    return webhooks.list_deliveries(runtime.database, caller.scope, id, state, paging)
+    return targets.list_deliveries(runtime.database, caller.scope, "webhook", id, state, paging)

@@ -15,8 +15,8 @@ from app.modelling.catalog import rows
 from app.modelling.catalog.tables import models
 from app.modelling.samples.stores import live_counts
 from app.modelling.training.tables import versions
-from app.monitoring.alerts.tables import alerts, deliveries, webhooks
-from app.monitoring.alerts.webhooks import WAITING
+from app.monitoring.alerts import targets
+from app.monitoring.alerts.tables import alerts
 from app.monitoring.tables import faces
 from app.platform.database import UNAVAILABLE, Database
 from app.platform.heartbeat import live_workers
@@ -61,12 +61,10 @@ def _read(connection: sa.Connection, scope: Scope) -> Iterator[Metric]:
     oldest.add_metric(
         ["rebuild"], max((now - model.owed_since for model in live if model.owed_since), default=0)
     )
-    own = (
-        sa.select(sa.func.min(deliveries.c.created_at)).join(webhooks).where(scope.own_rows(webhooks.c.mine))
-    )
-    waiting_since = connection.scalar(own.where(WAITING))
-    oldest.add_metric(["delivery"], now - (waiting_since or now))
+    oldest.add_metric(["delivery"], targets.longest_wait(connection, scope, now))
     yield oldest
+    failing = sum(one.failing for one in targets.serving(connection, scope) if scope.owns(one.mine))
+    yield GaugeMetricFamily("seamwatch_failing_targets", "Receivers and webhooks that keep failing.", failing)
     yield from _faces(connection, scope, now)
     yield GaugeMetricFamily("seamwatch_workers", "Workers that are alive.", len(live_workers(connection)))
 

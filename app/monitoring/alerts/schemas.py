@@ -11,6 +11,9 @@ from app.terms.errors import Invalid
 from app.terms.messages import say
 from app.terms.times import Moment
 
+MAX_AT_ONCE = 1000
+
+PersonsStep = Literal["acknowledged", "action", "closed"]
 AlertState = Literal["open", "acknowledged", "shelved", "closed"]
 DeliveryState = Literal["waiting", "delivered", "cancelled"]
 StepKind = Literal[
@@ -82,13 +85,48 @@ class StepWithAlert(Step, _About):
     alert: int
 
 
+def _unless_blank(text: str | None) -> str | None:
+    return text if any(one.isprintable() and not one.isspace() for one in text or "") else None
+
+
+def _not_blank(text: str) -> str:
+    if _unless_blank(text) is None:
+        raise Invalid(say("invalid.blank_action"))
+    return text
+
+
+_Said = Annotated[Text | None, AfterValidator(_unless_blank)]
+
+
 class Remark(Strict):
-    action: Text | None = Field(None, description="What was done.", examples=["Stopped work, withdrew crew."])
-    note: Text | None = Field(None, examples=[""])
+    action: _Said = Field(None, description="What was done.", examples=["Stopped work, withdrew crew."])
+    note: _Said = Field(None, examples=[""])
 
 
 class Action(Remark):
-    action: Annotated[Text, Field(min_length=1, description="What was done.")]
+    action: Annotated[Text, Field(min_length=1, description="What was done."), AfterValidator(_not_blank)]
+
+
+class RemarkOnSeveral(Remark):
+    alerts: list[Annotated[int, Field(strict=True, ge=0, lt=2**31)]] = Field(
+        min_length=1, max_length=MAX_AT_ONCE, description="Their ids.", examples=[[1, 2]]
+    )
+
+
+class ActionOnSeveral(Action, RemarkOnSeveral):
+    pass
+
+
+class RefusedAlert(BaseModel):
+    alert: int
+    code: str = Field(description="As the route for one alert would give it.")
+    detail: str
+    detail_zh: str
+
+
+class HandledAlerts(BaseModel):
+    handled: list[int]
+    refused: list[RefusedAlert]
 
 
 class Shelving(Strict):
@@ -116,15 +154,21 @@ class NewWebhook(Strict):
     )
 
 
-class Webhook(BaseModel):
+class DeliveryTarget(BaseModel):
     id: int
     url: str
     mine: Owner
     min_warning: Colour
-    all_steps: bool
     created_at: datetime
     failures: int = Field(description="Attempts that have failed since the last that did not.")
-    waiting: int
+    failing: bool = Field(description="Three have, or a message is two minutes overdue.")
+    error: str | None = Field(description="Why the last attempt failed, if it did.")
+    error_zh: str | None
+    waiting: int = Field(description="Messages that are due, and not yet taken.")
+
+
+class Webhook(DeliveryTarget):
+    all_steps: bool
 
 
 class CreatedWebhook(Webhook):
@@ -135,6 +179,7 @@ class Attempt(BaseModel):
     time: datetime
     status: int | None = Field(description="The receiver's HTTP status, if it answered.")
     error: str | None
+    error_zh: str | None = None
 
 
 class Delivery(BaseModel):
@@ -144,6 +189,9 @@ class Delivery(BaseModel):
     step: int
     event: StepKind
     state: DeliveryState
+    reminder: int = Field(
+        description="0 for an announcement. An alert's reminders share one entry, and count up."
+    )
     created_at: datetime
     next_at: datetime | None = Field(description="It is not tried again before this.")
     delivered_at: datetime | None

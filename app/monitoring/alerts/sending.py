@@ -1,11 +1,11 @@
-"""Sends one receiver's messages, signed as Standard Webhooks, and keeps what became of each attempt."""
+"""Sends one webhook's messages, signed as Standard Webhooks."""
 
 import asyncio
 import ssl
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
 
 import httpx
 import orjson
@@ -13,31 +13,40 @@ import sqlalchemy as sa
 from standardwebhooks import Webhook
 
 from app import VERSION
-from app.monitoring.alerts import steps
+from app.monitoring.alerts import attempts, steps
+from app.monitoring.alerts.attempts import FREE, NOW, TIMEOUT_SECONDS, Reply
+from app.monitoring.alerts.outbox import IN_ORDER, LIVE, WAITING
 from app.monitoring.alerts.schemas import StepWithAlert
-from app.monitoring.alerts.tables import alert_steps, deliveries, webhooks
-from app.monitoring.alerts.webhooks import LIVE, WAITING
+from app.monitoring.alerts.tables import alert_steps, deliveries, targets
+from app.monitoring.alerts.targets import OF_KIND
 from app.platform.database import Database, Row
+from app.terms.messages import say
 
-TIMEOUT_SECONDS = 10
 LONGEST_RETRY_SECONDS = 300
-LONGEST_REST_SECONDS = 30
-LOGGED_ATTEMPTS = 20
+REFUSAL_BYTES = 4096
+REFUSAL_SECONDS = 1
 
-_OWN = deliveries.c.webhook == webhooks.c.id, WAITING
+_OWN = deliveries.c.target == targets.c.id, WAITING
 _UNTRIED = deliveries.c.attempts == 0
-_RETRY = deliveries.c.next_at <= sa.bindparam("now")
-_RESTED = webhooks.c.rest_until <= sa.bindparam("now")
-# A failing receiver rests, so that its backlog costs little. A new message is tried at once all the same.
-_DUE = sa.select(webhooks.c.id).where(
-    LIVE, sa.exists().where(*_OWN, _UNTRIED) | (_RESTED & sa.exists().where(*_OWN, _RETRY))
+_RETRY = deliveries.c.next_at <= NOW
+_RESTED = targets.c.rest_until <= NOW
+# A failing webhook rests, so that its backlog costs little. A new message is tried at once all the same.
+_DUE = sa.select(targets.c.id).where(
+    OF_KIND["webhook"],
+    LIVE,
+    FREE,
+    sa.exists().where(*_OWN, _UNTRIED) | (_RESTED & sa.exists().where(*_OWN, _RETRY)),
 )
-_NEXT = (
-    sa.select(deliveries, *webhooks.c["url", "secret", "failures"])
-    .where(*_OWN, LIVE, webhooks.c.id == sa.bindparam("target"), _UNTRIED | (_RESTED & _RETRY))
-    .order_by(deliveries.c.attempts, deliveries.c.next_at, deliveries.c.id)
+_WEBHOOK = sa.select(*targets.c["id", "url", "secret", "failures", "robot"], _RESTED.label("rested")).where(
+    targets.c.id == sa.bindparam("webhook"), LIVE, FREE
+)
+_FIRST = (
+    deliveries.select()
+    .where(deliveries.c.target == sa.bindparam("webhook"), WAITING)
+    .order_by(*IN_ORDER)
     .limit(1)
 )
+_NEXT, _NEXT_NEW = _FIRST.where(_UNTRIED | _RETRY), _FIRST.where(_UNTRIED)
 _trust = cache(ssl.create_default_context)
 
 
@@ -46,63 +55,65 @@ def due_webhooks(database: Database) -> list[int]:
         return list(connection.scalars(_DUE, {"now": time.time()}))
 
 
-async def send_due(database: Database, webhook: int) -> None:
+async def send_due(database: Database, webhook_id: int) -> None:
     """Until nothing is due. It has an event loop to itself, for the sake of one deadline on an attempt."""
-    agent = {"user-agent": f"Seamwatch/{VERSION}", "content-type": "application/json"}
-    async with httpx.AsyncClient(verify=_trust(), trust_env=False, timeout=None, headers=agent) as client:
-        while True:
-            with database.read() as connection:
-                if not (
-                    delivery := connection.execute(_NEXT, {"target": webhook, "now": time.time()}).first()
-                ):
-                    return
-                step = connection.execute(steps.WITH_ALERT.where(alert_steps.c.id == delivery.step)).one()
-            _keep(database, delivery, await _attempt(client, delivery, _body(step)))
+    usual = {
+        "user-agent": f"Seamwatch/{VERSION}",
+        "content-type": "application/json",
+        "accept-encoding": "identity",
+    }
+    async with httpx.AsyncClient(verify=_trust(), trust_env=False, timeout=None, headers=usual) as client:
+        while due := _next(database, webhook_id):
+            webhook, delivery, body = due
+            reply = await _attempt(client, webhook, delivery.message_id, body)
+            with database.write() as connection:
+                attempts.keep(connection, webhook, [delivery], reply, LONGEST_RETRY_SECONDS)
 
 
-def _body(step: Row) -> str:
+def _next(database: Database, webhook_id: int) -> tuple[Row, Row, str] | None:
+    asked = {"webhook": webhook_id, "now": time.time()}
+    with database.read() as connection:
+        if not (webhook := connection.execute(_WEBHOOK, asked).first()):
+            return None
+        if not (delivery := connection.execute(_NEXT if webhook.rested else _NEXT_NEW, asked).first()):
+            return None
+        step = connection.execute(steps.WITH_ALERT.where(alert_steps.c.id == delivery.step)).one()
     data = StepWithAlert.model_validate(steps.with_messages(step)).model_dump(mode="json")
-    return orjson.dumps({"type": f"alert.{step.event}", "timestamp": data["time"], "data": data}).decode()
+    body = {"type": f"alert.{step.event}", "timestamp": data["time"], "data": data}
+    return webhook, delivery, orjson.dumps(body).decode()
 
 
-async def _attempt(client: httpx.AsyncClient, delivery: Row, body: str) -> dict[str, Any]:
+async def _attempt(client: httpx.AsyncClient, webhook: Row, message_id: str, body: str) -> Reply:
     now = datetime.now(UTC)
     headers = {
-        "webhook-id": delivery.message_id,
+        "webhook-id": message_id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(delivery.secret).sign(delivery.message_id, now, body),
+        "webhook-signature": Webhook(webhook.secret).sign(message_id, now, body),
     }
-    status = None
     try:
-        # The answer's body is never read, and a redirect is never followed.
-        async with (
-            asyncio.timeout(TIMEOUT_SECONDS),
-            client.stream("POST", delivery.url, content=body, headers=headers) as response,
-        ):
-            status = response.status_code
-        error = None if response.is_success else f"The receiver answered {status}."
+        async with asyncio.timeout(TIMEOUT_SECONDS):  # a redirect is never followed
+            request = client.build_request("POST", webhook.url, content=body, headers=headers)
+            response = await client.send(request, stream=True)
     except TimeoutError:
-        error = f"No answer within {TIMEOUT_SECONDS} s."
+        return Reply(error=say("delivery.silent", seconds=TIMEOUT_SECONDS))
     except Exception as failure:  # whatever went wrong belongs in the log, and waits its turn to be retried
-        error = f"{type(failure).__name__}: {failure}"[:200]
-    return {"time": now.timestamp(), "status": status, "error": error}
+        return Reply(error=say("delivery.unreachable", cause=f"{type(failure).__name__}: {failure}"[:200]))
+    code = await _errcode(response)
+    await response.aclose()
+    status, wait = response.status_code, attempts.retry_after(response.headers.get("retry-after"))
+    if not response.is_success:
+        return Reply(status, say("delivery.status", status=status), wait)
+    return Reply(status) if code in (0, 200) else Reply(status, say("delivery.refused", code=code), wait)
 
 
-def _back_off(failures: int, longest: float) -> float:
-    return float(min(2 ** min(failures, 20), longest))
-
-
-def _keep(database: Database, delivery: Row, attempt: dict[str, Any]) -> None:
-    now = time.time()
-    message = {"attempts": delivery.attempts + 1, "log": [*delivery.log, attempt][-LOGGED_ATTEMPTS:]}
-    if attempt["error"] is None:
-        message |= {"next_at": None, "delivered_at": now}
-        receiver = {"failures": 0, "rest_until": 0.0}
-    else:
-        # One that was cancelled meanwhile stays cancelled.
-        message["next_at"] = sa.case((WAITING, now + _back_off(delivery.attempts, LONGEST_RETRY_SECONDS)))
-        rest = _back_off(delivery.failures, LONGEST_REST_SECONDS)
-        receiver = {"failures": delivery.failures + 1, "rest_until": now + rest}
-    with database.write() as connection:
-        connection.execute(webhooks.update().where(webhooks.c.id == delivery.webhook).values(receiver))
-        connection.execute(deliveries.update().where(deliveries.c.id == delivery.id).values(message))
+async def _errcode(response: httpx.Response) -> int:
+    """How a chat robot, or a relay to one, refuses inside a 200. Any other body, or a slow one, gives 0."""
+    body = b""
+    with suppress(httpx.HTTPError, TimeoutError, ValueError, LookupError, TypeError):
+        if "json" in response.headers.get("content-type", ""):
+            async with asyncio.timeout(REFUSAL_SECONDS):
+                async for part in response.aiter_raw():
+                    if len(body := body + part) > REFUSAL_BYTES:
+                        return 0
+            return int(orjson.loads(body)["errcode"])
+    return 0

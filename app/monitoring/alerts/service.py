@@ -10,14 +10,21 @@ import sqlalchemy as sa
 from app.access.callers import Caller
 from app.access.scope import Scope
 from app.monitoring.alerts import steps
-from app.monitoring.alerts.schemas import AlertState, Remark
+from app.monitoring.alerts.schemas import (
+    AlertState,
+    HandledAlerts,
+    PersonsStep,
+    RefusedAlert,
+    Remark,
+    RemarkOnSeveral,
+)
 from app.monitoring.alerts.tables import alert_steps, alerts
 from app.monitoring.tables import faces
 from app.platform.database import Database, Row
 from app.platform.paging import Page, Paging, Span, page
 from app.rules.colours import RANK
 from app.rules.reasons import is_statutory, message_of
-from app.terms.errors import conflict, invalid_field, not_found
+from app.terms.errors import Problem, conflict, invalid_field, not_found
 from app.terms.messages import say
 
 SHOWN_STEPS = 100
@@ -144,12 +151,30 @@ def lock(connection: sa.Connection, scope: Scope, alert_id: int) -> tuple[Row, d
 
 
 def act(
-    database: Database,
-    caller: Caller,
-    alert_id: int,
-    event: Literal["acknowledged", "action", "closed"],
-    remark: Remark,
+    database: Database, caller: Caller, alert_id: int, event: PersonsStep, remark: Remark
 ) -> dict[str, Any]:
+    _act(database, caller, alert_id, event, remark)
+    return get(database, caller.scope, alert_id)
+
+
+def act_on_several(
+    database: Database, caller: Caller, event: PersonsStep, remark: RemarkOnSeveral
+) -> HandledAlerts:
+    """Each in a transaction of its own, so that readings never wait for the whole list."""
+    done = HandledAlerts(handled=[], refused=[])
+    for alert_id in dict.fromkeys(remark.alerts):
+        try:
+            _act(database, caller, alert_id, event, remark)
+            done.handled.append(alert_id)
+        except Problem as refusal:
+            detail, detail_zh = refusal.message
+            done.refused.append(
+                RefusedAlert(alert=alert_id, code=refusal.code, detail=detail, detail_zh=detail_zh)
+            )
+    return done
+
+
+def _act(database: Database, caller: Caller, alert_id: int, event: PersonsStep, remark: Remark) -> None:
     """Acknowledging or closing again adds a step only if it has something to say."""
     with database.write() as connection:
         (_, alert), now = lock(connection, caller.scope, alert_id), time.time()
@@ -157,11 +182,10 @@ def act(
             raise conflict("alert_closed")
         if event == "closed" and alert["cleared_at"] is None:
             raise conflict("cause_not_cleared", cause=message_of(alert["reasons"]))
-        said = remark.action or None, remark.note or None
+        said = remark.action, remark.note
         if (alert["state"], event) in _CHANGES_OF_STATE:
             changes = {"state": event, "closed_at": now if event == "closed" else None, "shelved_until": None}
             connection.execute(alerts.update().where(alerts.c.id == alert_id).values(changes))
             steps.take(connection, alert["mine"], alert | changes, event, caller.name, now, *said)
         elif any(said):
             steps.take(connection, alert["mine"], alert, "action", caller.name, now, *said)
-    return get(database, caller.scope, alert_id)

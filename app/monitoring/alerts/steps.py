@@ -1,27 +1,22 @@
 """Keeps each step of an alert, and puts its messages in the outbox in the same transaction."""
 
-import secrets
 from collections.abc import Mapping
 from typing import Any
 
 import sqlalchemy as sa
 
+from app.monitoring.alerts import outbox
 from app.monitoring.alerts.schemas import StepKind
-from app.monitoring.alerts.tables import alert_steps, alerts, deliveries, webhooks
+from app.monitoring.alerts.tables import alert_steps, alerts
 from app.monitoring.tables import faces
 from app.platform.database import Row
-from app.rules.colours import RANK
 from app.rules.reasons import message_of
 
-ANNOUNCING = ("raised", "escalated", "widened", "returned", "unshelved", "moved")
 _KEPT = ("state", "warning", "reasons", "began_at", "ended_at", "first_value", "worst_value")
 WITH_ALERT = sa.select(
     alert_steps, alerts.c.face, alerts.c.cause, faces.c.mine, faces.c.name.label("face_name")
 ).select_from(alert_steps.join(alerts).join(faces))
 _IN_TURN = sa.select(sa.func.pg_advisory_xact_lock(0x5EA3_A1E7))
-_TARGETS = sa.select(*webhooks.c["id", "min_warning", "all_steps"]).where(
-    webhooks.c.deleted_at.is_(None), webhooks.c.mine.is_(None) | (webhooks.c.mine == sa.bindparam("of_mine"))
-)
 
 
 def with_messages(row: Row) -> dict[str, Any]:
@@ -51,22 +46,11 @@ def take(
 ) -> None:
     """`alert` is the row as the step leaves it, and `at` the time of the reading that led to it."""
     take_turn(connection)
-    step = connection.scalar(
+    step = connection.execute(
         alert_steps.insert().returning(alert_steps.c.id),
         {"alert": alert["id"], "event": event, "time": now, "caller": caller, "action": action, "note": note}
         | {name: alert[name] for name in _KEPT}
         | {"happened_at": now if at is None else at},
-    )
-    if event == "recorded":
-        return
-    announces = event in ANNOUNCING and alert["state"] != "shelved"
-    # Whoever heard of an alert at its height also hears how it ends.
-    colour = alert["warning" if announces else "peak"]
-    if messages_owed := [
-        {"webhook": target.id, "step": step, "message_id": f"msg_{secrets.token_hex(16)}"}
-        | {"created_at": now, "next_at": now, "log": []}
-        for target in connection.execute(_TARGETS, {"of_mine": mine})
-        if (announces or target.all_steps)
-        and (colour == "unassessed" or RANK[colour] >= RANK[target.min_warning])
-    ]:
-        connection.execute(deliveries.insert(), messages_owed)
+    ).scalar_one()
+    if event != "recorded":
+        outbox.post(connection, mine, alert, event, step, now)

@@ -59,20 +59,35 @@ alert_steps = sa.Table(
     sa.Column("happened_at", sa.Double),
 )
 
-webhooks = sa.Table(
+# Webhooks and receivers. Backups know the table by its older name.
+targets = sa.Table(
     "webhooks",
     metadata,
     sa.Column("id", Serial, primary_key=True),
     sa.Column("url", sa.Text, nullable=False),
     sa.Column("min_warning", sa.Text, nullable=False),
     sa.Column("all_steps", sa.Boolean, nullable=False),
+    # A webhook's signing key, or a receiver's whole URL, of which `url` shows only the scheme.
     sa.Column("secret", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("deleted_at", sa.Double),
-    # Failures in a row, and the time until which they hold back this receiver's retries.
+    # Failures in a row, and the time until which they hold back a webhook's retries.
     sa.Column("failures", sa.Integer, nullable=False, default=0),
     sa.Column("rest_until", sa.Double, nullable=False, default=0.0),
     mine_or_group_column(),
+    sa.Column("service", sa.Text, nullable=False, server_default="webhook"),
+    sa.Column("unassessed", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.Column("last_error", Json),
+    # Nothing at all is sent in between.
+    sa.Column("held_at", sa.Double, nullable=False, server_default="0"),
+    sa.Column("held_until", sa.Double, nullable=False, server_default="0"),
+    # The rest are a receiver's. Those that share a chat robot have the same `robot`.
+    sa.Column("robot", sa.Text),
+    sa.Column("name", sa.Text),
+    sa.Column("language", sa.Text),
+    sa.Column("after_s", sa.Double),
+    sa.Column("repeat_s", sa.Double),
+    sa.Column("made_through", sa.Text),
 )
 
 # The outbox: a row is added in the transaction of its step. It waits while `next_at` is set.
@@ -80,7 +95,7 @@ deliveries = sa.Table(
     "deliveries",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    sa.Column("webhook", sa.ForeignKey("webhooks.id"), nullable=False),
+    sa.Column("target", sa.ForeignKey("webhooks.id"), nullable=False),
     sa.Column("step", sa.ForeignKey("alert_steps.id"), nullable=False),
     sa.Column("message_id", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
@@ -88,6 +103,14 @@ deliveries = sa.Table(
     sa.Column("delivered_at", sa.Double),
     sa.Column("attempts", sa.Integer, nullable=False, default=0),
     sa.Column("log", Json, nullable=False),
-    sa.Index(None, "webhook", "id"),
-    partial_index("ix_deliveries_waiting", "webhook", "attempts", "next_at", where="next_at IS NOT NULL"),
+    # Minus its colour's rank, so that an ascending index has the worst first.
+    sa.Column("priority", sa.Integer, nullable=False, server_default="0"),
+    # Set on one that is owed only if its alert is still unacknowledged by then.
+    sa.Column("due_at", sa.Double),
+    # Which reminder it is. One row serves for them all, as an alert may stand for weeks.
+    sa.Column("reminder", sa.Integer, nullable=False, server_default="0"),
+    sa.Index("ix_deliveries_webhook_id", "target", "id"),
+    partial_index("ix_deliveries_waiting", "target", "attempts", "next_at", where="next_at IS NOT NULL"),
+    partial_index("ix_deliveries_turn", "target", "priority", "attempts", "id", where="next_at IS NOT NULL"),
+    partial_index("ix_deliveries_waiting_step", "step", where="next_at IS NOT NULL"),
 )

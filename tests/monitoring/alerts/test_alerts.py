@@ -155,3 +155,35 @@ def test_an_advisory_alert_is_shelved_until_its_time_or_until_it_rises(service, 
     act(face, cause, "shelve", **shelf | {"until": moment(-2)})
     wait_for(lambda: face.alerts(cause)[0]["state"] == "open")
     assert face.events(cause) == ["raised", "shelved", "escalated", "shelved", "unshelved"]
+
+
+def test_several_alerts_are_handled_at_once_and_one_refusal_stops_no_other(service):
+    faces = [Face(service, factors={"gas_content": 2}) for _ in range(2)]
+    for face in faces:
+        face.post(reading(0.9))
+    faces[0].post(reading(0.3))
+    cleared, standing = ids = [face.alerts()[0]["id"] for face in faces]
+    ok(service.api.put("/mines/elsewhere", json={}))
+
+    def handle(verb, client=service.api, alerts=ids, **remark):
+        done = ok(client.post(f"/alerts/{verb}", json={"alerts": alerts, **remark}))
+        return done["handled"], {one["alert"]: one["code"] for one in done["refused"]}
+
+    stranger = service.as_role("dispatcher", "elsewhere")
+    assert handle("acknowledge", stranger) == ([], dict.fromkeys(ids, "alert_not_found"))
+    assert handle("acknowledge", alerts=[0, *ids, *ids], action="撤人") == (ids, {0: "alert_not_found"})
+    assert handle("actions", action="Drained") == (ids, {})
+    assert handle("close") == ([cleared], {standing: "cause_not_cleared"})
+    assert [step["action"] for step in faces[1].alerts()[0]["steps"]] == [None, "撤人", "Drained"]
+    for bad in ([], [True], list(range(1001))):
+        ok(service.api.post("/alerts/close", json={"alerts": bad}), 422)
+
+
+def test_a_blank_action_is_never_stored(face):
+    face.post(reading(0.9))
+    for blank in ("", " \n", "\u3000\u200b"):
+        assert act(face, PRESSURE, "actions", 422, action=blank)["errors"][0]["field"] == "action"
+        ok(face.api.post("/alerts/actions", json={"alerts": [0], "action": blank}), 422)
+        steps = act(face, PRESSURE, "acknowledge", action=blank, note=blank)["steps"]
+        assert [(step["action"], step["note"]) for step in steps] == [(None, None)] * 2
+    ok(face.api.post("/alerts/actions", json={"alerts": [0]}), 422)

@@ -1,0 +1,157 @@
+import json
+import logging
+import time
+from contextlib import suppress
+from email.utils import formatdate
+
+import pytest
+import requests
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.monitoring.alerts.attempts import retry_after
+from app.monitoring.notifications import channels, transport
+from app.terms.errors import Problem
+from tests.monitoring.notifications.post_office import PASSWORD, address
+from tests.service import free_port
+
+TOKEN, PHONE = "t0ken0f0urs", "+8613800000000"
+MAIL = f"mailto://me:{TOKEN}@127.0.0.1:2525?from=a@mine.test"
+# Each service's yes, and its no inside an HTTP 200.
+SERVICES = {
+    f"dingtalk://sec{TOKEN}@{TOKEN}": ({"errcode": 0}, {"errcode": 310000, "errmsg": TOKEN}),
+    f"wecombot://{TOKEN}": ({"errcode": 0}, {"errcode": 45009, "errmsg": TOKEN}),
+    f"feishu://{TOKEN}": ({"code": 0}, {"code": 19024, "msg": TOKEN}),
+    f"lark://{TOKEN}": ({"code": 0}, {"code": 19024, "msg": TOKEN}),
+    f"smseagle://{TOKEN}@127.0.0.1/{PHONE}": ({"result": {"status": "ok"}}, {"result": {"status": TOKEN}}),
+    f"teltonika://me:{TOKEN}@127.0.0.1/{PHONE}?modem=1-1": (
+        {"success": True, "data": {"token": TOKEN}},
+        {"success": False, "errors": [{"error": TOKEN}]},
+    ),
+    f"vonage://key:{TOKEN}@{PHONE}/{PHONE}": (
+        {"messages": [{"status": "0"}]},
+        {"messages": [{"status": "4"}]},
+    ),
+    f"infobip://{TOKEN}@127.0.0.1/{PHONE}": (
+        {"messages": [{"status": {"groupName": "PENDING"}}]},
+        {"messages": [{"status": {"groupName": "REJECTED", "description": TOKEN}}]},
+    ),
+    f"twilio://ACabc123:{TOKEN}@{PHONE}/{PHONE}": ({"sid": "SM1"}, b""),
+}
+
+
+def send(url):
+    return transport.send(channels.parse(url).plugin, "Title · 标题", "Body")
+
+
+@pytest.mark.parametrize("url", SERVICES)
+def test_only_the_services_own_yes_is_a_delivery_and_no_failure_shows_its_secret(url, outside, caplog):
+    caplog.set_level(logging.DEBUG)
+    outside.answer, refusal = SERVICES[url]
+    assert send(url) == (200, None, 0, False)
+    assert "Body" in str(outside.requests[-1].body)
+    failures = []
+    for outside.answer in (refusal, b"<html>Sign in</html>", requests.ConnectionError(url)):
+        failures.append(send(url))
+    outside.status, outside.answer, outside.headers = 429, refusal, {"Retry-After": "120"}
+    failures.append(limited := send(url))
+    assert not any(reply.taken for reply in failures)
+    assert (limited.status, limited.wait) == (429, 120)
+    assert TOKEN not in str(failures) + caplog.text
+
+
+def test_a_refusal_gives_its_code_and_a_redirect_is_not_followed(outside):
+    outside.answer = {"errcode": 310000}
+    assert "310000" in send(f"dingtalk://{TOKEN}").error.zh
+    outside.status, outside.headers = 307, {"Location": "http://127.0.0.1/elsewhere"}
+    assert "307" in send(f"dingtalk://{TOKEN}").error.en
+    assert len(outside.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        f"https://oapi.dingtalk.com/robot/send?access_token={TOKEN}",
+        f"https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key={TOKEN}",
+        f"https://open.feishu.cn/open-apis/bot/v2/hook/{TOKEN}",
+    ],
+)
+def test_a_robots_own_address_is_taken_and_markdown_is_not(own, outside):
+    assert send(f"{own}&format=markdown").taken
+    (request,) = outside.requests
+    assert request.url.rstrip("/") == own
+    payload = json.loads(request.body)
+    assert payload.get("msgtype", payload.get("msg_type")) == "text"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "",
+        TOKEN,
+        *(
+            f"{scheme}://127.0.0.1/{TOKEN}"
+            for scheme in ("json", "form", "xml", "http", "file", "apprise", "syslog")
+        ),
+        *(
+            f"{MAIL}&{option}=x"
+            for option in ("pgppub", "PGPprv", "pgp", "wkd", "+Header", "template", "attach")
+        ),
+        *(f"dingtalk://{TOKEN}?{option}" for option in ("redirect=yes", "overflow=split", "rto=9999", TOKEN)),
+        f"dingtalk://{TOKEN} json://127.0.0.1",
+        f"dingtalk://{TOKEN}!",
+        f"dingtalk://{TOKEN}/123",
+        f"smseagle://{TOKEN}@127.0.0.1%2Fother%3F/{PHONE}",
+        f"smseagle://{TOKEN}@127.0.0.1/",
+        f"{MAIL}&to=good@mine.test,bad",
+        f"{MAIL}&to={','.join(f'{n}@mine.test' for n in range(21))}",
+        f"{MAIL}&port=70000",
+        f"mailto://me:{TOKEN}/x@127.0.0.1?from=a@mine.test",
+        f"mailto://127.0.0.1/{TOKEN}",
+    ],
+)
+def test_a_url_that_does_more_or_less_than_tell_people_is_refused_without_being_quoted(url, caplog):
+    with pytest.raises(Problem) as refusal:
+        channels.parse(url)
+    assert refusal.value.extra["errors"][0]["field"] == "url"
+    assert TOKEN not in str(refusal.value.args) + caplog.text
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from([*SERVICES, MAIL]), st.integers(0, 60), st.text("@:/?#%&=[]+, \n2f矿", max_size=5))
+def test_a_misspelt_url_is_refused_or_stays_with_its_scheme(url, place, slip):
+    with suppress(Problem):
+        assert channels.parse(url[:place] + slip + url[place:]).scheme == url.partition(":")[0]
+
+
+def test_mail_says_why_it_failed(post_office, monkeypatch):
+    good, unknown, stuck = address(), address(), address()
+    post_office.unknown.add(unknown)
+    wrong = send(post_office.url(good, password="wrong"))
+    refused = send(post_office.url(unknown))
+    closed = send(f"mailto://127.0.0.1:{free_port()}?from={good}")
+    partly = send(post_office.url(unknown, good))
+    post_office.stuck.add(stuck)
+    monkeypatch.setattr(transport, "DEADLINE_SECONDS", 0.05)
+    silent = send(post_office.url(stuck))
+    post_office.stuck.clear()
+    expected = {
+        wrong: "password",
+        refused: "addressee",
+        closed: "ConnectionRefused",
+        partly: "some",
+        silent: "No answer",
+    }
+    for reply, word in expected.items():
+        assert word in reply.error.en and PASSWORD not in str(reply)
+        assert reply.taken == (reply is partly)
+    assert len(post_office.to(good)) == 1
+
+
+def test_retry_after_is_seconds_or_a_date_and_at_most_an_hour(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 1_800_000_000)
+    asked = {"7": 7, "1.5": 1.5, "9" * 400: 3600, formatdate(1_800_000_090, usegmt=True): 90}
+    asked |= dict.fromkeys(
+        [None, "", "-5", "nan", "soon", "²", formatdate(0), "1 Jan 99999999999 00:00:00 GMT"], 0
+    )
+    assert {header: retry_after(header) for header in asked} == asked
