@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from apprise import AppriseAsset, NotifyBase
+from apprise import AppriseAsset
 from apprise.plugins.dingtalk import NotifyDingTalk
 from apprise.plugins.email import NotifyEmail
 from apprise.plugins.feishu import NotifyFeishu
@@ -62,7 +62,7 @@ _ASSET = AppriseAsset(app_id="Seamwatch", app_desc="Seamwatch", http_redirects=F
 class Channel(NamedTuple):
     scheme: str
     service: MessageService
-    plugin: NotifyBase
+    plugin: Any
 
     @property
     def robot(self) -> str | None:

@@ -26,7 +26,10 @@ def test_each_receiver_gets_what_it_asked_for(service, face):
             face.post(reading(value))
         face.post(reading(0, status="fault"))
         heard = [
-            [(one.data["event"], one.data["warning"]) for one in receiver.drained().about(face)]
+            [
+                (one.data["event"], one.data["warning"])
+                for one in sorted(receiver.drained().about(face), key=lambda one: one.data["id"])
+            ]
             for receiver in (usual, red, everything)
         ]
     gap = ("raised", "unassessed")

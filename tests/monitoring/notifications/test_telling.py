@@ -75,6 +75,7 @@ def wait(bench, seconds, step=None):
     """As the worker does, with a look after each step."""
     for _ in range(round(seconds / (step or seconds))):
         bench.now += step or seconds
+        bench.runtime.watch.catch_up(WHOLE_GROUP)
         for due in telling.due_receivers(bench.runtime.database):
             telling.tell(bench.runtime.database, bench.settings, due)
 
