@@ -25,11 +25,13 @@ LEAST_ROLES = [
     (r"get .*/(samples|samples/export|samples/\{sample\}|imports)", "engineer"),
     (r"get .*", "viewer"),
     (r"post .*/(predict|predict/batch|predict/file|explain|checks|readings|exchange|infer)", "monitor"),
+    (r"post /api/v1/(checks/file|planning/emission)", "monitor"),
     (r"post /api/v1/alerts/.*/(acknowledge|actions|close)", "dispatcher"),
     (r".*", "engineer"),
 ]
 # Routes that take no id and show nothing stored. The tests below these cover those that create.
 NO_LOOK_UP = {"check_statutory_limits", "draft_model", "define_model", "create_key", "create_webhook"}
+NO_LOOK_UP |= {"check_file", "plan_emission"}
 TENSOR = {"name": "features", "shape": [1, 3], "datatype": "FP64", "data": [520, 5, 1]}
 BODIES = {
     "predict": {"json": {"features": ROW}},
@@ -44,6 +46,7 @@ BODIES = {
     "report_outcome": {"json": {"outcome": "no"}},
     "post_readings": {"json": {"readings": [reading(0.1)]}},
     "post_exchange_file": {"files": {"file": Files().all_values(1, 1, 0)}},
+    "enter_day": {"json": {"day": "2024-05-01", "daily_output": 2000}},
     "retire_sensor": {"params": {"sensor": "west-P"}},
     "shelve_alert": {"json": {"until": "2100-01-01T00:00:00", "note": "x"}},
     "record_action": {"json": {"action": "x"}},
