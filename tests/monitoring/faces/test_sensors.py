@@ -8,8 +8,9 @@ import pytest
 from app.access.callers import DEMO_CALLER
 from app.access.scope import WHOLE_GROUP
 from app.monitoring.alerts import service as alerts
+from app.monitoring.alerts.outbox import ANNOUNCING
 from app.monitoring.alerts.schemas import Remark
-from app.monitoring.alerts.steps import ANNOUNCING, WITH_ALERT
+from app.monitoring.alerts.steps import WITH_ALERT
 from app.monitoring.alerts.tables import alert_steps
 from app.monitoring.faces import history
 from app.platform.paging import Paging, Span
