@@ -17,6 +17,7 @@ x-settings: &settings
   SEAMWATCH_DATABASE_URL: postgresql://seamwatch@database/seamwatch
   PGPASSWORD: ${POSTGRES_PASSWORD:-} # apart from the URL, so that it needs no escaping
   SEAMWATCH_TIMEZONE: ${SEAMWATCH_TIMEZONE:-}
+  SEAMWATCH_PUBLIC_URL: ${SEAMWATCH_PUBLIC_URL:-}
   SEAMWATCH_LOG_LEVEL: ${SEAMWATCH_LOG_LEVEL:-}
 
 x-process: &process

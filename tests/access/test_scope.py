@@ -21,17 +21,18 @@ MAY = {
     "admin": {"admin"},
 }
 LEAST_ROLES = [
-    (r"\w+ /api/v1/(keys|audit|webhooks).*|(put|delete) /api/v1/mines/.*", "admin"),
+    (r"\w+ /api/v1/(keys|audit|webhooks|receivers).*|(put|delete) /api/v1/mines/.*", "admin"),
     (r"get .*/(samples|samples/export|samples/\{sample\}|imports)", "engineer"),
     (r"get .*", "viewer"),
     (r"post .*/(predict|predict/batch|predict/file|explain|checks|readings|exchange|infer)", "monitor"),
     (r"post /api/v1/(checks/file|planning/emission)", "monitor"),
-    (r"post /api/v1/alerts/.*/(acknowledge|actions|close)", "dispatcher"),
+    (r"post /api/v1/alerts/(.*/)?(acknowledge|actions|close)", "dispatcher"),
     (r".*", "engineer"),
 ]
 # Routes that take no id and show nothing stored. The tests below these cover those that create.
 NO_LOOK_UP = {"check_statutory_limits", "draft_model", "define_model", "create_key", "create_webhook"}
 NO_LOOK_UP |= {"check_file", "plan_emission"}
+NO_LOOK_UP |= {"create_receiver", "acknowledge_alerts", "record_actions", "close_alerts"}
 TENSOR = {"name": "features", "shape": [1, 3], "datatype": "FP64", "data": [520, 5, 1]}
 BODIES = {
     "predict": {"json": {"features": ROW}},
@@ -143,6 +144,7 @@ def test_naming_another_mine_is_like_naming_none_that_exists(group):
     creating = {
         "/keys": {"name": "k", "role": "admin"},
         "/webhooks": {"url": service.url},
+        "/receivers": {"url": f"smseagle://token@127.0.0.1:{service.port}/13800000000"},
         "/models": {"id": "m", "features": definition["features"], "target": definition["target"]},
         "/models/shared/copy": {},
     }

@@ -37,6 +37,8 @@ def furnish(service, mine, seed):
         assert service.settled(model)["status"] == "ready"
     # The service's own address, which refuses the messages and so keeps them waiting.
     webhook = ok(admin.post("/webhooks", json={"url": f"{service.url}/{mine}"}), 201)
+    sms = f"smseagle://token@127.0.0.1:{service.port}/13800000000"
+    receiver = ok(admin.post("/receivers", json={"url": sms}), 201)
     ok(admin.put(f"/faces/{mine}-face", json={"models": [own, "shared"], "factors": ROW}))
     ok(admin.post(f"/faces/{mine}-face/readings", json={"readings": [reading(0.9, sensor=f"{mine}-P")]}))
     things = {
@@ -47,6 +49,7 @@ def furnish(service, mine, seed):
         "imports": imported["import_id"],
         "versions": 1,
         "webhooks": webhook["id"],
+        "receivers": receiver["id"],
         "alerts": ok(admin.get("/alerts"))["items"][0]["id"],
         "keys": ok(admin.get("/keys"))["items"][0]["id"],
         "predictions": ok(admin.post(f"{GROUP_MODEL}/predict", json={"features": ROW}))["id"],

@@ -33,6 +33,8 @@ def test_no_5xx_and_no_mismatch_with_the_schema(own_service, database_kind, size
     settings = (
         f'[[operations]]\ninclude-operation-id = "revoke_key"\nparameters = {{ "path.key" = {spare} }}\n'
     )
+    # The API itself sends a test, which must not go to an address that was invented.
+    settings += '[[operations]]\ninclude-operation-id = "test_receiver"\nenabled = false\n'
     (service.folder / "schemathesis.toml").write_text(settings)
     options = {
         "--header": f"Authorization: Bearer {ADMIN_KEY}",
