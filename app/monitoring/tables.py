@@ -51,6 +51,18 @@ face_points = sa.Table(
     sa.Column("factor", sa.Text, nullable=False),
 )
 
+# Where a point has left readings behind, up to `until`, so that an old file does not store them again.
+former_points = sa.Table(
+    "former_points",
+    metadata,
+    sa.Column("key", Serial, primary_key=True),
+    sa.Column("point", sa.Text, nullable=False),
+    sa.Column("face_key", sa.ForeignKey("faces.key"), nullable=False, index=True),
+    sa.Column("sensor", sa.Text, nullable=False),
+    sa.Column("factor", sa.Text, nullable=False),
+    sa.Column("until", sa.Double, nullable=False),
+)
+
 # What each of a face's models was when it was last assessed; zeros for one that is gone.
 face_models = sa.Table(
     "face_models",

@@ -175,7 +175,9 @@ def _notices(
     for name, factor in factors.items():
         down = [one for one in factor.down if not setup.rules_of(name, one).thresholds]
         if down and (factor.usable or not _is_relied_on(name, setup, ())):
-            yield reasons.sensor_down(setup.features[name], down)
+            yield reasons.about_sensors("sensor_down", setup.features[name], down)
+        if factor.calibrating:
+            yield reasons.about_sensors("sensor_calibrating", setup.features[name], factor.calibrating)
     for check in checks:
         if check["exceeded"] and check["warning"] == "none":
             yield reasons.notice("mine_graded", check["rule"], value=check["value"], limit=check["limit"])

@@ -30,6 +30,7 @@ ReasonCode = Literal[
     "nothing_to_assess",
     "unwatched",
     "sensor_down",
+    "sensor_calibrating",
     "mine_graded",
     "limit_unapproved",
     "readings_refused",
@@ -180,8 +181,14 @@ def over_range(feature: Feature, names: Sequence[str]) -> TracedReason:
     return reason | {"sensors": [(feature.name, name) for name in names]}
 
 
-def sensor_down(feature: Feature, names: Sequence[str]) -> TracedReason:
-    return notice("sensor_down", feature.name, factor=feature.titles, sensors=_listed(names))
+def system_alarm(feature: Feature, name: str) -> TracedReason:
+    message = say("exchange.system_alarm", factor=feature.titles, sensor=name)
+    reason = _reason("check_exceeded", "sensor_limit", "orange", message)
+    return reason | {"sensor": name, "sensors": [(feature.name, name)]}
+
+
+def about_sensors(code: ReasonCode, feature: Feature, names: Sequence[str]) -> TracedReason:
+    return notice(code, feature.name, factor=feature.titles, sensors=_listed(names))
 
 
 def notice(code: ReasonCode, subject: str | None, **blanks: object) -> TracedReason:

@@ -11,7 +11,17 @@ from typing import NamedTuple
 
 from app.rules.checks import rule_factors, run_checks
 from app.rules.colours import RANK
-from app.rules.evidence import Reading, Sensors, each_sensor, hear, is_overtaken, no_word, word_of
+from app.rules.evidence import (
+    VALID_STATUSES,
+    Reading,
+    Sensors,
+    each_sensor,
+    hear,
+    is_marked,
+    is_overtaken,
+    no_word,
+    word_of,
+)
 from app.rules.exceedances import keep_holds, statutory_reasons
 from app.rules.factors import CHECK_FACTORS
 from app.rules.limits import FLOOR_BREAKS, HEADING_FLOOR, RULES
@@ -24,7 +34,6 @@ from app.terms.definition import Factors
 
 # Until they are known, a stricter limit or rule applies.
 _LOOSENING = {"structural_zone", *FLOOR_BREAKS, *HEADING_FLOOR}
-_VALID = ("ok", "over_range")
 _CHECKED_TOGETHER = 200
 """About this many readings, or one for each sensor, are passed over at once if all are calm."""
 
@@ -55,7 +64,7 @@ def _changes_nothing(sensors: Sensors, setup: FaceSetup, known: Factors, reading
     """Whether its sensor is calm before and after, whatever the others show. It is added to `known`."""
     _, factor, name, value, status = reading
     last = word_of(sensors, factor, name) or no_word()
-    if status != "ok" or value is None or last["holds"] or last["over_range"] or factor in _LOOSENING:
+    if status != "ok" or value is None or last["holds"] or is_marked(last) or factor in _LOOSENING:
         return False
     for figure in (one for one in (value, last["value"], last.get("peak")) if one is not None):
         if any(one.side == "rate" or exceeds(one, figure) for one in setup.rules_of(factor, name).thresholds):
@@ -83,10 +92,10 @@ def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: 
     """Whether no rule is exceeded, before or after, even with every factor at its worst at once."""
     values: defaultdict[SensorId, list[float]] = defaultdict(list)
     for _, factor, name, value, status in readings:
-        if status == "over_range":
-            return False
         if status == "ok" and value is not None:
             values[factor, name].append(value)
+        elif status in VALID_STATUSES:
+            return False
     worst = worst_known(sensors, setup)
     for (factor, name), own in values.items():
         ends = min(own), max(own)
@@ -99,7 +108,7 @@ def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: 
             worsen(worst, factor, *ends)
     if any(check["warning"] != "none" for check in run_checks(worst, setup.limits)):
         return False
-    held = any(last["holds"] or last["over_range"] for own in sensors.values() for last in own.values())
+    held = any(last["holds"] or is_marked(last) for own in sensors.values() for last in own.values())
     return not held and not sensor_reasons(sensors, setup, now)
 
 
@@ -139,18 +148,16 @@ def turns(sensors: Sensors, setup: FaceSetup, readings: list[Reading]) -> Turns:
         others = (last for other in partners(factor) & sensors.keys() for last in sensors[other].values())
         return max((last["measured"] for last in others), default=-inf)
 
-    last_valid = {one[1:3]: one.time for one in readings if one.status in _VALID}
+    last_valid = {one[1:3]: one.time for one in readings if one.status in VALID_STATUSES}
     found = Turns([], [], [], [])
     for reading in readings:
         time, factor, name, _, status = reading
         if overtaken := is_overtaken(sensors, reading):
-            judged = (
-                factor in CHECK_FACTORS or status == "over_range" or setup.rules_of(factor, name).thresholds
-            )
-            late = status in _VALID and bool(judged)
+            judged = factor in CHECK_FACTORS or status != "ok" or setup.rules_of(factor, name).thresholds
+            late = status in VALID_STATUSES and bool(judged)
             found.overtaken.append(reading)
         else:
-            late = status in _VALID and partners_heard_to(factor) > time
+            late = status in VALID_STATUSES and partners_heard_to(factor) > time
         if late:
             found.late.append(reading)
         if late and time < last_valid[factor, name]:

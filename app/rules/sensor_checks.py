@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from app.rules import reasons
 from app.rules.checks import Check
 from app.rules.colours import RANK
-from app.rules.evidence import LastWord, Sensors, is_down
+from app.rules.evidence import LastWord, Sensors, is_down, state_of
 from app.rules.factors import STATUTORY_SENSED
 from app.rules.limits import FaceKind
 from app.rules.reasons import SensorId, TracedReason
@@ -50,7 +50,7 @@ def sensor_reasons(sensors: Sensors, setup: FaceSetup, at: float) -> list[Traced
 
 
 def sensor_checks(sensors: Sensors, setup: FaceSetup, at: float) -> list[Check]:
-    """A dead sensor's last value can exceed a limit, and never passes one."""
+    """A dead or calibrating sensor's last value can exceed a limit, and never passes one."""
     return [
         as_check(
             threshold,
@@ -60,7 +60,7 @@ def sensor_checks(sensors: Sensors, setup: FaceSetup, at: float) -> list[Check]:
         )
         | {"sensor": sensor[1]}
         for sensor, last, value, threshold, exceeded in _judged(sensors, setup)
-        if exceeded or not is_down(setup, sensor, last, at)
+        if exceeded or state_of(setup, sensor, last, at) in ("ok", "over_range")
     ]
 
 

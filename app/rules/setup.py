@@ -45,7 +45,7 @@ class FaceSetup:
             rules = self._rules[factor, name] = SensorRules(
                 self._derived_stale_after() if name == DERIVED else self._stale_after(own),
                 lines,
-                next((one.restore for one in lines if one.restore), None),
+                next((one.restore for one in lines if one.restore is not None), None),
                 own.limits.rate.within_s if own and own.limits and own.limits.rate else None,
             )
         return rules

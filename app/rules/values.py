@@ -9,7 +9,7 @@ from app.rules.factors import CHECK_FACTORS
 from app.rules.setup import FaceSetup
 from app.terms.definition import Factors, Feature, Value
 
-FactorState = Literal["ok", "surveyed", "over_range", "stale", "faulty", "missing"]
+FactorState = Literal["ok", "surveyed", "calibrating", "over_range", "stale", "faulty", "missing"]
 
 
 class Source(NamedTuple):
@@ -27,10 +27,11 @@ class Factor(NamedTuple):
     suspects: Sequence[Source] = ()
     """The worst value, those of dead sensors included. If the dangerous side is not known, both ends."""
     down: Sequence[str] = ()
+    calibrating: Sequence[str] = ()
 
     @property
     def usable(self) -> bool:
-        return self.state in ("ok", "surveyed", "over_range")
+        return self.state in ("ok", "surveyed", "calibrating", "over_range")
 
 
 def typed(feature: Feature, value: float) -> Value:
@@ -52,11 +53,13 @@ def current(sensors: Sensors, setup: FaceSetup, at: float) -> dict[str, Factor]:
 
 
 def _sensed(feature: Feature, own: dict[str, LastWord], setup: FaceSetup, at: float) -> Factor:
-    known, down, states = [], [], set()
+    known, down, calibrating, states = [], [], [], set()
     for name, last in own.items():
         states.add(own_state := state_of(setup, (feature.name, name), last, at))
         if dead := own_state in ("stale", "faulty"):
             down.append(name)
+        elif own_state == "calibrating":
+            calibrating.append(name)
         if last["value"] is not None:
             known.append(Source(typed(feature, last["value"]), name, last["measured"], dead))
     fresh = [source for source in known if not source.down]
@@ -68,7 +71,9 @@ def _sensed(feature: Feature, own: dict[str, LastWord], setup: FaceSetup, at: fl
         return Factor(state, down=down)
     candidates = fresh + survey if fresh else everything
     shown = _worst(feature, candidates)[0] if feature.danger else max(candidates, key=attrgetter("time"))
-    return Factor(state, shown, _worst(feature, everything), down)
+    if state == "ok" and shown.sensor in calibrating:
+        state = "calibrating"
+    return Factor(state, shown, _worst(feature, everything), down, calibrating)
 
 
 def _worst(feature: Feature, sources: list[Source]) -> list[Source]:

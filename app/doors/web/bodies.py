@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from app.modelling.catalog.inputs import Inputs, batch_of, closed_dict, without_gaps
 from app.modelling.samples.admission import NewSample
 from app.monitoring.faces.batches import MAX_AHEAD_SECONDS, Batch, SentReading
-from app.rules.evidence import Status
+from app.rules.evidence import SentStatus
 from app.terms.definition import Factors, Name
 from app.terms.errors import MAX_LISTED_ERRORS, FieldError, invalid, invalid_field
 from app.terms.messages import say
@@ -89,7 +89,7 @@ _FIELDS = {
     "factor": Name,
     "value": Annotated[StrictFloat | StrictBool | None, Field(description=_VALUE)],
     "time": Moment,
-    "status": Status,
+    "status": SentStatus,
 }
 READINGS: TypeAdapter[Any] = TypeAdapter(
     closed_dict("Readings", {"readings": batch_of(closed_dict("Reading", _FIELDS))})

@@ -52,10 +52,21 @@ class FaceAlerts:
         if alert := self.live.get(cause):
             self.take(alert, life.follow(alert, reasons, instant, near), SERVICE, instant.at)
             return
+        if cause == "check:methane_position" and all(self._is_named(one, instant.at) for one in reasons):
+            return  # a peak passes through the blue band on its way down
         alert = self.live[cause] = life.raised(reasons, instant.at)
         self._insert(alert, cause)
         self._saved[cause] = replace(alert)
         self.take(alert, ["raised"], SERVICE, instant.at)
+
+    def _is_named(self, reason: TracedReason, at: float) -> bool:
+        """Whether an exceedance of its sensor stands then, or has only just ended."""
+        return any(
+            alert.began_at <= at < (inf if alert.standing else alert.lasted_to + life.OFF_DELAY_SECONDS)
+            and any(one.get("sensor") == reason["sensor"] for one in alert.reasons)
+            for cause, alert in self.live.items()
+            if is_statutory(cause)
+        )
 
     def _insert(self, alert: LiveAlert, cause: str, **more: Any) -> None:
         row = vars(alert) | {"face": self._face.id, "cause": cause, "raised_at": self._now} | more

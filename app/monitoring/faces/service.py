@@ -13,6 +13,7 @@ from app.access.callers import Caller
 from app.access.scope import DEFAULT_MINE, Scope
 from app.monitoring.alerts.raising import FaceAlerts
 from app.monitoring.faces import points, setups
+from app.monitoring.faces.derived import drop_underivable
 from app.monitoring.faces.schemas import Setup
 from app.monitoring.faces.sitting import Sitting
 from app.monitoring.faces.vocabulary import Vocabulary, look_up
@@ -141,16 +142,16 @@ def _sensors_for(face: Row, before: Mapping[str, Any], sent: Setup, vocabulary: 
     """Those of a factor that went with its model go, as do those unlisted. Listed ones are awaited."""
     listed = {(one.factor, name) for name, one in sent.sensors.items()}
     unlisted = {(one["factor"], name) for name, one in before.get("sensors", {}).items()} - listed
-    derives = any(one.position == "return" for one in sent.sensors.values())
-    derives = derives and sent.section_m2 == before.get("section_m2")
+    same_section = sent.section_m2 == before.get("section_m2")
     sensors: Sensors = {}
     for (factor, name), last in each_sensor(face.sensors):
         # One with no point may go on reporting, so only retiring it ends its hold.
         gone = (factor, name) in unlisted and (not last["time"] or "point" in before["sensors"][name])
-        if factor in vocabulary.features and not gone and (derives or name != DERIVED):
+        if factor in vocabulary.features and not gone and (same_section or name != DERIVED):
             sensors.setdefault(factor, {})[name] = last
     for factor, name in sorted(listed):
         sensors.setdefault(factor, {}).setdefault(name, no_word())
+    drop_underivable(sensors, sent.model_dump())
     return sensors
 
 
@@ -174,6 +175,7 @@ def take_points(connection: sa.Connection, caller: Caller, mine: str, face: Row,
                 listed[point.sensor] = {part: one for part, one in own.items() if part != "point"}
                 giver.sensors.setdefault(point.factor, {})[point.sensor] = no_word()
         setup = giver.setup | {"sensors": listed}
+        drop_underivable(giver.sensors, setup)
         sensors = {factor: own for factor, own in giver.sensors.items() if own}
         # It is assessed before anyone reads it.
         columns = {"setup": setup, "sensors": sensors, "due_at": time.time()}
@@ -215,11 +217,8 @@ def retire_sensor(watch: Watch, caller: Caller, face_id: str, sensor: str) -> No
             raise not_found("sensor", sensor)
         for warnings in evidence.said.values():
             warnings[:] = [one for one in warnings if all(name != sensor for _, name in one["sensors"])]
-        listed = face.setup.get("sensors", {})
-        listed.pop(sensor, None)
-        if not any(one.get("position") == "return" for one in listed.values()):
-            for own in evidence.sensors.values():
-                own.pop(DERIVED, None)
+        face.setup.get("sensors", {}).pop(sensor, None)
+        drop_underivable(evidence.sensors, face.setup)
         evidence.sensors = {factor: own for factor, own in evidence.sensors.items() if own}
         changed = {f"sensors.{sensor}": (factors, None)}
         record_change(sitting.connection, face, caller.name, "sensor_retired", changed, setup=face.setup)

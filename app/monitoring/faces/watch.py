@@ -28,7 +28,7 @@ from app.terms.errors import not_found
 
 LIVE = faces.c.deleted_at.is_(None)
 GRADE = sa.select(mines.c.grade).where(mines.c.id == faces.c.mine).scalar_subquery().label("grade")
-_SETUP = sa.select(*faces.c["key", "mine", "revision", "changed_at", "setup"], GRADE).where(
+_SETUP = sa.select(*faces.c["key", "id", "mine", "revision", "changed_at", "setup"], GRADE).where(
     faces.c.id == sa.bindparam("face")
 )
 # In the order of their keys, so that two transactions never wait for each other.

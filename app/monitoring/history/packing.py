@@ -11,7 +11,7 @@ import zstandard
 from numpy.typing import NDArray
 from pcodec import ChunkConfig, DeltaSpec, ModeSpec, standalone
 
-from app.monitoring.history.series import DAY, HOUR, OK, OVER_RANGE, Series, series_of
+from app.monitoring.history.series import DAY, HOUR, OVER_RANGE, Series, is_true, series_of
 from app.platform.compression import compress
 from app.rules.evidence import Reading
 
@@ -78,10 +78,10 @@ def unpack_block(data: bytes) -> Series:
 
 
 def pack_rollup(day: int, series: Series) -> bytes:
-    """Each hour's lowest and highest `ok` reading, and each of its figures over range once."""
+    """Each hour's lowest and highest true reading, and each of its figures over range once."""
     hours, values = series["time"] // HOUR, series["value"]
     kept = np.zeros(len(series), bool)
-    if len(ok := np.flatnonzero((series["status"] == OK) & ~np.isnan(values))):
+    if len(ok := np.flatnonzero(is_true(series) & ~np.isnan(values))):
         own, opens = values[ok], np.diff(hours[ok], prepend=-np.inf) > 0
         starts, hour = np.flatnonzero(opens), opens.cumsum() - 1
         for extreme in (np.minimum, np.maximum):

@@ -13,7 +13,7 @@ from app.rules.evidence import Reading, Status
 from app.rules.reasons import SensorId
 
 HOUR, DAY = 3600, 86400
-STATUSES: tuple[Status, ...] = ("ok", "calibrating", "fault", "over_range")
+STATUSES: tuple[Status, ...] = ("ok", "calibrating", "fault", "over_range", "system_alarm")
 """Blocks hold the place in this list, so it may only grow."""
 CODES: dict[str, int] = {status: code for code, status in enumerate(STATUSES)}
 OK, FAULT, OVER_RANGE = CODES["ok"], CODES["fault"], CODES["over_range"]
@@ -69,8 +69,13 @@ def by_day(series: Series) -> Iterator[tuple[int, Series]]:
         yield day_of(part["time"][0]), part
 
 
+def is_true(series: Series) -> Mask:
+    true: Mask = (series["status"] == OK) | (series["status"] == CODES["system_alarm"])
+    return true
+
+
 def is_valid(series: Series) -> Mask:
-    valid: Mask = (series["status"] == OK) | (series["status"] == OVER_RANGE)
+    valid: Mask = is_true(series) | (series["status"] == OVER_RANGE)
     return valid
 
 

@@ -6,7 +6,7 @@ import { field, h, quiet, select } from "./dom.js";
 import { typedNumber } from "./fields.js";
 import { columnsOf, label, list, number, title } from "./format.js";
 
-const SIDES = ["high", "high_cutoff", "low", "low_cutoff"];
+const SIDES = ["high", "high_cutoff", "restore", "low", "low_cutoff"];
 const SETUP = ["name", "kind", "section_m2", "sensors", "models", "factors", "limits", "approval", "stale_after_s"];
 
 export const limitLines = (limits = {}) => [

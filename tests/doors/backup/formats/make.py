@@ -49,17 +49,20 @@ def watch_a_face(service, receiver):
 
 
 def follow_a_folder(service):
-    """In a mine of its own, as its place goes stale. One record is refused."""
+    """In a mine of its own, as its place goes stale. One record is refused, and one waits."""
     ok(service.api.put("/mines/west", json={}))
     files, folder = Files("140000000002"), service.folder / "ftp"
+    undefined = ["P1", *files.value(0.3)[1:]]
     folder.mkdir()
     put_in(folder, files.file("CDDY", [files.definition(high=0.8)]))
-    put_in(folder, files.file("CDSS", [files.value(0.3), files.value("", local="2")]))
+    put_in(folder, files.file("CDSS", [files.value(0.3), files.value("", local="2"), undefined]))
     follower = service.spawn("follow", folder, "--mine", "west")
     try:
         wait_for(lambda: len(ok(service.api.get("/mines/west/exchange"))["types"]) == 2)
     finally:
         kill_tree(follower)
+    retired = ok(service.api.get("/mines/west/points"))["items"][-1]
+    ok(service.api.delete(f"/faces/{retired['face']}/sensors", params={"sensor": retired["sensor"]}), 204)
     return [f"/mines/west/{part}" for part in ("exchange", "exchange/refusals", "points")]
 
 
