@@ -22,11 +22,37 @@ from app.terms.messages import say
 _NUMBER = re.compile(r"(?=.{1,15}$)-?(0|[1-9][0-9]*)(\.[0-9]+)?%?")
 _DATE = re.compile(r"(19\d\d|2\d{3})[-/](\d\d?)[-/](\d\d?)(?:[ T](\d\d?):(\d\d)(?::(\d\d))?)?")
 _NAMED_COLUMNS = 10
+_MARK = " (Seamwatch)"
+_ANSWERS = (
+    *("label", "hazard", "threshold", "value", "interval_low", "interval_high", "warning", "alarm"),
+    *("exceeded_checks", "flags", "version", "method", "prediction_id", "unused_columns"),
+)
+
+
+def _old_answers(ledger: Ledger) -> set[int]:
+    """The columns that an earlier prediction added, in either language. An old "no warning" must not stand.
+
+    They are known by the company of `exceeded_checks` or `prediction_id`: a ledger may have its own warning.
+    """
+    names = {header: name for name in _ANSWERS for header in say(f"header.{name}")}
+    if not {"exceeded_checks", "prediction_id"} & {names.get(h.removesuffix(_MARK)) for h in ledger.headers}:
+        return set()
+    unread = {index: c["header"] for index, c in enumerate(ledger.columns) if c["read_as"] is None}
+    named = {index for index, header in unread.items() if header.removesuffix(_MARK) in names}
+    # Where the user's own column had the name first, ours was marked.
+    theirs = {index for index in named if unread[index] + _MARK in ledger.headers}
+    first = min(named - theirs, default=len(ledger.headers))
+    return {i for i, header in unread.items() if i >= first and (i in named or header.startswith("P("))}
+
+
+def _without(columns: set[int], rows: list[list[Cell]]) -> Iterable[list[Cell]]:
+    return ([cell for at, cell in enumerate(row) if at not in columns] for row in rows) if columns else rows
 
 
 def unused_columns(ledger: Ledger) -> str:
     """Short enough to stand in every row, and in an HTTP header. Past the first few, letters alone."""
-    unread = [(index, c) for index, c in enumerate(ledger.columns) if c["read_as"] is None]
+    old = _old_answers(ledger)
+    unread = [(at, c) for at, c in enumerate(ledger.columns) if c["read_as"] is None and at not in old]
     unused = [
         c for index, c in unread if any(ledger.grid.rows[row.number - 1][index] != "" for row in ledger.rows)
     ]
@@ -45,12 +71,14 @@ def write_answered(
 ) -> bytes:
     """Every row keeps its number. `answers` has one entry for each record."""
     added: dict[int, Sequence[Any]] = dict(zip((row.number for row in ledger.rows), answers, strict=True))
-    added[ledger.header_row] = [f"{name} (Seamwatch)" if name in ledger.headers else name for name in headers]
+    old = _old_answers(ledger)
+    own = {header for index, header in enumerate(ledger.headers) if index not in old}
+    added[ledger.header_row] = [f"{name}{_MARK}" if name in own else name for name in headers]
     nothing = [None] * len(headers)
     convert = _as_text if output.format == "csv" else _typed if ledger.encoding else _kept
     rows = (
         [*map(convert, cells), *added.get(number, nothing)]
-        for number, cells in enumerate(ledger.grid.rows, 1)
+        for number, cells in enumerate(_without(old, ledger.grid.rows), 1)
     )
     if output.format == "csv":
         return write_csv(rows)

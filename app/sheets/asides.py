@@ -26,6 +26,10 @@ def is_total_label(cell: Cell) -> bool:
     return isinstance(cell, str) and not cell[-1:].isdigit() and _TOTAL.fullmatch(fold(cell)) is not None
 
 
+def is_extreme_label(cell: Cell) -> bool:
+    return isinstance(cell, str) and fold(cell) in ("最大", "最小", "max", "min", "maximum", "minimum")
+
+
 def aside(
     row: Sequence[Cell], values: Collection[int], serial: int | None, header: Sequence[Sequence[Cell]]
 ) -> SkipReason | None:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from app.sheets.asides import aside, is_total_label
+from app.sheets.asides import aside, is_extreme_label, is_total_label
 from app.sheets.cells import LONGEST_ID, decimal_marks, is_figure, is_gap, parse_id, parser, quoted, text_of
 from app.sheets.columns import ColumnPlan, SheetPlan, missing_columns, plan_columns
 from app.sheets.errors import MAX_FAULTS, MAX_ROWS, Fault, SheetError, Unreadable, check_limit, refusal
@@ -213,6 +213,9 @@ class _Body:
             held = [index for index, values in self._values.items() if values[row] is not None]
             # A row that names a level is always a record. A total has a count in that column.
             if level is not None and level in held and not is_figure(cells[level]):
+                continue
+            # A row of maxima may be a record named 最大. In a prediction, doubt must not cost it its answer.
+            if not outcomes and row not in self._faults and any(map(is_extreme_label, cells)):
                 continue
             if why := aside(cells, held, details.get(SERIAL), header):
                 asides[row] = why

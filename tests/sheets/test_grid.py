@@ -194,3 +194,15 @@ def style_first(xml):
 def test_only_a_format_that_scales_is_per_cent(change, shown_as, value):
     data = workbook(lambda b, s: s.write("A2", 0.005, b.add_format({"num_format": shown_as})), s="x,y\n,1")
     assert samples_in(rewritten(data, change), one_column(unit="%")) == [({"x": value}, 1)]
+
+
+def test_a_tiny_file_with_a_stray_cell_is_refused():
+    stray = workbook(lambda _, sheet: sheet.write("SF19999", 1), s=TABLE)
+    for data in (stray, TABLE + "\n" * 19_000 + "," * 499 + "1"):
+        with pytest.raises(SheetTooLarge, match="stray cell"):
+            read(data)
+
+
+def test_a_record_named_like_a_maximum_is_answered():
+    rows = read("name,x\n最大,3\n较小,1\n合计,4", one_column(), outcomes=False).rows
+    assert [row.features["x"] for row in rows] == [3, 1]

@@ -1,7 +1,6 @@
 """A file's rows and the stored samples in one form, in which they can be compared."""
 
 from dataclasses import dataclass
-from operator import ne
 
 import sqlalchemy as sa
 
@@ -24,19 +23,6 @@ class Case:
     external_id: str | None
     ledger: str | None = None
     live: bool = True
-
-    @property
-    def leeway(self) -> int:
-        """How many differences a correction may make."""
-        return len(self.values) // 3
-
-    def differences(self, other: "Case") -> int:
-        """A date or an id that only one has was added or taken away, and tells no cases apart."""
-        redated = None not in (self.moment, other.moment) and self.moment != other.moment
-        renamed = self.external_id and other.external_id and self.external_id != other.external_id
-        differing: int = sum(map(ne, self.values, other.values))
-        # With another id, or both another date and other values, it is another case.
-        return len(self.values) if renamed or (redated and differing) else differing + redated
 
 
 def feature_names(definition: Definition) -> list[str]:

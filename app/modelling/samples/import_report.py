@@ -4,7 +4,7 @@ from typing import Any
 
 from app.modelling.samples import admission
 from app.modelling.samples.cases import Case
-from app.modelling.samples.ledgers import Comparison
+from app.modelling.samples.matching import Comparison
 from app.sheets.ledger import Ledger
 
 LISTED_ROWS = 1000
@@ -23,11 +23,11 @@ def of_file(ledger: Ledger) -> dict[str, Any]:
 
 def of_comparison(compared: Comparison, features: list[str], rows: int) -> dict[str, Any]:
     return {
-        "ledger": compared.ledgers[0],
+        "ledger": compared.ledger,
         "new_ledger": compared.is_new,
         "resembles": compared.resembles,
         "known": rows - len(compared.added) - len(compared.changed),
-        "retired": compared.retired,
+        "retired": compared.retired_by_hand,
         "changed": len(compared.changed),
         "changed_rows": [
             {"row": row.number, "sample": sample.number, "differences": _differences(row, sample, features)}

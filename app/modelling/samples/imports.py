@@ -16,9 +16,10 @@ from app.access import audit
 from app.access.callers import Caller
 from app.access.scope import Scope
 from app.modelling.catalog import rows
-from app.modelling.samples import admission, import_report, ledgers
+from app.modelling.samples import admission, import_report
 from app.modelling.samples.admission import NewSample
 from app.modelling.samples.cases import Case, feature_names, read_cases
+from app.modelling.samples.matching import Comparison
 from app.modelling.samples.stores import FIRST_VERSION, Stores
 from app.modelling.samples.tables import imports, samples
 from app.platform.database import Database, Row
@@ -53,7 +54,7 @@ class _Upload(NamedTuple):
 class _Plan(NamedTuple):
     model: Row
     mine: str
-    compared: ledgers.Comparison
+    compared: Comparison
     new: list[NewSample]
     judged: list[admission.Judged]
     replaced: list[int]
@@ -130,7 +131,7 @@ def _state(model: Row) -> tuple[int, ...]:
     return model.key, model.last_sample, model.store_revision, model.serving_revision
 
 
-def _compare(connection: sa.Connection, model: Row, mine: str, upload: _Upload) -> ledgers.Comparison:
+def _compare(connection: sa.Connection, model: Row, mine: str, upload: _Upload) -> Comparison:
     names = feature_names(rows.definition_of(model))
     in_file = [
         Case(
@@ -142,7 +143,9 @@ def _compare(connection: sa.Connection, model: Row, mine: str, upload: _Upload) 
         for number, row in upload.rows.items()
     ]
     stored, named = read_cases(connection, model, mine), (upload.options.ledger or "").strip()
-    compared = ledgers.compare(in_file, stored, named, _new_name(model, upload, stored))
+    compared = Comparison(
+        in_file, stored, named, _new_name(model, upload, stored), upload.options.replace_changed
+    )
     faults = [
         Fault(
             upload.sheet,
@@ -158,7 +161,7 @@ def _compare(connection: sa.Connection, model: Row, mine: str, upload: _Upload) 
         raise unreadable(SheetError(faults))
     gone, kept = len(compared.gone), len(in_file) - len(compared.added)
     if upload.options.replace_changed and not named and gone > kept:  # such as one month of a ledger
-        ledger = quoted_name(compared.ledgers[0])
+        ledger = quoted_name(compared.ledger)
         raise invalid_field("ledger", say("upload.only_part", ledger=ledger, gone=gone, kept=kept))
     return compared
 
@@ -190,7 +193,7 @@ def _plan(stores: Stores, connection: sa.Connection, scope: Scope, model: Row, u
 
 
 def _store(connection: sa.Connection, caller: str, plan: _Plan, upload: _Upload) -> int:
-    model, ledger = plan.model, plan.compared.ledgers[0]
+    model, ledger = plan.model, plan.compared.ledger
     entry: dict[str, Any] = admission.counts(plan.judged) | {
         "ledger": ledger,
         "file_name": upload.file_name,

@@ -79,7 +79,7 @@ class ImportReport(BaseModel):
     ledger: str
     new_ledger: bool
     resembles: list[str] = Field(
-        description="Other ledgers that the file mostly holds. If none is named, they are compared too."
+        description="Other ledgers that the file mostly holds. Compared too, unless a named one is replaced."
     )
     columns: list[dict[str, Any]] = Field(
         description="How each column was read. `read_as: null` was ignored."

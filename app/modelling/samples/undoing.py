@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,7 +14,7 @@ from app.modelling.catalog import rows
 from app.modelling.samples import admission
 from app.modelling.samples.cases import read_cases
 from app.modelling.samples.imports import find_import
-from app.modelling.samples.matching import Matching
+from app.modelling.samples.matching import IDENTICAL, SAME_ID, SAME_VALUES, pair
 from app.modelling.samples.stores import FIRST_VERSION, LISTED, LIVE, stored_in
 from app.modelling.samples.tables import imports, samples
 from app.platform.database import Database, Row, in_parts
@@ -69,17 +70,17 @@ def _absent(connection: sa.Connection, model: Row, upload: Row, returning: dict[
     if not returning:
         return []
     mine = upload.mine
-    matching = Matching(
-        case
+    absent = [
+        replace(case, live=True)
         for part in in_parts(returning)
         for case in read_cases(connection, model, mine, samples.c.id.in_(part))
-    )
-    ledgers = {upload.ledger, *(case.ledger for case in matching.left)}
+    ]
+    ledgers = {upload.ledger, *(case.ledger for case in absent)}
     is_later = LISTED & samples.c.ledger.in_(ledgers) & (samples.c.import_id > upload.id)
     later = read_cases(connection, model, mine, is_later & samples.c.first_version.is_(None))
-    pairs = matching.identical(later) | matching.same_id(later) | matching.alike(later, 0)
+    pairs = pair(absent, later, IDENTICAL, SAME_ID, SAME_VALUES)
     for old, new in pairs.items():
         successor = samples.update().where(samples.c.model_key == model.key, samples.c.id == new.number)
         connection.execute(successor.values(first_version=returning[old.number]))
-    matching.same_id(read_cases(connection, model, mine, LIVE & samples.c.external_id.is_not(None)))
-    return [case.number for case in matching.left]
+    pair(absent, read_cases(connection, model, mine, LIVE & samples.c.external_id.is_not(None)), SAME_ID)
+    return [case.number for case in absent]

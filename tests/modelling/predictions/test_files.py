@@ -85,3 +85,12 @@ def test_chinese_exports_hold_no_names_of_the_api(service):
     assert "样本较少" in record["提示"]
     _, *stored = lines(service.api.get(f"{model}/samples/export", params={"language": "zh"}).content)
     assert not re.search("[A-Za-z]", str(stored))
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_new_answers_take_the_place_of_old_ones(service, trained_model, language):
+    data = b"depth,span,fault,gas_content,warning\n250,5,no,1.25,mine"
+    old = answered(service, trained_model, "a.csv", data, language=language).content
+    header, record = lines(answered(service, trained_model, "a.csv", old.replace(b"1.25", b"12", 1)).content)
+    assert header == lines(answered(service, trained_model, "a.csv", data).content)[0]
+    assert (record[4], record[header.index("exceeded_checks")]) == ("mine", "gas_content")

@@ -58,7 +58,20 @@ def test_a_correction_is_found_wherever_its_row_has_moved(service, model, above)
 def test_a_column_corrected_throughout_changes_every_row(service, model):
     upload(service, model, ledger(cases(500)), ledger="a")
     later = [corrected([one], 0, one["features"]["depth"] + 1000)[0] for one in cases(500)]
-    assert counts(upload(service, model, ledger(later[::-1]), ledger="a")) == (0, 500, 0)
+    assert counts(agree(service, model, ledger(later[::-1]), ledger="a")) == (500, 500, 0)
+
+
+def test_an_undated_month_under_the_ledgers_name_is_added(service, model):
+    upload(service, model, ledger(cases(9)), ledger="a")
+    month = [corrected([one], 0, one["features"]["depth"] + 1000)[0] for one in cases(9)]
+    assert counts(upload(service, model, ledger(month), ledger="a")) == (9, 0, 9)
+    assert holds(service, model, cases(9) + month)
+
+
+def test_a_new_name_does_not_store_another_ledgers_rows_again(service, model):
+    upload(service, model, ledger(cases(9)), ledger="a")
+    report = upload(service, model, ledger(cases(10)), ledger="b")
+    assert (report["known"], report["resembles"]) == (9, ["a"]) and holds(service, model, cases(10))
 
 
 def test_a_value_can_be_changed_back(service, model):
@@ -197,7 +210,7 @@ def test_an_export_is_known_though_most_of_a_ledger_was_retired_by_hand(service,
 def test_of_a_dated_and_an_undated_copy_the_file_goes_to_its_equal(service, model):
     dated = with_column(cases(5), "日期", [f"2024-02-0{day}" for day in range(1, 6)])
     upload(service, model, ledger(cases(5)), ledger="old")
-    assert upload(service, model, dated, ledger="new")["resembles"] == ["old"]
+    assert agree(service, model, dated, ledger="new")["resembles"] == ["old"]
     report = agree(service, model, dated)
     assert (report["ledger"], counts(report)) == ("new", (0, 0, 0))
 

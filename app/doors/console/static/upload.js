@@ -43,7 +43,7 @@ function goneRows(model, report) {
 }
 
 /** Which ledger the file goes to. `rename` takes another, old or new. */
-function ledgerChoice(report, named, rename) {
+function ledgerChoice(report, alone, rename) {
   const names = h("datalist", { id: "ledger-names" });
   const input = h("input", { value: report.ledger, maxLength: 100, onchange: () => rename(input.value.trim()) });
   input.setAttribute("list", names.id);
@@ -54,7 +54,7 @@ function ledgerChoice(report, named, rename) {
   return [
     h("div.fields", field(t("upload.ledger"), input), names),
     quiet(t(report.new_ledger ? "upload.new_ledger" : "upload.same_ledger", report)),
-    report.resembles.length > 0 && notice("plain", t(named ? "upload.resembles" : "upload.compared_too", { ledgers: list(report.resembles) })),
+    report.resembles.length > 0 && notice("plain", t(alone ? "upload.resembles" : "upload.compared_too", { ledgers: list(report.resembles) })),
   ];
 }
 
@@ -114,12 +114,12 @@ export function startUpload(model, imported) {
   function show(report) {
     const count = report.accepted + report.redundant;
     const retiring = replace ? report.removed : 0;
-    const disagrees = report.changed + report.removed > 0;
+    const disagrees = report.changed + report.removed > 0 || (ledger !== "" && report.resembles.length > 0);
     const problem = h("div");
     seen = report.resembles.length ? "" : report.ledger;
     picker.offer(report);
     fill(preview,
-      ledgerChoice(report, ledger, rename),
+      ledgerChoice(report, ledger && replace, rename),
       figures([
         [t("upload.rows"), report.rows],
         [t("sample_status.accepted"), report.accepted],
