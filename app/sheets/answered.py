@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
-from io import BytesIO
 from typing import Any
 
-from xlsxwriter import Workbook
 from xlsxwriter.exceptions import DuplicateWorksheetName, InvalidWorksheetName, OverlappingRange
 
 from app.sheets.cells import text_of
@@ -15,7 +13,8 @@ from app.sheets.errors import SheetError
 from app.sheets.files import LedgerFile, Presentation
 from app.sheets.grid import UNCALCULATED, Book, Cell, Grid, Percentage
 from app.sheets.ledger import Ledger
-from app.sheets.writer import OPTIONS, fill_sheet, write_csv
+from app.sheets.workbook import Workbook
+from app.sheets.writer import write_csv
 from app.terms.messages import say
 
 # Not 007 or a long id, which a number would spoil.
@@ -39,9 +38,11 @@ def _old_answers(ledger: Ledger) -> set[int]:
         return set()
     unread = {index: c["header"] for index, c in enumerate(ledger.columns) if c["read_as"] is None}
     named = {index for index, header in unread.items() if header.removesuffix(_MARK) in names}
-    # Where the user's own column had the name first, ours was marked.
-    theirs = {index for index in named if unread[index] + _MARK in ledger.headers}
-    first = min(named - theirs, default=len(ledger.headers))
+    # The answers open with the label and its probabilities, or the value and its interval.
+    openings = (
+        at - 1 for at, header in unread.items() if header.startswith(("P(", *say("header.interval_low")))
+    )
+    first = min((at for at in openings if at in named), default=min(named, default=0))
     return {i for i, header in unread.items() if i >= first and (i in named or header.startswith("P("))}
 
 
@@ -83,17 +84,17 @@ def write_answered(
     if output.format == "csv":
         return write_csv(rows)
     source = Book(file.data, file.encoding)
-    with Workbook(saved := BytesIO(), OPTIONS) as book:
-        for grid in _grids(source, ledger, output):
-            sheet = _blank_sheet(book, grid)
-            if grid is ledger.grid:
-                fill_sheet(book, sheet, rows, ledger.header_row - 1)
-                sheet.activate()
-            else:
-                fill_sheet(book, sheet, (list(map(_kept, cells)) for cells in grid.rows), None)
-                if grid.sheet not in source.visible:
-                    sheet.hide()
-    return saved.getvalue()
+    book = Workbook()
+    for grid in _grids(source, ledger, output):
+        sheet = _blank_sheet(book.book, grid)
+        if grid is ledger.grid:
+            book.fill(sheet, rows, ledger.header_row - 1)
+            sheet.activate()
+        else:
+            book.fill(sheet, (list(map(_kept, cells)) for cells in grid.rows), None)
+            if grid.sheet not in source.visible:
+                sheet.hide()
+    return book.saved()
 
 
 def _grids(source: Book, ledger: Ledger, output: Presentation) -> Iterator[Grid]:

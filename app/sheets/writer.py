@@ -1,54 +1,31 @@
 """Writes exports and templates that open in Chinese Excel and can be imported again unchanged."""
 
 import csv
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date, datetime, time, timedelta
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import cache
-from io import BytesIO, StringIO
+from io import StringIO
 from itertools import chain
-from math import isfinite
 from typing import Any, Literal
-from unicodedata import east_asian_width
 from zoneinfo import ZoneInfo
 
-from xlsxwriter import Workbook
-
 from app.sheets.cells import write_id
-from app.sheets.errors import Unreadable, check_limit
+from app.sheets.errors import Unreadable
 from app.sheets.formulas import escape
-from app.sheets.grid import Percentage
 from app.sheets.headers import DETAILS, EXTERNAL_ID, OBSERVED_AT, Field, HeaderMatcher
+from app.sheets.workbook import EXCEL_ROWS, Workbook
 from app.terms.definition import Definition, Feature, Target, Value
 from app.terms.messages import Language, Message, say
 
 FileFormat = Literal["csv", "xlsx"]
-
-_EXCEL_ROWS = 1_048_575
-# Text is written with write_string, which makes no formula or link of it.
-OPTIONS = {"in_memory": True}
-_TIME_FORMATS = {
-    datetime: "yyyy-mm-dd hh:mm:ss",
-    date: "yyyy-mm-dd",
-    time: "hh:mm:ss",
-    timedelta: "[h]:mm:ss",
-}
-
-
-class _Exact(float):
-    """XlsxWriter formats a number to 16 digits, and some need 17."""
-
-    def __format__(self, spec: str) -> str:
-        return repr(float(self))
 
 
 def write_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], kind: FileFormat) -> bytes:
     """Cells are text, numbers, booleans, dates or None."""
     if kind == "csv":
         return write_csv(chain([headers], rows))
-    file = BytesIO()
-    with Workbook(file, OPTIONS) as book:
-        _add_sheet(book, None, headers, rows)
-    return file.getvalue()
+    _add_sheet(book := Workbook(), None, headers, rows)
+    return book.saved()
 
 
 def write_csv(rows: Iterable[Sequence[Any]]) -> bytes:
@@ -61,49 +38,12 @@ def write_csv(rows: Iterable[Sequence[Any]]) -> bytes:
     return text.getvalue().encode("utf-8-sig", "replace")
 
 
-def _add_sheet(book: Any, name: str | None, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
-    sheet = book.add_worksheet(name)
-    fill_sheet(book, sheet, chain([headers], rows), header=0)
+def _add_sheet(
+    book: Workbook, name: str | None, headers: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> Any:
+    sheet = book.book.add_worksheet(name)
+    book.fill(sheet, chain([headers], rows), header=0)
     return sheet
-
-
-def fill_sheet(book: Any, sheet: Any, rows: Iterable[Sequence[Any]], header: int | None) -> None:
-    """`header` is the index of the row to set in bold and keep in view."""
-    formatted = cache(lambda code: book.add_format({"num_format": code}))
-    if header is not None:
-        sheet.freeze_panes(header + 1, 0)
-        sheet.set_row(header, None, book.add_format({"bold": True}))
-    widths: dict[int, int] = {}
-    counted = say("sheet_limit.workbook_rows")
-    for number, row in enumerate(rows):
-        check_limit(number, _EXCEL_ROWS, counted)
-        measured = 0 <= number - (header or 0) < 20
-        for column, cell in enumerate(row):
-            if cell is None or cell == "":
-                continue
-            _write_cell(sheet, number, column, cell, formatted)
-            if measured and not isinstance(cell, float):
-                width = sum(1 + (east_asian_width(character) in "WF") for character in str(cell)[:60])
-                widths[column] = max(widths.get(column, 10), width)
-    for column, width in widths.items():
-        sheet.set_column(column, column, width + 2)
-
-
-def _write_cell(sheet: Any, row: int, column: int, cell: Any, formatted: Callable[[str], Any]) -> None:
-    if isinstance(cell, bool):
-        sheet.write_boolean(row, column, cell)
-    elif isinstance(cell, float | int) and isfinite(cell):
-        sheet.write_number(row, column, _Exact(cell))
-    elif type(cell) in _TIME_FORMATS and getattr(cell, "tzinfo", None) is None:
-        sheet.write_datetime(row, column, cell, formatted(_TIME_FORMATS[type(cell)]))
-    elif isinstance(cell, Percentage) and isfinite(percent := float(cell[:-1])):
-        decimals = "0" * min(len(cell[:-1].partition(".")[2]), 4)
-        sheet.write_number(row, column, percent / 100, formatted(f"0.{decimals}%" if decimals else "0%"))
-    elif (text := str(cell)).startswith("<r>"):
-        # XlsxWriter would take this for its own markup, and write it unescaped.
-        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
-    else:
-        sheet.write_string(row, column, text)
 
 
 class _Headers:
@@ -182,38 +122,33 @@ def template(definition: Definition, kind: FileFormat, language: Language) -> by
     titles = [*headers.own, *headers.details()]
     if kind == "csv":
         return write_table(titles, [], kind)
-    file = BytesIO()
-    with Workbook(file, OPTIONS) as book:
-        sheet = _add_sheet(book, say("page.samples").to(language), titles, [])
-        guide = []
-        for index, (column, header) in enumerate(zip(headers.columns, headers.own, strict=True)):
-            choices: Sequence[Value] = [True, False] if column.type == "flag" else column.choices
-            words = [str(shown(column, choice, language)) for choice in choices]
-            # Excel holds a list as one text of up to 255 characters, split at commas.
-            if (
-                words
-                and len(",".join(words)) < 255
-                and all(word.replace("_", "").isalnum() for word in words)
-            ):
-                sheet.data_validation(1, index, _EXCEL_ROWS, index, {"validate": "list", "source": words})
-            limits = [f"{sign} {n:g}" for sign, n in (("≥", column.min), ("≤", column.max)) if n is not None]
-            optional = isinstance(column, Feature) and column.optional
-            needed = say("common.optional") if optional else say("sheet_template.required")
-            guide.append(
-                [
-                    f"{index + 1}. {header}",
-                    needed.to(language),
-                    ", ".join(words or limits),
-                    shown(column, column.example, language),
-                ]
-            )
-        legend = [
-            say("upload.column"),
-            say("sheet_template.needed"),
-            say("sheet_template.values"),
-            say("sheet_template.example"),
-        ]
-        _add_sheet(
-            book, say("sheet_template.guide").to(language), [title.to(language) for title in legend], guide
+    book = Workbook()
+    sheet = _add_sheet(book, say("page.samples").to(language), titles, [])
+    guide = []
+    for index, (column, header) in enumerate(zip(headers.columns, headers.own, strict=True)):
+        choices: Sequence[Value] = [True, False] if column.type == "flag" else column.choices
+        words = [str(shown(column, choice, language)) for choice in choices]
+        # Excel holds a list as one text of up to 255 characters, split at commas.
+        if words and len(",".join(words)) < 255 and all(word.replace("_", "").isalnum() for word in words):
+            sheet.data_validation(1, index, EXCEL_ROWS, index, {"validate": "list", "source": words})
+        limits = [f"{sign} {n:g}" for sign, n in (("≥", column.min), ("≤", column.max)) if n is not None]
+        optional = isinstance(column, Feature) and column.optional
+        needed = say("common.optional") if optional else say("sheet_template.required")
+        guide.append(
+            [
+                f"{index + 1}. {header}",
+                needed.to(language),
+                ", ".join(words or limits),
+                shown(column, column.example, language),
+            ]
         )
-    return file.getvalue()
+    legend = [
+        say("upload.column"),
+        say("sheet_template.needed"),
+        say("sheet_template.values"),
+        say("sheet_template.example"),
+    ]
+    _add_sheet(
+        book, say("sheet_template.guide").to(language), [title.to(language) for title in legend], guide
+    )
+    return book.saved()

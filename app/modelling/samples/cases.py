@@ -1,28 +1,14 @@
-"""A file's rows and the stored samples in one form, in which they can be compared."""
-
-from dataclasses import dataclass
+"""Reads stored samples in the form in which they are compared with a file's rows."""
 
 import sqlalchemy as sa
 
 from app.access.scope import Scope
 from app.modelling.catalog import rows
+from app.modelling.samples.matching import Case
 from app.modelling.samples.stores import LISTED, LIVE, stored_in
 from app.modelling.samples.tables import samples
 from app.platform.database import Row
-from app.terms.definition import Definition, Value
-
-
-@dataclass(slots=True, eq=False)
-class Case:
-    number: int
-    """A sample's id, or a row's number."""
-    values: tuple[Value | None, ...]
-    """The features in the definition's order, then the outcome."""
-    moment: int | None
-    """Whole seconds: a workbook keeps times no better."""
-    external_id: str | None
-    ledger: str | None = None
-    live: bool = True
+from app.terms.definition import Definition
 
 
 def feature_names(definition: Definition) -> list[str]:

@@ -3,8 +3,7 @@
 from typing import Any
 
 from app.modelling.samples import admission
-from app.modelling.samples.cases import Case
-from app.modelling.samples.matching import Comparison
+from app.modelling.samples.matching import Case, Comparison
 from app.sheets.ledger import Ledger
 
 LISTED_ROWS = 1000

@@ -18,8 +18,8 @@ from app.access.scope import Scope
 from app.modelling.catalog import rows
 from app.modelling.samples import admission, import_report
 from app.modelling.samples.admission import NewSample
-from app.modelling.samples.cases import Case, feature_names, read_cases
-from app.modelling.samples.matching import Comparison
+from app.modelling.samples.cases import feature_names, read_cases
+from app.modelling.samples.matching import Case, Comparison
 from app.modelling.samples.stores import FIRST_VERSION, Stores
 from app.modelling.samples.tables import imports, samples
 from app.platform.database import Database, Row

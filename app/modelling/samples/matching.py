@@ -2,9 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from operator import attrgetter, ne
 
-from app.modelling.samples.cases import Case
+from app.terms.definition import Value
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    number: int
+    """A sample's id, or a row's number."""
+    values: tuple[Value | None, ...]
+    """The features in the definition's order, then the outcome."""
+    moment: int | None
+    """Whole seconds: a workbook keeps times no better."""
+    external_id: str | None
+    ledger: str | None = None
+    live: bool = True
+
 
 Key = Callable[[Case], object]
 IDENTICAL: Key = attrgetter("values", "moment", "external_id")
