@@ -1,42 +1,14 @@
-"""A file's rows and the stored samples in one form, in which they can be compared."""
-
-from dataclasses import dataclass
-from operator import ne
+"""Reads stored samples in the form in which they are compared with a file's rows."""
 
 import sqlalchemy as sa
 
 from app.access.scope import Scope
 from app.modelling.catalog import rows
+from app.modelling.samples.matching import Case
 from app.modelling.samples.stores import LISTED, LIVE, stored_in
 from app.modelling.samples.tables import samples
 from app.platform.database import Row
-from app.terms.definition import Definition, Value
-
-
-@dataclass(slots=True, eq=False)
-class Case:
-    number: int
-    """A sample's id, or a row's number."""
-    values: tuple[Value | None, ...]
-    """The features in the definition's order, then the outcome."""
-    moment: int | None
-    """Whole seconds: a workbook keeps times no better."""
-    external_id: str | None
-    ledger: str | None = None
-    live: bool = True
-
-    @property
-    def leeway(self) -> int:
-        """How many differences a correction may make."""
-        return len(self.values) // 3
-
-    def differences(self, other: "Case") -> int:
-        """A date or an id that only one has was added or taken away, and tells no cases apart."""
-        redated = None not in (self.moment, other.moment) and self.moment != other.moment
-        renamed = self.external_id and other.external_id and self.external_id != other.external_id
-        differing: int = sum(map(ne, self.values, other.values))
-        # With another id, or both another date and other values, it is another case.
-        return len(self.values) if renamed or (redated and differing) else differing + redated
+from app.terms.definition import Definition
 
 
 def feature_names(definition: Definition) -> list[str]:
