@@ -1,5 +1,6 @@
 """The `seamwatch` command. Each command imports what it needs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -72,6 +73,8 @@ def serve(
     runtime = open_runtime(settings)
     _ensure_admin_key(runtime)
     runtime.close()
+    if runtime.database.is_sqlite:
+        server.warn_of_sqlite()
     typer.echo(f"Seamwatch is starting on {server.address(host, port)} (API docs at /docs).")
     server.serve(settings, host, port, workers, worker)
 
@@ -101,6 +104,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A worker that stops in the middle of a fit leaves its semaphores for Python's tracker to remove.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe GBK or cp1252, which lack some signs
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except Exception as error:

@@ -4,12 +4,15 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import sys
 from contextlib import nullcontext
 
 import uvicorn
 
 from app.doors.worker.supervision import supervised_worker
+from app.platform.logs import log
+from app.platform.migrate import has_wal_reset_fault
 from app.platform.settings import Settings
 
 
@@ -26,8 +29,17 @@ def claim_port(settings: Settings, host: str, port: int) -> None:
     folder = settings.data_dir.resolve() / f"metrics-{port}"
     shutil.rmtree(folder, ignore_errors=True)
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir()
+    folder.mkdir(mode=0o700)
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
+
+
+def warn_of_sqlite() -> None:
+    if has_wal_reset_fault(sqlite3.sqlite_version_info):
+        log.warning(
+            "This Python's SQLite %s has a rare fault that can damage a database. Keep backups, and move to "
+            "SQLite 3.51.3 or later, the container image or PostgreSQL: see docs/install.md.",
+            sqlite3.sqlite_version,
+        )
 
 
 def serve(settings: Settings, host: str, port: int, workers: int, with_worker: bool) -> None:

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from app.access import mines
 from app.modelling.catalog.service import install_built_ins
 from app.platform import migrate
-from app.platform.database import Database
+from app.platform.database import Database, wait_for_locks
 from app.platform.settings import Settings
 from app.platform.tables import installation
 from app.terms.errors import Problem
@@ -18,6 +18,7 @@ def prepare(settings: Settings) -> None:
         migrate.upgrade(database)
         with database.write() as connection:
             if not database.is_sqlite:
+                wait_for_locks(connection)
                 connection.exec_driver_sql("LOCK TABLE installation IN EXCLUSIVE MODE")
             _keep_demo_apart(connection, settings.is_demo)
             mines.install_default(connection)

@@ -1,5 +1,6 @@
 """A model as callers see it: its definition, and how it stands."""
 
+import time
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from app.modelling.samples.tables import samples
 from app.modelling.training import versions
 from app.modelling.training.registry import Registry
 from app.platform.database import Row, in_parts
+from app.platform.heartbeat import live_workers
 from app.platform.paging import Page, Paging, page
 from app.terms.messages import Message, say, sentences
 
@@ -22,6 +24,7 @@ DRIFT_WINDOW = 500
 STALLED_AFTER = 2
 """Refusals in a row. One may be chance, but after two the model has stopped learning."""
 NAMED_SUSPECTS = 10
+USUAL_WAIT_SECONDS = 15
 
 
 def _suspects(connection: sa.Connection, model: Row, scope: Scope) -> list[int]:
@@ -43,10 +46,23 @@ def _stalled(model: Row, suspects: list[int]) -> Message:
     return sentences(stalled, say("model_state.suspects", samples=named))
 
 
+def _waiting(connection: sa.Connection, model: Row) -> Message | None:
+    """Why an owed rebuild is not running, once that is no longer the pause after a burst of samples."""
+    if model.refit_version is None and time.time() - (model.owed_since or 0) < USUAL_WAIT_SECONDS:
+        return None
+    if not (workers := live_workers(connection)):
+        return say("standing.no_worker")
+    if model.fitting_by in workers:
+        return None
+    ahead = sa.exists().where(models.c.fitting_by.in_(workers), models.c.slow == model.slow)
+    return say("standing.queued") if connection.scalar(sa.select(ahead)) else None
+
+
 def _view(registry: Registry, scope: Scope, model: Row) -> dict[str, Any]:
     # Loading here first makes `rebuild_pending: false` mean that this process serves the result.
     served = registry.follow(model)
-    reason = rows.failure_of(model) or (rows.held_of(model) if served.active else served.not_trained)
+    standing = (served.unusable or rows.held_of(model)) if served.active else served.not_trained
+    reason = rows.failure_of(model) or standing
     owed = model.revision > model.built_revision or model.refit_version is not None
     stalled = model.refusals >= STALLED_AFTER
     with registry.database.read() as connection:
@@ -54,6 +70,9 @@ def _view(registry: Registry, scope: Scope, model: Row) -> dict[str, Any]:
         suspects = _suspects(connection, model, scope) if stalled else []
         learnt = served.active.predictor.samples.ids.tolist() if served.active else []
         withdrawn = versions.withdrawn(connection, model.key, learnt)
+        waiting = _waiting(connection, model) if owed else None
+    if waiting:
+        reason = sentences(*filter(None, [reason, waiting]))
     if served.active and withdrawn:
         rests_on = say("model_state.withdrawn", version=served.active.number, count=withdrawn)
         reason = sentences(*filter(None, [reason, rests_on]))

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from itertools import islice
 from math import inf
@@ -37,13 +37,26 @@ UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutErr
 
 RECORD_PATIENCE_SECONDS = 4
 """A face waits for its predictions to be recorded, and its statutory alerts wait with it."""
-_POSTGRES = {
+PATIENCE_SECONDS = 30
+"""For any other lock."""
+SILENCE_SECONDS = 10
+"""PostgreSQL ends a writer that is silent for this long, or a frozen process would hold up every face."""
+POSTGRES_OPTIONS = {
     "application_name": "seamwatch",
+    "client_encoding": "utf8",
     "connect_timeout": 3,
     "keepalives_idle": 5,
     "keepalives_interval": 2,
     "tcp_user_timeout": 10_000,
 }
+# As statements, since PgBouncer refuses them as options. A stricter `synchronous_commit` is kept.
+_POSTGRES_SESSION = """
+SET lock_timeout = '{patience}s';
+SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '30s';
+SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)
+"""
+_LIMIT_SILENCE = "SET LOCAL idle_in_transaction_session_timeout = '{}s'".format
+_READ_ONLY, _ENDED_FOR_SILENCE = "25006", "25P03"
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
@@ -94,13 +107,37 @@ def sibling(url: sa.URL, suffix: str) -> Path:
     return path.with_name(f"{path.stem}-{suffix}")
 
 
+def keep_private(file: Path) -> None:
+    """Makes an SQLite file its owner's alone. SQLite gives a new journal the mode of its file."""
+    if not file.exists():  # closing a file that SQLite has open would drop its locks
+        file.touch(0o600)
+    for ending in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError, PermissionError):  # another user's is theirs to change
+            file.with_name(file.name + ending).chmod(0o600)
+
+
+def allow_long_work(connection: sa.Connection) -> None:
+    """For a transaction that computes between its statements. It must lock no face."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(_LIMIT_SILENCE(600))
+
+
+def wait_for_locks(connection: sa.Connection) -> None:
+    """For a start, which waits for as long as a migration or a restore takes."""
+    connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
+
+
+def _takes_no_writes(error: BaseException) -> bool:
+    """The driver files these under faults of ours. Only a new connection can do better."""
+    return getattr(error, "sqlstate", None) in (_READ_ONLY, _ENDED_FOR_SILENCE)
+
+
 def _engine(url: sa.URL, record: bool = False) -> sa.Engine:
     sqlite = url.get_backend_name() == "sqlite"
+    patience = RECORD_PATIENCE_SECONDS if record else PATIENCE_SECONDS
     engine = sa.create_engine(
         url,
-        connect_args={"timeout": RECORD_PATIENCE_SECONDS if record else 30, "isolation_level": None}
-        if sqlite
-        else _POSTGRES,
+        connect_args={"timeout": patience, "isolation_level": None} if sqlite else POSTGRES_OPTIONS,
         json_serializer=to_json,
         json_deserializer=orjson.loads,
         pool_size=5,
@@ -118,11 +155,11 @@ def _engine(url: sa.URL, record: bool = False) -> sa.Engine:
                 "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864"
             )
 
-    elif record:
+    else:
 
         @sa.event.listens_for(engine, "connect")
-        def be_impatient(connection: Any, _: object) -> None:
-            connection.execute(f"SET lock_timeout = '{RECORD_PATIENCE_SECONDS}s'")
+        def begin_session(connection: Any, _: object) -> None:
+            connection.execute(_POSTGRES_SESSION.format(patience=patience))
             connection.commit()
 
     return engine
@@ -148,9 +185,17 @@ class Database:
         for engine in (self.engine, self.record_engine):
             sa.event.listen(engine, "handle_error", self._note_failure)
 
-    def _note_failure(self, context: sa.engine.ExceptionContext) -> None:
-        if isinstance(context.sqlalchemy_exception, UNAVAILABLE) and not context.is_pre_ping:
+    def _note_failure(self, context: sa.engine.ExceptionContext) -> Exception | None:
+        """SQLAlchemy raises what this returns, in place of its own error."""
+        error = None
+        if _takes_no_writes(context.original_exception):
+            context.is_disconnect = True  # after a failover, the same address leads to another server
+            error = sa.exc.OperationalError(None, None, context.original_exception)
+        if context.is_pre_ping:
+            return None
+        if error or isinstance(context.sqlalchemy_exception, UNAVAILABLE):
             self.failed_at = time.monotonic()
+        return error
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -158,11 +203,13 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
+    def write(self, on: sa.Connection | None = None) -> Iterator[sa.Connection]:
         """One transaction, committed on leaving. On PostgreSQL, lock the rows that you read to decide."""
-        with self._turn, self.engine.begin() as connection:
-            if self.is_sqlite:  # a transaction that reads first fails at once if another commits meanwhile
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._turn, nullcontext(on) if on else self.engine.connect() as connection, connection.begin():
+            # On SQLite, a transaction that reads first fails at once if another commits meanwhile.
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if self.is_sqlite else _LIMIT_SILENCE(SILENCE_SECONDS)
+            )
             yield connection
 
     @contextmanager
@@ -172,7 +219,10 @@ class Database:
             driver = connection.dialect.loaded_dbapi
             try:
                 yield connection.connection.cursor()
-            except (driver.OperationalError, driver.InterfaceError) as error:
+            except driver.Error as error:
+                lost = isinstance(error, (driver.OperationalError, driver.InterfaceError))
+                if not (lost or _takes_no_writes(error)):
+                    raise
                 self.failed_at = time.monotonic()
                 connection.invalidate()
                 raise sa.exc.OperationalError(None, None, error) from error

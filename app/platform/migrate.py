@@ -1,5 +1,8 @@
 """Brings a database to this release's tables. Safe when several processes start at once."""
 
+import sqlite3
+from pathlib import Path
+
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
@@ -8,11 +11,12 @@ from alembic.script import ScriptDirectory
 from filelock import FileLock
 
 from app import VERSION, bundled
-from app.platform.database import Database, sibling
+from app.platform.database import Database, keep_private, sibling, wait_for_locks
 from app.terms.errors import Problem
 from app.terms.messages import say
 
 _ADVISORY_LOCK = 0x5EA3_3A7C
+_FIRST_WITH_RETURNING = (3, 35)
 
 
 def alembic_config(connection: sa.Connection | None = None) -> Config:
@@ -25,21 +29,32 @@ def upgrade_lock(database: Database) -> FileLock:
     """For SQLite. The system frees it if its holder is killed."""
     path = sibling(database.url, "upgrade.lock")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return FileLock(path)
+    return FileLock(path, mode=0o600)
 
 
 def upgrade(database: Database) -> None:
     if not database.is_sqlite:
         with database.engine.begin() as connection:
+            if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+                raise Problem(409, "unsuitable_database", say("storage.not_utf8", encoding=encoding))
+            wait_for_locks(connection)
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
             _upgrade(connection)
         return
+    if sqlite3.sqlite_version_info < _FIRST_WITH_RETURNING:
+        raise Problem(409, "unsuitable_database", say("storage.old_sqlite", release=sqlite3.sqlite_version))
     with upgrade_lock(database):
         for engine in (database.engine, database.record_engine):  # one set of migrations serves both files
+            keep_private(Path(engine.url.database or ""))
             with engine.begin() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 connection.exec_driver_sql("BEGIN")
                 _upgrade(connection)
+
+
+def has_wal_reset_fault(release: tuple[int, ...]) -> bool:
+    """A rare race that can damage a database with several writers: sqlite.org/wal.html#walresetbug"""
+    return not (release >= (3, 51, 3) or (3, 50, 7) <= release < (3, 51) or (3, 44, 6) <= release < (3, 45))
 
 
 def require_known(revision: str) -> None:

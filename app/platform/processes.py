@@ -4,12 +4,14 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from app.platform.database import UNAVAILABLE
 from app.platform.logs import log
@@ -18,6 +20,7 @@ Returned = TypeVar("Returned")
 SPAWN = multiprocessing.get_context("spawn")
 CHILDREN = 2
 IDLE_SECONDS = 300
+WANTED_OPEN_FILES = 65_536
 
 
 def _exit_when_closed(lifeline: "Connection | int") -> None:
@@ -81,6 +84,30 @@ def in_child(work: Callable[[], Returned], niceness: int) -> Future[Returned]:
     )
     future: Future[Returned] = children.submit(work)
     return future
+
+
+def own_child(niceness: int) -> Any:
+    """An executor with one child. Unlike those of `in_child`, it can be killed at no cost to other work."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(
+        1, timeout=IDLE_SECONDS, initializer=_start_child, initargs=(_lifeline()[0], niceness)
+    )
+
+
+@cache
+def raise_open_files() -> int:
+    """Returns how many this process may now have. Many systems start one with 1,024, and allow far more."""
+    if sys.platform == "win32":
+        return WANTED_OPEN_FILES
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # macOS allows fewer than it says
+        wanted = max(soft, min(hard, WANTED_OPEN_FILES))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        return wanted
+    return soft
 
 
 def calm_the_collector() -> None:

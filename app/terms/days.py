@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 
 from app.terms.errors import Invalid
 from app.terms.messages import say
+from app.terms.times import moment_at
 
 _DAY = re.compile(r"(19|2[01])[0-9]{2}-[0-9]{2}-[0-9]{2}")
 
@@ -25,7 +26,7 @@ SiteDay = Annotated[date, BeforeValidator(_written_day)]
 
 
 def day_at(stamp: float, zone: ZoneInfo) -> date:
-    return datetime.fromtimestamp(stamp, zone).date()
+    return moment_at(stamp, zone).date()
 
 
 def day_span(day: date, zone: ZoneInfo) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from app.terms.messages import Message, say
 # Far beyond any measurement, yet its square still fits the float32 that trees compare in.
 LARGEST_NUMBER = 1e18
 MAX_FEATURES = 200
+MAX_DEPTH = 8
 
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]+$")]
@@ -24,6 +25,20 @@ type_of_value = {"number": float, "flag": bool, "category": str, "levels": str}
 Value = float | bool | str
 Factors = dict[str, Value]
 """Values by factor name. A gap is an absent key."""
+
+
+def _shallow(value: Any) -> Any:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nests = [one for one in level if isinstance(one, dict | list)]
+        level = [inner for one in nests for inner in (one.values() if isinstance(one, dict) else one)]
+        if not level:
+            return value
+    raise Invalid(say("invalid.too_deep", depth=MAX_DEPTH))
+
+
+Free = Annotated[Any, AfterValidator(_shallow)]
+"""JSON of any form from a caller. Copying or storing a very deep one would overflow the stack."""
 
 
 class Strict(BaseModel):
@@ -143,7 +158,7 @@ class Target(Column):
 
 class Method(Strict):
     name: Name
-    params: dict[Name, Any] = {}
+    params: dict[Name, Free] = {}
 
 
 MissRate = Annotated[float, Field(strict=True, gt=0, le=0.5)]

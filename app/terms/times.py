@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainSerializer, TypeAdapt
 from app.terms.errors import Invalid
 from app.terms.messages import say
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -60,5 +61,10 @@ def latest_meanings(moments: Sequence[datetime], zone: ZoneInfo, now: float, ahe
     return [second if first < second <= by else first for first, second in meanings]
 
 
+def moment_at(stamp: float, zone: tzinfo) -> datetime:
+    """On Windows, `datetime.fromtimestamp` fails before 1970."""
+    return (_EPOCH + timedelta(seconds=stamp)).astimezone(zone)
+
+
 def local_time(stamp: float, zone: ZoneInfo) -> str:
-    return datetime.fromtimestamp(stamp, zone).isoformat(" ", "seconds")
+    return moment_at(stamp, zone).isoformat(" ", "seconds")

@@ -6,7 +6,8 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service import ADMIN_KEY, ROW, cases, fitters, kill_tree, ok, wait_for
+from tests.monitoring.faces.mine import Face
+from tests.service import ADMIN_KEY, ROW, Service, cases, fitters, kill_tree, ok, wait_for
 
 
 def metric(service, name, **labels):
@@ -44,6 +45,31 @@ def test_every_api_process_follows_versions_and_keys_and_one_scrape_counts_them_
     wait_for(lambda: metric(service, "seamwatch_requests_total", route=route, status="200") == answered)
     assert metric(service, "seamwatch_warnings_total") == answered
     assert metric(service, "seamwatch_rebuilds_total", result="built") == 2
+
+
+@pytest.mark.parametrize("database_kind", ["postgres"], indirect=True)
+def test_a_rollback_through_one_api_process_reaches_the_others_and_outlasts_a_rebuild(own_service, tmp_path):
+    first, other = own_service.start(), Service(tmp_path / "other", own_service.database_url)
+    try:
+        hosts, model = (first, other.start("--no-worker")), first.trained()
+        before, face = first.predict(model), Face(first, model, factors=ROW)
+        first.add(model, cases(40, seed=1))
+        first.settled(model)
+        ok(first.api.post(f"{model}/versions/2/activate"))
+
+        def answers():
+            return {(one["version"], one["hazard"]) for one in (host.predict(model) for host in hosts)}
+
+        wait_for(lambda: {version for version, _ in answers()} == {2})
+        assert answers() != {(2, before["hazard"])}
+        ok(other.api.post(f"{model}/versions/1/activate"))
+        wait_for(lambda: answers() == {(1, before["hazard"])})
+        ok(first.api.post(f"{model}/rebuild"), 202)
+        assert [host.settled(model)["active_version"] for host in hosts] == [1, 1]
+        assert answers() == {(1, before["hazard"])}
+        assert face.get()["assessments"][face.model]["version"] == 1
+    finally:
+        other.kill()
 
 
 @pytest.mark.parametrize("database_kind", ["postgres"], indirect=True)

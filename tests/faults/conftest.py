@@ -5,6 +5,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from tests.conftest import missing
@@ -15,6 +16,12 @@ from tests.service import free_port
 def sized(request):
     """Picks a figure by the form of the suite."""
     return lambda short, full: full if request.config.getoption("faults") == "full" else short
+
+
+@pytest.fixture
+def full_form(request):
+    if request.config.getoption("faults") != "full":
+        pytest.skip("only in the full form")
 
 
 @contextmanager
@@ -53,6 +60,11 @@ class Cluster:
     def start(self):
         options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
         self._run("pg_ctl", "-l", self.folder / "log", "-o", options, "start")
+
+    def execute(self, *statements):
+        with psycopg.connect(self.url, autocommit=True) as admin:
+            for statement in statements:
+                admin.execute(statement)
 
     def crash(self):
         self._run("pg_ctl", "-m", "immediate", "stop", check=False)

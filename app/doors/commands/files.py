@@ -92,7 +92,10 @@ def import_ledger(
         runtime, upload = open_runtime(load_settings(data_dir)), _ledger(file, sheet, mappings, encoding)
         caller, options = as_caller(runtime, mine), imports.ImportOptions(dry_run, replace_changed, ledger)
         report = imports.import_ledger(runtime.stores, caller, model, upload, runtime.zone, options, step)
-    typer.echo(json.dumps(report, ensure_ascii=False) if as_json else _summary(report, replace_changed))
+    if as_json:
+        typer.echo(json.dumps(report, ensure_ascii=sys.stdout.encoding != "utf-8"))
+    else:
+        typer.echo(_summary(report, replace_changed))
 
 
 def _summary(report: dict[str, Any], replaced: bool) -> str:

@@ -5,6 +5,7 @@ It builds on uvicorn's own class, so pyproject.toml caps uvicorn's version.
 
 import asyncio
 import re
+from functools import lru_cache
 from math import inf
 from typing import Any, cast
 
@@ -12,12 +13,24 @@ from starlette.types import ASGIApp, Message, Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from app.doors.front.routes import PATH
+from app.platform.logs import log
+from app.platform.processes import raise_open_files
 
 HEAD_SECONDS = 10.0
 """For a new connection to send something, and for a request's headers to come."""
 SMALL_BYTES = 16 * 1024
+MAX_CONNECTIONS = raise_open_files() * 3 // 4
+"""The rest are for the database, child processes and uploads."""
 _BARE_URL = re.compile(rb"(%s)(?:\?([^#]*))?" % PATH.pattern.encode())
 _UNHEARD = asyncio.Event()
+
+
+@lru_cache(maxsize=1)
+def _warn_once_in(minute: float) -> None:
+    log.error(
+        "Over %s connections are open, so idle ones are being closed. Find the caller, or raise `ulimit -n`.",
+        MAX_CONNECTIONS,
+    )
 
 
 class _SmallCall:
@@ -67,6 +80,16 @@ class Connection(HttpToolsProtocol):
         super().connection_made(transport)
         self._wait_until = self.loop.time() + HEAD_SECONDS
         self._end_if_silent()
+        if len(self.connections) > MAX_CONNECTIONS:
+            self._make_room()
+
+    def _make_room(self) -> None:
+        """Closes the tenth that are nearest to being closed for silence."""
+        _warn_once_in(self.loop.time() // 60)
+        waiting = [one for one in cast(set[Connection], self.connections) if one._wait_until < inf]
+        for one in sorted(waiting, key=lambda one: one._wait_until)[: MAX_CONNECTIONS // 10]:
+            self.connections.discard(one)  # now, as it is told of its end only on a later turn
+            one.transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()

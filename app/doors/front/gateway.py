@@ -24,6 +24,7 @@ from app.terms.errors import too_large
 
 _KEYED = re.compile(r"/api/|/metrics|/v2/models/")
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
+_MAY_BE_A_KEY = re.compile(r"(?<=/keys/)(?!\d{1,10}$).+|sw_[\w-]{20,}", re.DOTALL)
 _CALLERS_ID = re.compile(rb"[\w.-]{1,64}")
 
 
@@ -91,14 +92,20 @@ class Gateway:
         if status != 200 or not (bare or path.startswith("/health/")):
             caller = scope.get("caller")
             fields = {
-                "request_id": request_id.decode(),
+                "request_id": self._without_keys(request_id.decode()),
                 "method": method,
-                "path": path[:200],
+                "path": self._without_keys(path)[:200],
                 "status": status,
             }
             fields |= {"ms": round(seconds * 1000, 1), "caller": caller and caller.name}
             log.info("request", extra={"fields": fields})
         return None
+
+    def _without_keys(self, text: str) -> str:
+        """People put a key where its id belongs, or in the wrong field of their client."""
+        if configured := self.runtime.settings.admin_key:
+            text = text.replace(configured.get_secret_value(), "[hidden]")
+        return _MAY_BE_A_KEY.sub("[hidden]", text)
 
 
 def _route_of(scope: Scope) -> str:

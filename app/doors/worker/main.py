@@ -12,14 +12,21 @@ from typing import NoReturn
 from dbos import DBOS
 from filelock import FileLock
 
-from app.access.scope import WHOLE_GROUP
 from app.doors.demo.faces import Simulation
 from app.doors.runtime import Runtime
 from app.doors.worker import deliveries, forecasts, rebuilds, signs
 from app.doors.worker.queues import Duty
+from app.modelling.training import refits
 from app.monitoring.history import sealing
 from app.platform import heartbeat, logs
-from app.platform.database import UNAVAILABLE, Database, sibling
+from app.platform.database import (
+    POSTGRES_OPTIONS,
+    SILENCE_SECONDS,
+    UNAVAILABLE,
+    Database,
+    keep_private,
+    sibling,
+)
 from app.platform.logs import log
 from app.platform.processes import exit_with_parent, repeat
 from app.platform.settings import Settings
@@ -36,11 +43,12 @@ def run(settings: Settings) -> NoReturn:
     database = runtime.database
     # SQLite's job file takes one worker; a second waits its turn. Its fixed name recovers its jobs at once.
     name = "local" if database.is_sqlite else f"{socket.gethostname()}-{secrets.token_hex(4)}"
-    with FileLock(sibling(database.url, "worker.lock")) if database.is_sqlite else nullcontext():
+    with FileLock(sibling(database.url, "worker.lock"), mode=0o600) if database.is_sqlite else nullcontext():
         stopping = threading.Event()
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: stopping.set())
         heartbeat.beat(database, name)
+        refits.ask_for_outdated(database)
         for duty, interval in _launch(runtime, name):
             repeat(duty, interval, stopping)
         log.info("The worker %s is running.", name)
@@ -54,11 +62,10 @@ def run(settings: Settings) -> NoReturn:
 
 def _launch(runtime: Runtime, name: str) -> list[Duty]:
     database = runtime.database
-    url = (
-        database.url.set(database=str(sibling(database.url, "jobs.db")))
-        if database.is_sqlite
-        else database.url
-    )
+    url = database.url
+    if database.is_sqlite:
+        keep_private(jobs := sibling(url, "jobs.db"))
+        url = url.set(database=str(jobs))
     DBOS(
         config={
             "name": "seamwatch",
@@ -66,13 +73,15 @@ def _launch(runtime: Runtime, name: str) -> list[Duty]:
             "application_version": JOB_FORMAT,
             "executor_id": name,
             "sys_db_pool_size": 8,
+            "db_engine_kwargs": {} if database.is_sqlite else {"connect_args": dict(POSTGRES_OPTIONS)},
+            "sys_db_idle_transaction_timeout_sec": SILENCE_SECONDS,
             "log_level": "WARNING",
         }
     )
     duties: list[Duty] = [
-        (rebuilds.register(runtime), 0.25),
+        (rebuilds.register(runtime, name), 0.25),
         (deliveries.register(runtime), 0.1),
-        (lambda: runtime.watch.catch_up(WHOLE_GROUP), 0.5),
+        (runtime.watch.keep_up, 0.5),
         (lambda: heartbeat.beat(database, name), heartbeat.BEAT_SECONDS),
         (lambda: _take_over(database, name), heartbeat.BEAT_SECONDS),
         (lambda: sealing.seal_due(database), sealing.LOOK_SECONDS),
@@ -83,7 +92,7 @@ def _launch(runtime: Runtime, name: str) -> list[Duty]:
     if runtime.settings.is_demo:
         duties.append((Simulation(runtime).run, 0.5))
     DBOS.launch()
-    rebuilds.register_queue()
+    rebuilds.register_queues()
     deliveries.register_queue()
     forecasts.register_queue()
     return duties

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from app.access.scope import Scope
 from app.modelling.catalog.tables import models
-from app.platform.database import Row
+from app.platform.database import Row, allow_long_work
 from app.terms.definition import Definition
 from app.terms.errors import Problem, not_found
 from app.terms.messages import Message, say
@@ -20,6 +20,8 @@ def usable(scope: Scope) -> sa.ColumnElement[bool]:
 
 def find(connection: sa.Connection, scope: Scope, model_id: str, lock: bool = False) -> Row:
     query = models.select().where(models.c.id == model_id, usable(scope))
+    if lock:  # its holder judges samples, perhaps a whole ledger's
+        allow_long_work(connection)
     # FOR NO KEY UPDATE, so that rows which only refer to the model do not wait for it.
     if (row := connection.execute(query.with_for_update(key_share=True) if lock else query).first()) is None:
         raise not_found("model", model_id)

@@ -1,10 +1,11 @@
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from app.access.schemas import NamedMine
 from app.terms.definition import (
     Definition,
+    Free,
     Hazard,
     Identifier,
     Methods,
@@ -35,7 +36,7 @@ class DraftNotes(BaseModel):
     header_row: int = Field(description="As Excel numbers it.")
     target: str = Field(description="The header of the column to predict.")
     left_out: list[LeftOut] = Field(description="Columns that are not features.")
-    skipped: list[dict[str, Any]] = Field(description="Rows that an import will pass over, up to 1,000.")
+    skipped: list[dict[str, Free]] = Field(description="Rows that an import will pass over, up to 1,000.")
     decide: list[Note] = Field(description="What the model's owner must still decide.")
 
 

@@ -40,5 +40,8 @@ models = sa.Table(
     # How many versions in a row the gate has refused, and the ids of the samples that it last suspected.
     sa.Column("refusals", sa.Integer, nullable=False, default=0, server_default="0"),
     sa.Column("suspects", Json),
+    # The worker that is fitting it now, and whether its fits are too long for the queue of quick ones.
+    sa.Column("fitting_by", sa.Text),
+    sa.Column("slow", sa.Boolean, nullable=False, default=False, server_default=sa.false()),
     partial_index("uq_models_live_id", "id", where="deleted_at IS NULL", unique=True),
 )

@@ -125,6 +125,14 @@ def activate(connection: sa.Connection, model: Row, number: int, loadable: bool,
     return rollback
 
 
+def begin_fit(connection: sa.Connection, model: Row, worker: str) -> None:
+    _update(connection, model, {"fitting_by": worker})
+
+
+def end_fit(connection: sa.Connection, model: Row, slow: bool) -> None:
+    _update(connection, model, {"fitting_by": None, "slow": slow})
+
+
 def end_rebuild(connection: sa.Connection, model: Row, began: Row) -> None:
     """`began` is the row that the fit started from. What has come since is still owed."""
     if began.refit_version is not None:

@@ -1,7 +1,7 @@
 """Keeps each face's assessment current: after a change, after readings, and when it runs out."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import inf
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.access.callers import Caller
-from app.access.scope import Scope
+from app.access.scope import WHOLE_GROUP, Scope
 from app.access.tables import mines
 from app.modelling.catalog import rows
 from app.modelling.catalog.tables import models
@@ -22,6 +22,7 @@ from app.monitoring.faces.sitting import Sitting, save_together
 from app.monitoring.faces.vocabulary import Vocabulary, look_up, remembered
 from app.monitoring.tables import face_models, faces
 from app.platform.database import UNAVAILABLE, Row, in_parts
+from app.platform.heartbeat import live_workers
 from app.rules.evidence import CLOCK_SLACK_SECONDS
 from app.rules.setup import FaceSetup
 from app.terms.errors import not_found
@@ -42,10 +43,17 @@ _MODEL_CHANGED = (
     sa.select(faces.c.id)
     .select_from(faces.join(face_models).outerjoin(models, (models.c.id == face_models.c.model) & _USABLE))
     .where(
+        LIVE,
         (sa.func.coalesce(models.c.key, 0) != face_models.c.model_key)
-        | (sa.func.coalesce(models.c.serving_revision, 0) != face_models.c.serving_revision)
+        | (sa.func.coalesce(models.c.serving_revision, 0) != face_models.c.serving_revision),
     )
 )
+
+
+def _run_out(connection: sa.Connection, *which: sa.ColumnElement[bool]) -> Sequence[str]:
+    now, own = time.time(), sa.select(faces.c.id).where(LIVE, *which)
+    silent, clock_set_back = faces.c.due_at <= now, faces.c.assessed_at > now + CLOCK_SLACK_SECONDS
+    return connection.scalars(sa.union(own.where(silent), own.where(clock_set_back))).all()
 
 
 def _own(connection: sa.Connection, query: sa.Executable, scope: Scope, face_id: str) -> Row:
@@ -146,15 +154,26 @@ class Watch:
     def catch_up(self, scope: Scope, face_id: str | None = None) -> None:
         """Assesses the faces, or the one, whose assessment has run out.
 
-        The worker does so by the clock, and each reader before it answers: a dead worker leaves no face safe.
+        Each reader does so before it answers: a dead worker leaves no face safe. When a model of many faces
+        has changed, and a worker lives, their last assessments stand until that gets to them.
         """
-        which = [LIVE, scope.own_rows(faces.c.mine), sa.true() if face_id is None else faces.c.id == face_id]
-        now, own = time.time(), sa.select(faces.c.id).where(*which)
-        silent, clock_set_back = faces.c.due_at <= now, faces.c.assessed_at > now + CLOCK_SLACK_SECONDS
+        which = [scope.own_rows(faces.c.mine), sa.true() if face_id is None else faces.c.id == face_id]
         with self.database.read() as connection:
-            due = connection.scalars(
-                sa.union(own.where(silent), own.where(clock_set_back), _MODEL_CHANGED.where(*which))
-            ).all()
+            due = _run_out(connection, *which)
+            changed = connection.scalars(_MODEL_CHANGED.where(*which).limit(_AT_ONCE + 1)).all()
+            if len(changed) > _AT_ONCE:
+                alive = live_workers(connection)
+                changed = [] if alive else connection.scalars(_MODEL_CHANGED.where(*which)).all()
+        self._reassess_all(scope, [*due, *changed])
+
+    def keep_up(self) -> None:
+        """The worker's duty. Silent faces come first."""
+        with self.database.read() as connection:
+            due = [*_run_out(connection), *connection.scalars(_MODEL_CHANGED)]
+        self._reassess_all(WHOLE_GROUP, due)
+
+    def _reassess_all(self, scope: Scope, face_ids: list[str]) -> None:
+        due = dict.fromkeys(face_ids)
         failures = [failure for part in in_parts(due, _AT_ONCE) for failure in self._reassess(scope, part)]
         if failures:
             raise failures[0]
