@@ -1,3 +1,7 @@
+# Debian's SQLite has the WAL-reset fault, which can damage a database that several processes write.
+FROM mambaorg/micromamba:2 AS sqlite
+RUN micromamba create --yes --prefix /tmp/sqlite --channel conda-forge libsqlite=3.53.4
+
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
@@ -5,7 +9,9 @@ RUN python -m venv /opt/seamwatch \
     && /opt/seamwatch/bin/pip install --no-cache-dir --constraint requirements.lock .
 
 FROM python:3.11-slim-bookworm
+COPY --from=sqlite /tmp/sqlite/lib /opt/sqlite
 ENV PATH="/opt/seamwatch/bin:$PATH" \
+    LD_PRELOAD=/opt/sqlite/libsqlite3.so.0 \
     PYTHONUNBUFFERED=1 \
     NUMBA_CACHE_DIR=/var/cache/seamwatch \
     SEAMWATCH_DATA_DIR=/data \
@@ -16,7 +22,8 @@ COPY --from=build /opt/seamwatch /opt/seamwatch
 USER 10001
 WORKDIR /data
 # Compile now rather than in every new container. Another kind of processor compiles again, into the same folder.
-RUN python -c "import app.learning.build, app.learning.similarity as s; s.warm_up()"
+RUN python -c "import app.learning.build, app.learning.similarity as s; s.warm_up()" \
+    && python -c "import sqlite3; assert sqlite3.sqlite_version_info >= (3, 51, 3), sqlite3.sqlite_version"
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=8s --start-period=120s \

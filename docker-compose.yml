@@ -6,8 +6,16 @@ name: seamwatch
 x-key: &key
   SEAMWATCH_ADMIN_KEY: ${SEAMWATCH_ADMIN_KEY:?copy .env.example to .env and fill it in}
 
+x-logging: &logging
+  driver: json-file
+  options:
+    max-size: 20m
+    max-file: "5"
+
 x-image: &image
-  build: .
+  image: seamwatch
+  pull_policy: never # `api` or `demo` builds it, or `docker load` brings it
+  logging: *logging
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -30,6 +38,7 @@ x-process: &process
 services:
   database:
     image: postgres:17-bookworm
+    logging: *logging
     command: [postgres, -c, max_connections=300]
     restart: unless-stopped
     environment:
@@ -45,6 +54,7 @@ services:
 
   api:
     <<: *process
+    build: .
     command: [serve, --host, 0.0.0.0, --no-worker]
     environment:
       <<: [*settings, *key]
@@ -74,6 +84,7 @@ services:
 
   proxy:
     image: caddy:2.11
+    logging: *logging
     restart: unless-stopped
     stop_grace_period: 40s
     ports:
@@ -87,6 +98,7 @@ services:
 
   demo:
     <<: *image
+    build: .
     profiles: [demo]
     command: [demo, --host, 0.0.0.0, --port, "8001"]
     environment:

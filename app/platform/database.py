@@ -179,7 +179,7 @@ class Database:
         self.record_engine = _engine(record_url, record=True)
         """For the predictions table. Each statement commits itself."""
         # SQLite's own waiting is a sleeping poll; threads of one process queue here instead.
-        self._turn = threading.Lock() if self.is_sqlite else nullcontext()
+        self._writer = threading.Lock()
         self.failed_at = -inf
         """When storage last failed this process, by the monotonic clock."""
         for engine in (self.engine, self.record_engine):
@@ -203,9 +203,20 @@ class Database:
             yield connection
 
     @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._writer.acquire(timeout=PATIENCE_SECONDS):
+            self.failed_at = time.monotonic()
+            raise sa.exc.TimeoutError("another writer holds the database")
+        try:
+            yield
+        finally:
+            self._writer.release()
+
+    @contextmanager
     def write(self, on: sa.Connection | None = None) -> Iterator[sa.Connection]:
         """One transaction, committed on leaving. On PostgreSQL, lock the rows that you read to decide."""
-        with self._turn, nullcontext(on) if on else self.engine.connect() as connection, connection.begin():
+        turn = self._turn() if self.is_sqlite else nullcontext()
+        with turn, nullcontext(on) if on else self.engine.connect() as connection, connection.begin():
             # On SQLite, a transaction that reads first fails at once if another commits meanwhile.
             connection.exec_driver_sql(
                 "BEGIN IMMEDIATE" if self.is_sqlite else _LIMIT_SILENCE(SILENCE_SECONDS)
