@@ -97,6 +97,11 @@ def trailing_units(header: str) -> tuple[str, ...]:
     return tuple(filter(is_unit, (text[start:].replace("_", "/").rstrip(")]") for start in starts)))
 
 
+def _scale(unit: str, wanted: str) -> Fraction | None:
+    """The 1 of "T(1)" numbers a sensor. Taken for a fraction, it would make 0.6% into 60."""
+    return None if unit == "1" != wanted else ratio(unit, wanted)
+
+
 class HeaderMatcher:
     """Finds the field that a header names.
 
@@ -183,14 +188,14 @@ class HeaderMatcher:
         found: dict[Fraction, str] = {}
         for remark in heading.remarks:
             # 日产量(t) is in tonnes a day.
-            if scale := ratio(remark, wanted) or (daily and ratio(f"{remark}/d", wanted)):
+            if scale := _scale(remark, wanted) or (daily and ratio(f"{remark}/d", wanted)):
                 found[scale] = remark
             elif not self._is_harmless(remark, field, wanted, mapped):
                 raise Unreadable(say("sheet_column.wrong_unit", unit=remark, wanted=wanted))
         if len(found) > 1:
             raise Unreadable(say("sheet_column.several_units", units=", ".join(found.values())))
         for unit in heading.implied:
-            if not found and (scale := ratio(unit, wanted)):
+            if not found and (scale := _scale(unit, wanted)):
                 found[scale] = unit
         return next(((unit, scale) for scale, unit in found.items()), (None, Fraction(1)))
 

@@ -177,6 +177,10 @@ class Definition(Strict):
         return Message(self.title or self.id, self.title_zh or self.title or self.id)
 
     @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
     def directed(self) -> bool:
         """Whether any feature states its dangerous side."""
         return any(feature.danger for feature in self.features)

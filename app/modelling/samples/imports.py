@@ -18,7 +18,7 @@ from app.access.scope import Scope
 from app.modelling.catalog import rows
 from app.modelling.samples import admission, import_report
 from app.modelling.samples.admission import NewSample
-from app.modelling.samples.cases import feature_names, read_cases
+from app.modelling.samples.cases import read_cases
 from app.modelling.samples.matching import Case, Comparison
 from app.modelling.samples.stores import FIRST_VERSION, Stores
 from app.modelling.samples.tables import imports, samples
@@ -100,7 +100,7 @@ def import_ledger(
             if plan is None or _state(plan.model) != _state(model):
                 stores.forget(model_id)
                 plan = _plan(stores, connection, scope, model, upload)
-            report |= import_report.of_comparison(plan.compared, feature_names(definition), report["rows"])
+            report |= import_report.of_comparison(plan.compared, definition.feature_names, report["rows"])
             report |= import_report.of_new_samples(plan.new, plan.judged)
             if options.dry_run:
                 raise _DryRun
@@ -132,7 +132,7 @@ def _state(model: Row) -> tuple[int, ...]:
 
 
 def _compare(connection: sa.Connection, model: Row, mine: str, upload: _Upload) -> Comparison:
-    names = feature_names(rows.definition_of(model))
+    names = rows.definition_of(model).feature_names
     in_file = [
         Case(
             number,

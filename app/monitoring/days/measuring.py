@@ -120,7 +120,7 @@ def _read_factors(
 ) -> Factors:
     """The highest of its sensors' last valid values. Output and advance must be of the day itself."""
     read: dict[str, list[float]] = {}
-    names = [one.name for one in definition.features]
+    names = definition.feature_names
     for (factor, _), own in _load(connection, face_key, day, names).items():
         valid = own[own["status"] == OK]
         if len(valid) and (factor not in (OUTPUT, ADVANCE) or valid["time"][-1] >= day.since):

@@ -197,3 +197,10 @@ def test_a_sensor_whose_history_reaches_into_the_last_day_is_awaited(service):
     upload(face, f"{header}\n{moment(4000)},T2,methane,0.3")
     assert [(one["code"], one["sensor"]) for one in face.get()["reasons"]] == [("factor_stale", "T2")]
     assert face.warning_after(0.3, "methane", "T2") == "none"
+
+
+def test_a_number_in_a_sensors_name_is_no_unit(service):
+    face = Face(service, sensors={"T(1)": {"factor": "methane"}})
+    table = "时间,T(1)\n2024/5/1 8:00:00,0.6".encode()
+    ok(service.api.post(f"/faces/{face.id}/readings/import", files={"file": ("x.csv", table)}))
+    assert [one["value"] for one in face.get("/readings")["items"]] == [0.6]
