@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test lint faults bench bench-papers bench-accuracy lock
+.PHONY: demo test lint faults bench bench-papers bench-accuracy bench-forecast lock
 
 demo: .venv/installed
 	$(BIN)/seamwatch demo --port $(PORT)
@@ -27,6 +27,9 @@ bench-papers: .venv/installed-bench
 
 bench-accuracy: .venv/installed-tables .venv-autogluon/installed
 	AUTOGLUON_PYTHON=.venv-autogluon/bin/python $(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+bench-forecast: .venv/installed-bench .venv-chronos/installed
+	CHRONOS_PYTHON=.venv-chronos/bin/python $(BIN)/python -m benchmarks.forecast $(ARGS)
 
 # Needs uv.
 lock:
@@ -62,4 +65,10 @@ $(BIN)/python:
 .venv-autogluon/installed:
 	$(PYTHON) -m venv .venv-autogluon
 	.venv-autogluon/bin/python -m pip install -q "autogluon.tabular[lightgbm,catboost,xgboost]==1.6.3"
+	touch $@
+
+# Chronos needs PyTorch, which the service must not have.
+.venv-chronos/installed:
+	$(PYTHON) -m venv .venv-chronos
+	.venv-chronos/bin/python -m pip install -q torch==2.13.0 chronos-forecasting==3.0.0
 	touch $@

@@ -1,0 +1,165 @@
+"""When a forecast becomes a warning, and how each sensor's forecasts and warnings have turned out.
+
+A warning stands for the longer horizon. By then the limit has been reached, or it was a false alert.
+"""
+
+from collections.abc import Mapping, Sequence
+from math import inf, isnan, sqrt
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from app.forecasting.forecaster import CHANCES, HIGH, VALUE, Outlook
+from app.forecasting.traces import HORIZONS, METHANE, SensorTrace, Traces, highest_after, without_calibrations
+
+DAY = 86_400
+REARM_SECONDS = 180
+"""A sensor that hovers at its limit crosses it once, until it has stayed below for this long."""
+_SCORED_EVERY, _LONGEST_STEP, _LEADS_KEPT = 60, 300, 100
+
+
+class EarlyWarning(TypedDict):
+    limit: float
+    began: float
+    horizon_s: int
+    probability: float
+
+
+class Scorecard(TypedDict):
+    seen_to: float
+    watched_s: float
+    crossings: int
+    warned: int
+    false_alerts: int
+    leads: list[float]
+    false_at: list[float]
+    """Those of the last day."""
+    reached_at: dict[str, float]
+    """When it was last at each limit."""
+    warning: EarlyWarning | None
+    unscored: list[list[float]]
+    """Each is a time, the reading then, and each horizon's value and interval."""
+    totals: list[list[float]]
+    """For each horizon: forecasts scored, their error, that of "same as now", and those within the interval."""
+
+
+def new_scorecard(at: float) -> Scorecard:
+    return {
+        "seen_to": at,
+        "watched_s": 0,
+        "crossings": 0,
+        "warned": 0,
+        "false_alerts": 0,
+        "leads": [],
+        "false_at": [],
+        "reached_at": {},
+        "warning": None,
+        "unscored": [],
+        "totals": [[0, 0, 0, 0] for _ in HORIZONS],
+    }
+
+
+def false_alerts_left(cards: Mapping[str, Scorecard], budget: int, at: float) -> int:
+    """A warning that stands may yet prove false, so it holds its share."""
+    spent = sum(time > at - DAY for card in cards.values() for time in card["false_at"])
+    return max(budget - spent - sum(card["warning"] is not None for card in cards.values()), 0)
+
+
+def chance_needed(left: int) -> float:
+    """The fewer false alerts are left, the surer a warning must be."""
+    return max(0.8 / sqrt(left), 0.1) if left else inf
+
+
+def look_out(
+    cards: dict[str, Scorecard],
+    traces: Traces,
+    outlooks: Mapping[str, Outlook],
+    limits: Mapping[str, Sequence[float]],
+    budget: int,
+    at: float,
+) -> None:
+    """Brings a face's cards up to this time. `limits` rise, and are those of the outlooks' chances."""
+    for name in outlooks.keys() - cards.keys():
+        cards[name] = new_scorecard(at - REARM_SECONDS)
+        _follow(cards[name], traces[METHANE, name], limits[name], at)
+        cards[name] |= {"seen_to": at, "crossings": 0}  # nothing could have warned of those
+    for name, card in cards.items():
+        if (METHANE, name) in traces and name in limits:
+            _follow(card, traces[METHANE, name], limits[name], at)
+        _let_lapse(card, at)
+        if name in outlooks:
+            card["watched_s"] += min(max(at - card["seen_to"], 0), _LONGEST_STEP)
+        card["seen_to"] = at
+    _score(cards, traces, at)
+    for name, outlook in outlooks.items():
+        card = cards[name]
+        _warn(card, outlook, limits[name], false_alerts_left(cards, budget, at), at)
+        if not card["unscored"] or at - card["unscored"][-1][0] >= _SCORED_EVERY:
+            card["unscored"].append([at, outlook.now, *outlook.figures[:, : HIGH + 1].ravel().tolist()])
+
+
+def _follow(card: Scorecard, trace: SensorTrace, limits: Sequence[float], at: float) -> None:
+    """Counts the crossings since it last looked."""
+    first, end = trace.times.searchsorted([card["seen_to"], at], "right").tolist()
+    standing = trace.values[first - 1] if first else -inf
+    for time, value in zip(trace.times[first:end].tolist(), trace.values[first:end].tolist(), strict=True):
+        _let_lapse(card, time - 1e-3)
+        for limit in limits:
+            if value >= limit and not standing >= limit and _is_armed(card, limit, time):
+                card["crossings"] += 1
+                if (warning := card["warning"]) and warning["limit"] == limit:
+                    card["warned"] += 1
+                    card["leads"] = [*card["leads"], time - warning["began"]][-_LEADS_KEPT:]
+                    card["warning"] = None
+            if value >= limit or standing >= limit:
+                card["reached_at"][str(limit)] = time
+        standing = value
+
+
+def _is_armed(card: Scorecard, limit: float, at: float) -> bool:
+    return abs(at - card["reached_at"].get(str(limit), -inf)) >= REARM_SECONDS
+
+
+def _let_lapse(card: Scorecard, at: float) -> None:
+    if (warning := card["warning"]) and abs(at - warning["began"]) >= HORIZONS[-1]:
+        card["warning"] = None
+        card["false_alerts"] += 1
+        card["false_at"] = [*(time for time in card["false_at"] if time > at - DAY), at]
+
+
+def _warn(card: Scorecard, outlook: Outlook, limits: Sequence[float], left: int, at: float) -> None:
+    """Of the next limit above the reading. One that stands is told again if it has come nearer."""
+    place = next((place for place, limit in enumerate(limits) if outlook.now < limit), None)
+    if place is None or not _is_armed(card, limits[place], at):
+        return
+    standing = card["warning"]
+    needed = chance_needed(left + (standing is not None))
+    for horizon, chance in zip(HORIZONS, outlook.figures[:, CHANCES + place].tolist(), strict=True):
+        if chance >= needed:
+            if standing is None:
+                card["warning"] = EarlyWarning(
+                    limit=limits[place], began=at, horizon_s=horizon, probability=chance
+                )
+            elif standing["limit"] == limits[place] and horizon < standing["horizon_s"]:
+                standing["horizon_s"], standing["probability"] = horizon, chance
+            return
+
+
+def _score(cards: Mapping[str, Scorecard], traces: Traces, at: float) -> None:
+    """A forecast whose outcome a silence, a fault or a calibration has hidden is not scored."""
+    cleaned = None
+    for name, card in cards.items():
+        ripe = [one for one in card["unscored"] if one[0] + HORIZONS[-1] <= at]
+        card["unscored"] = [one for one in card["unscored"] if one[0] <= at < one[0] + HORIZONS[-1]]
+        if not ripe or (METHANE, name) not in traces:
+            continue
+        cleaned = cleaned or without_calibrations(traces)
+        outcomes = highest_after(cleaned[METHANE, name], np.array([one[0] for one in ripe], float))
+        for (_, now, *figures), own in zip(ripe, outcomes.tolist(), strict=True):
+            for horizon, highest in enumerate(own):
+                if not isnan(highest):
+                    value, low, high = figures[3 * horizon + VALUE : 3 * horizon + HIGH + 1]
+                    gains = 1, abs(value - highest), abs(now - highest), low <= highest <= high
+                    card["totals"][horizon] = [
+                        a + b for a, b in zip(card["totals"][horizon], gains, strict=True)
+                    ]

@@ -1,0 +1,128 @@
+"""From a face's history to a tested forecaster for each of its methane sensors."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from app.forecasting.features import WIDTH, features
+from app.forecasting.fitting import FEWEST_WINDOWS, HeldOutTest, Windows, final_model, held_out_test
+from app.forecasting.forecaster import VALUE, Forecaster
+from app.forecasting.members import MEMBERS, relevance
+from app.forecasting.report import SensorReport
+from app.forecasting.traces import (
+    HORIZONS,
+    METHANE,
+    STEP,
+    SensorTrace,
+    Source,
+    Traces,
+    highest_after,
+    in_hindsight,
+    resolution,
+    without_calibrations,
+)
+from app.methods.arrays import Floats
+
+MAX_COMPANIONS = 7
+# A face's sensors share these, which bounds its rebuild's time and its forecasters' memory.
+_WINDOWS_OF_A_FACE, _WINDOWS_OF_A_SENSOR = 42_000, 14_000
+_TREES_OF_A_FACE, _TREES_OF_A_SENSOR = 96, 32
+_DAY, _HOUR = 86_400, 3600
+_WORSE_BY = 1.1
+"""The newcomer is tested before it has seen the latest history, some of which the one before has seen."""
+
+
+def teach(
+    traces: Traces, until: float, before: Mapping[str, Forecaster]
+) -> tuple[dict[str, Forecaster], dict[str, SensorReport]]:
+    """From the readings up to then. A sensor that fails the gate keeps the forecaster that it had `before`."""
+    traces = without_calibrations({source: trace.until(until) for source, trace in traces.items()})
+    traces = {source: one for source, one in traces.items() if len(one.times)}
+    names = [name for factor, name in traces if factor == METHANE]
+    forecasters, reports = {name: before[name] for name in names if name in before}, {}
+    for name in names:
+        taught, reports[name] = _teach(traces, (METHANE, name), until, len(names), before.get(name))
+        if taught:
+            forecasters[name] = taught
+    return forecasters, reports
+
+
+def _teach(
+    traces: Traces, sensor: Source, until: float, sharers: int, before: Forecaster | None
+) -> tuple[Forecaster | None, SensorReport]:
+    own = _windows(traces[sensor], until, min(_WINDOWS_OF_A_SENSOR, _WINDOWS_OF_A_FACE // sharers))
+    report: SensorReport = {"gate": "too_little_history", "windows": len(own.moments)}
+    if len(own.moments) < FEWEST_WINDOWS:
+        return None, report
+    step, trees = resolution(traces[sensor]), min(_TREES_OF_A_SENSOR, _TREES_OF_A_FACE // sharers)
+    companions = _companions({source: one for source, one in traces.items() if source != sensor}, own, until)
+    windows = replace(own, X=np.hstack([own.X, *companions.values()]))
+    report["gate"] = "no_skill"
+    if (test := held_out_test(windows, step, list(MEMBERS), trees)) is None:
+        return None, report
+    _describe(report, test, list(companions))
+    if test.has_skill and before and _is_worse(test, own.split()[1], before, traces):
+        report["gate"] = "worse_than_before"
+        return None, report
+    if (model := final_model(windows, step, test, trees)) is None:
+        return None, report
+    alone = final_model(own, step, held_out_test(own, step, ["linear"], 0), 0) if companions else None
+    report["gate"] = "passed"
+    return Forecaster(list(companions), model, alone, until), report
+
+
+def _windows(trace: SensorTrace, until: float, most: int) -> Windows:
+    """One for each poll whose outcome is known, or as many as may be, spread evenly."""
+    trace = in_hindsight(trace, until)
+    moments = (np.unique(trace.times // _DAY)[:, None] * _DAY + np.arange(0, _DAY, STEP)).ravel()
+    moments = moments[moments <= until - HORIZONS[-1]]
+    highest = highest_after(trace, moments)
+    known = np.flatnonzero(~np.isnan(highest).any(axis=1))
+    rows = known[np.linspace(0, len(known) - 1, min(most, len(known))).round().astype(int)]
+    return Windows(moments[rows], features(trace, moments[rows]), highest[rows])
+
+
+def _companions(others: Traces, own: Windows, until: float) -> dict[Source, Floats]:
+    """The features of those that still report steadily, and that bear most on the earlier windows' rises."""
+    earlier, found = own.split()[0], {}
+    for source, trace in others.items():
+        X = features(trace, own.moments)
+        missing = np.isnan(X[:, 0])
+        seen = X[: len(earlier.moments)][~missing[: len(earlier.moments)]]
+        reporting = until - trace.times[-1] < max(trace.stale_after, _HOUR)
+        steadily = missing[-len(missing) // 10 :].mean() <= 0.1
+        if reporting and steadily and len(seen) >= FEWEST_WINDOWS // 2 and np.ptp(seen[:, 0]):
+            X[missing] = seen.mean(axis=0)  # as before it was installed
+            found[source] = X
+    bearing = {
+        source: relevance(X[: len(earlier.moments)], earlier.rises).max() for source, X in found.items()
+    }
+    return {source: found[source] for source in sorted(found, key=lambda one: -bearing[one])[:MAX_COMPANIONS]}
+
+
+def _is_worse(test: HeldOutTest, later: Windows, before: Forecaster, traces: Traces) -> bool:
+    """On the windows that neither has learnt from. One that has lost a companion is no standard."""
+    if not all(source in traces for source in before.companions):
+        return False
+    X = np.hstack([later.X[:, :WIDTH], *(features(traces[one], later.moments) for one in before.companions)])
+    unseen = later.moments > before.learnt_until
+    if unseen.sum() < FEWEST_WINDOWS // 2 or np.isnan(X[-1]).any():
+        return False
+    rows = unseen & ~np.isnan(X).any(axis=1)
+    errors = np.abs(before.model.outlook(X[rows])[..., VALUE] - later.highest[rows])
+    return bool(test.errors[rows].sum() > _WORSE_BY * errors.sum())
+
+
+def _describe(report: SensorReport, test: HeldOutTest, companions: list[Source]) -> None:
+    report["companions"], report["methods"] = [name for _, name in companions], list(test.methods)
+    report["scores"] = test.scores
+    report["held_out"] = [
+        {
+            "horizon_s": horizon,
+            "mae": float(test.errors[:, at].mean()),
+            "same_as_now_mae": float(test.same_as_now[:, at].mean()),
+            "coverage": test.coverage[at],
+        }
+        for at, horizon in enumerate(HORIZONS)
+    ]

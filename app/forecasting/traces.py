@@ -1,0 +1,126 @@
+"""A sensor's readings as a forecaster sees them, and what really followed a moment."""
+
+from collections.abc import Iterator, Mapping
+from math import inf, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from app.methods.arrays import Floats
+from app.methods.compiled.jit import FLOAT, VECTOR, kernel
+
+HORIZONS = (180, 600)
+STEP = 30
+"""A monitoring system polls at least this often."""
+FINEST = 1e-4
+METHANE = "methane"
+TEST_GAS = (1.5, 2.6)
+"""Where a sensor reads while it is given test gas of about 2%."""
+CALIBRATION_SECONDS, _RAMP_SECONDS, _LEAST_JUMP = 360, 90, 0.7
+_LONGEST_STEADY_SECONDS = 4 * 3600
+
+
+class SensorTrace(NamedTuple):
+    times: Floats
+    values: Floats
+    """NaN where the sensor was faulty, over range or being calibrated."""
+    stale_after: float
+
+    def until(self, time: float) -> "SensorTrace":
+        end = self.times.searchsorted(time, "right")
+        return SensorTrace(self.times[:end], self.values[:end], self.stale_after)
+
+
+Source = tuple[str, str]
+"""A sensor's factor and name."""
+Traces = Mapping[Source, SensorTrace]
+
+
+def resolution(trace: SensorTrace) -> float:
+    """The step in which the sensor reports."""
+    values = trace.values[~np.isnan(trace.values)][-5000:]
+    for step in (0.1, 0.05, 0.02, 0.01):
+        if (np.abs(values / step - np.rint(values / step)) < 1e-3).sum() >= 0.99 * len(values):
+            return step
+    return FINEST
+
+
+def without_calibrations(traces: Traces) -> Traces:
+    """Blanks the calibrations that nobody marked, once their end shows what they were."""
+    methane = {source: one for source, one in traces.items() if source[0] == METHANE}
+    cleaned = dict(traces)
+    for source, trace in methane.items():
+        if (trace.values >= TEST_GAS[0]).any():
+            values = trace.values.copy()
+            others = [one for one in methane.values() if one is not trace]
+            for before, after, jump in _plateaus(trace):
+                if all(_rise(one, trace.times[before], trace.times[after]) < jump / 4 for one in others):
+                    values[before + 1 : after] = nan
+            cleaned[source] = trace._replace(values=values)
+    return cleaned
+
+
+def _plateaus(trace: SensorTrace) -> Iterator[tuple[int, int, float]]:
+    """Brief jumps to the level of test gas that end as abruptly. Real gas, as after a blast, falls slowly.
+
+    Each is the last reading before it, the first after it, and its height.
+    """
+    times, values, _ = trace
+    flanks = np.flatnonzero(np.diff(values >= TEST_GAS[0], prepend=False, append=False))
+    for start, end in flanks.reshape(-1, 2).tolist():
+        if start == 0 or end == len(times) or times[end] - times[start] > CALIBRATION_SECONDS:
+            continue
+        before = max(int(times.searchsorted(times[start] - _RAMP_SECONDS, "right")) - 1, 0)
+        base, top = values[before], values[start:end].max()
+        near_base = base + (top - base) / 5
+        back = np.flatnonzero(values[end : times.searchsorted(times[end] + _RAMP_SECONDS)] <= near_base)
+        if top <= TEST_GAS[1] and top - base >= _LEAST_JUMP and len(back):
+            yield before, end + int(back[0]), top - base
+
+
+def _rise(trace: SensorTrace, since: float, until: float) -> float:
+    first, end = trace.times.searchsorted([since, until], "right")
+    values = trace.values[max(first - 1, 0) : end]
+    values = values[~np.isnan(values)]
+    return float(values.max() - values[0]) if len(values) else 0.0
+
+
+def in_hindsight(trace: SensorTrace, until: float) -> SensorTrace:
+    """With each silence blanked from its start, and each steady spell kept however long it was.
+
+    Dropping the steady spells of a sensor that reports only changes would teach that it always changes.
+    """
+    times, values, stale_after = trace
+    gaps, moves = np.diff(times, append=until), np.abs(np.diff(values, append=nan))
+    step = resolution(trace)
+    if step > FINEST and (moves == 0).mean() < 0.02:
+        steady = (moves < 2.5 * step) & (gaps <= _LONGEST_STEADY_SECONDS)
+        silent = (gaps >= stale_after) & ~steady
+    else:
+        silent = gaps >= min(stale_after, max(3 * np.quantile(gaps, 0.95), 4 * STEP))
+    places = np.flatnonzero(silent) + 1
+    blanks = np.nextafter(times[silent], inf)
+    return SensorTrace(np.insert(times, places, blanks), np.insert(values, places, nan), inf)
+
+
+@kernel(VECTOR, VECTOR, FLOAT, VECTOR, FLOAT)
+def _highest(times: Floats, values: Floats, stale_after: float, moments: Floats, horizon: float) -> Floats:
+    found = np.full(len(moments), nan)
+    for row, moment in enumerate(moments):
+        at = np.searchsorted(times, moment, "right") - 1
+        top, known = -inf, at >= 0
+        while known and at < len(times) and times[at] <= moment + horizon:
+            stands_to = times[at + 1] if at + 1 < len(times) else inf
+            known = values[at] == values[at] and min(stands_to, moment + horizon) - times[at] < stale_after
+            # The present reading counts only if it still stands at the next poll.
+            if times[at] > moment or stands_to > moment + STEP:
+                top = max(top, values[at])
+            at += 1
+        if known:
+            found[row] = top
+    return found
+
+
+def highest_after(trace: SensorTrace, moments: Floats) -> Floats:
+    """[moments, horizons]. NaN where the sensor was silent, faulty or being calibrated meanwhile."""
+    return np.column_stack([_highest(*trace, moments, float(horizon)) for horizon in HORIZONS])

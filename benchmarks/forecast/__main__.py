@@ -1,0 +1,149 @@
+"""python -m benchmarks.forecast [--sensor mm31] [--limits 0.5 0.6] [--split 0.5] [--no-costs]"""
+
+import argparse
+import sys
+import tempfile
+from statistics import median
+
+import numpy as np
+from sklearn.metrics import average_precision_score
+
+from app.forecasting.forecaster import CHANCES, HIGH, LOW, VALUE
+from app.forecasting.traces import HORIZONS
+from app.monitoring.forecasts.schemas import ForecastBudget
+from benchmarks.forecast import costs, longwall, peers, replay
+from benchmarks.forecast.longwall import SENSORS, as_file
+from benchmarks.forecast.peers import Answers
+from tests.service import Service, ok
+
+FACE, SCORED_EVERY = "longwall", 6
+MINUTES = [f"{horizon // 60} min" for horizon in HORIZONS]
+
+
+def measures(answers, table, rows, limits):
+    """[1 + limits, horizons]: the MAE, then the average precision for reaching each limit from below."""
+    highest = table.highest(rows)
+    found = [np.abs(answers.values - highest).mean(axis=0)]
+    for limit in limits:
+        below = table.series[rows] < limit
+        pairs = zip((highest >= limit)[below].T, answers.scores[limit][below].T, strict=True)
+        found.append([average_precision_score(*pair) if pair[0].any() else np.nan for pair in pairs])
+    return np.array(found)
+
+
+def compare(title, results, limits):
+    """The claims are for the first limit: few crossings reach the others."""
+    print(f"\n{title}\n{'':24}{'MAE':>16}" + "".join(f"{f'AP at {limit:g}%':>16}" for limit in limits))
+    print(" " * 24 + "".join(f"{one:>8}" for one in MINUTES) * (1 + len(limits)))
+    for name, own in results.items():
+        print(f"{name:24}" + "".join(f"{one:8.4f}" for one in own.ravel()).replace("nan", "  -"))
+    own, others = (
+        results["Seamwatch"],
+        np.array([one for name, one in results.items() if name != "Seamwatch"]),
+    )
+    for at, minutes in enumerate(MINUTES):
+        yield f"{title}, {minutes}: lowest MAE", own[0, at] < np.nanmin(others[:, 0, at])
+        yield f"{title}, {minutes}: highest average precision", own[1, at] > np.nanmax(others[:, 1, at])
+    print(
+        f"At {MINUTES[0]}, {own[1, 0] / results['Same as now'][1, 0]:.2f} × the AP of “same as now”; the aim is 2."
+    )
+
+
+def accuracy(table, figures, bolt, limits):
+    rows = table.test_rows
+    chances = {limit: figures[..., CHANCES + at] for at, limit in enumerate(limits)}
+    answers = {
+        "Seamwatch": Answers(figures[..., VALUE], chances),
+        "Same as now": peers.same_as_now(table, rows, limits),
+    }
+    answers |= peers.lightgbm(table, rows, limits)
+    for title, some in (("Every test row", slice(None)), ("Every sixth", slice(None, None, SCORED_EVERY))):
+        results = {
+            name: measures(
+                Answers(values[some], {at: own[some] for at, own in scores.items()}),
+                table,
+                rows[some],
+                limits,
+            )
+            for name, (values, scores) in answers.items()
+        }
+        if bolt and some.step:
+            each = np.array([measures(one, table, rows[some], limits) for one in bolt[0]])
+            results["Chronos-Bolt small"] = np.vstack([each[:, 0].min(axis=0), each[:, 1:].max(axis=0)])
+        yield from compare(title, results, limits)
+    highest = table.highest(rows)
+    covered = ((figures[..., LOW] <= highest) & (highest <= figures[..., HIGH])).mean(axis=0)
+    for minutes, share in zip(MINUTES, covered, strict=True):
+        yield f"{minutes}: intervals cover {share:.1%}, within 87 to 95%", 0.87 <= share <= 0.95
+
+
+def print_alerts(table, figures, limits):
+    print(f"\n{'Limit':>6}{'Budget':>8}{'Crossings':>11}{'Caught':>8}{'Median lead':>13}{'False a day':>13}")
+    for at, limit in enumerate(limits):
+        for budget in (ForecastBudget().false_alerts_per_day, 24):
+            own = figures[..., [VALUE, LOW, HIGH, CHANCES + at]]
+            card, days = replay.alerts(table.series, table.test_rows, own, limit, budget)
+            lead = f"{median(card['leads']):.0f} s" if card["leads"] else "-"
+            counts = f"{card['crossings']:11}{card['warned']:8}"
+            print(f"{limit:6g}{budget:8}{counts}{lead:>13}{card['false_alerts'] / days:13.1f}")
+
+
+def month(service, table):
+    factors, columns = costs.month_of_methane(table)
+    version, cpu, wall = replay.learn(service, "month", factors, columns, range(costs.MONTH))
+    claim = f"30 days of 8 generated methane sensors, {version} versions: {cpu:.0f} s of CPU, {wall:.0f} s of waiting"
+    yield claim, cpu < 60
+    size = costs.bytes_a_face(costs.stored(service, "month", version)) * 1000 / 1e9
+    yield f"1,000 such faces' forecasters take {size:.2f} GB, under 2", size < 2
+
+
+def run(service, table, limits, with_costs):
+    factors, rows = {name: factor for name, (factor, _) in SENSORS.items()}, table.test_rows
+    version = replay.learn(service, FACE, factors, table.columns, range(table.first_test))[0]
+    # The test rows then teach nothing.
+    ok(service.api.patch(f"/faces/{FACE}/forecast", json={"promotion": "manual"}))
+    later = as_file(table.columns, range(table.first_test, len(table.series)))
+    ok(service.api.post(f"/faces/{FACE}/readings/import", files=later))
+    figures, a_request = replay.replay(service, FACE, table.sensor, rows, limits, version)
+    if not (bolt := peers.chronos(table, rows[::SCORED_EVERY], limits)):
+        yield "Chronos-Bolt was NOT run: it needs CHRONOS_PYTHON, and its weights from Hugging Face", False
+    yield from accuracy(table, figures, bolt, limits)
+    print_alerts(table, figures, limits)
+    own = costs.seconds_a_forecast(costs.stored(service, FACE, version), table, rows)
+    print(
+        f"\nCPU of a forecast: {own * 1e3:.3f} ms. Of a whole request, with HTTP and SQL: {a_request * 1e3:.1f} ms."
+    )
+    if bolt:
+        print(f"Chronos-Bolt's: {bolt[1] * 1e3:.1f} ms in batches, {bolt[2] * 1e3:.1f} ms alone.")
+        yield (
+            f"a forecast costs 1/{bolt[1] / own:.0f} of Chronos-Bolt's in batches, under 1/20",
+            own < bolt[1] / 20,
+        )
+    if with_costs:
+        yield from month(service, table)
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Replay the longwall's methane beside the peers.")
+    parser.add_argument("--sensor", choices=["mm116", "mm31"], default="mm116")
+    parser.add_argument("--limits", nargs="+", type=float, default=[1.0, 1.3, 1.5])
+    parser.add_argument("--split", type=float, help="the share of the rows that teach")
+    parser.add_argument("--no-costs", action="store_true", help="leave out the month's rebuild")
+    options = parser.parse_args()
+    if len({*options.limits} - {1.0, 1.5}) > 2:
+        parser.error("a sensor has room for two limits besides the statute's 1.0 and 1.5")
+    table = longwall.load(options.sensor, options.split)
+    with tempfile.TemporaryDirectory() as folder:
+        service = Service(folder)
+        try:
+            claims = list(run(service.start(), table, options.limits, not options.no_costs))
+        finally:
+            service.kill()
+    print()
+    for claim, holds in claims:
+        print(f"  {'pass' if holds else 'FAIL'}  {claim}")
+    return int(not all(holds for _, holds in claims))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
