@@ -130,8 +130,6 @@ def main():
     parser.add_argument("--split", type=float, help="the share of the rows that teach")
     parser.add_argument("--no-costs", action="store_true", help="leave out the month's rebuild")
     options = parser.parse_args()
-    if len({*options.limits} - {1.0, 1.5}) > 2:
-        parser.error("a sensor has room for two limits besides the statute's 1.0 and 1.5")
     table = longwall.load(options.sensor, options.split)
     with tempfile.TemporaryDirectory() as folder:
         service = Service(folder)

@@ -8,7 +8,7 @@ import psutil
 from app.forecasting.forecaster import Outlook
 from app.forecasting.lookout import DAY, look_out
 from app.forecasting.traces import METHANE, STEP, SensorTrace
-from benchmarks.forecast.longwall import SENSORS, START, as_file, written
+from benchmarks.forecast.longwall import START, as_file, written
 from tests.service import ok, wait_for
 
 
@@ -38,25 +38,16 @@ def learn(service, face, factors, columns, rows):
 
 def replay(service, face, sensor, rows, limits, version):
     """[rows, horizons, columns] as in an outlook, and the service's CPU seconds a request."""
-    own_limits = dict(zip(("high", "high_cutoff"), sorted({*limits} - {1.0, 1.5}), strict=False))
-    sensors = {name: {"factor": factor} for name, (factor, _) in SENSORS.items()}
-    sensors[sensor]["limits"] = own_limits
-    ok(service.api.put(f"/faces/{face}", json={"kind": "coal_face", "sensors": sensors}))
     api, figures = psutil.Process(service.process.pid), []
     spent = sum(api.cpu_times()[:2])
     for row in rows:
-        answer = ok(
-            service.api.get(f"/faces/{face}/forecast", params={"at": written(row), "version": version})
-        )
+        asked = {"at": written(row), "version": version, "limit": limits}
+        answer = ok(service.api.get(f"/faces/{face}/forecast", params=asked))
         own = [one for one in answer["forecasts"] if one["sensor"] == sensor]
         if answer["hindsight"] or not own:
             raise SystemExit(f"No fair forecast at row {row}: {answer}")
-        chances = [{line["limit"]: line["probability"] for line in one["limits"]} for one in own]
         figures.append(
-            [
-                [one["value"], *one["interval"], *map(chance.get, limits)]
-                for one, chance in zip(own, chances, strict=True)
-            ]
+            [[one["value"], *one["interval"], *(line["probability"] for line in one["limits"])] for one in own]
         )
     return np.array(figures), (sum(api.cpu_times()[:2]) - spent) / len(rows)
 

@@ -1,6 +1,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
 from app.doors.api.faces import UNKNOWN, FaceId
 from app.doors.api.mines import MineId
@@ -14,6 +15,8 @@ from app.terms.times import Moment, seconds
 
 router = APIRouter(tags=["Forecasts"])
 _NO_VERSION = documented("face_not_found", "version_not_found", "version_unavailable")
+_Limit = Annotated[float, Field(gt=0, le=100)]
+_LIMITS = "In %: give the chances of these, in place of each sensor's own."
 _AT = "From the readings up to then, by the version that served then. By default, now."
 
 
@@ -24,10 +27,10 @@ def get_forecast(
     id: FaceId,
     at: Annotated[Moment | None, Query(description=_AT)] = None,
     version: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
-    limit: Annotated[float | None, Query(gt=0, le=100, description="Give the chance of this, in %.")] = None,
+    limit: Annotated[list[_Limit] | None, Query(max_length=10, description=_LIMITS)] = None,
 ) -> FaceForecast:
     """The highest methane to expect at each sensor within 3 and 10 minutes, and the forecasters' live score."""
-    asked = ForecastQuery(seconds(at, runtime.zone) if at else None, version, limit)
+    asked = ForecastQuery(seconds(at, runtime.zone) if at else None, version, limit or ())
     return service.forecast(runtime.watch, caller.scope, id, asked)
 
 

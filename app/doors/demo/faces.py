@@ -3,10 +3,11 @@
 import time
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import sqlalchemy as sa
 
 from app.access.callers import DEMO_CALLER
-from app.access.scope import DEFAULT_MINE
+from app.access.scope import DEFAULT_MINE, WHOLE_GROUP
 from app.doors.demo import sensors
 from app.doors.demo.sensors import DemoPoint
 from app.doors.runtime import Runtime
@@ -15,11 +16,13 @@ from app.modelling.catalog.tables import models
 from app.monitoring.faces import service
 from app.monitoring.faces.point_types import factor_of
 from app.monitoring.faces.schemas import Setup
+from app.monitoring.history import backfill
+from app.monitoring.history.series import OK, series_of
 from app.monitoring.tables import faces
 from app.rules.thresholds import Position, SensorSetup
 
 POLL_SECONDS = 5
-PAST_SECONDS, PAST_STEP = 86400, 120
+PAST_SECONDS, PAST_STEP = 86400, 30
 _POSITIONS: dict[str, Position] = {"T0": "corner", "T1": "face", "T2": "return"}
 
 
@@ -90,18 +93,27 @@ class Simulation:
         if not all(trained.issuperset(setup.models) for setup in new.values()):
             return
         points = [one for name, (_, own) in FACES.items() if not deleted.get(name) for one in own]
-        self._send(points + sensors.UNPLACED, now, with_past=bool(new))
+        self._send(points + sensors.UNPLACED, now)
         # As in a real mine, the points report first, and are then moved to their faces with their history.
         for name, setup in new.items():
             service.put(self._runtime.watch, DEMO_CALLER, name, setup)
+            self._store_past(name, now)
         self._polled = now
 
-    def _send(self, points: Sequence[DemoPoint], now: int, with_past: bool) -> None:
+    def _store_past(self, name: str, now: int) -> None:
+        """A day for the forecasters to learn from. Stored as an import would, its exceedances wake nobody."""
+        (setup, points), ages = FACES[name], range(-PAST_SECONDS, 0, PAST_STEP)
+        past = {
+            (listed.factor, sensor): series_of(np.add(ages, now), sensors.past_values(point, ages), OK)
+            for (sensor, listed), point in zip(setup.sensors.items(), points, strict=True)
+        }
+        backfill.add(self._runtime.database, self._runtime.watch.read_setup(WHOLE_GROUP, name)[0].key, past)
+
+    def _send(self, points: Sequence[DemoPoint], now: int) -> None:
         zone, files = self._runtime.zone, []
         if self._started is None:
             self._started = now
             files.append(sensors.definitions_file(points, now, zone))
-        moments = range(now - PAST_SECONDS * with_past, now + 1, PAST_STEP)
-        files.append(sensors.values_file(points, moments, self._started, zone))
+        files.append(sensors.values_file(points, now, self._started, zone))
         for name, content in files:
             self._runtime.intake.receive(DEMO_CALLER, DEFAULT_MINE, name, content)

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 MINE_CODE, MINE_NAME = "990000000001", "Generated demo mine"
 CYCLE_SECONDS = 600
 """A blast, a calibration and a dropout come this often, which is far more often than underground."""
-_CUT_SECONDS, _PAST_CUT_SECONDS = 150, 5400
+_CUT_SECONDS = 150
 _CALIBRATION, _SENSOR_FAULT = 4, 128
 
 
@@ -23,6 +23,12 @@ class Activity(NamedTuple):
     """The gas that the shearer frees, from 0 to 1."""
     phase: float
     """Seconds into the cycle; negative before the demo began."""
+    pocket_size: float
+    pocket_age: float
+
+    def pocket(self, delay: float = 0) -> float:
+        """The shearer meets gassy coal. Its gas swells and ebbs, and is later to gather in the corner."""
+        return self.pocket_size * exp(-(((self.pocket_age - 190 - delay) / 70) ** 2))
 
     def blast(self, delay: float = 0) -> float:
         """A sharp rise to 1 and a slow fall, later for a sensor downwind."""
@@ -72,9 +78,9 @@ HEADING = {
     ),
 }
 COAL_FACE = {
-    "T0": _methane("002A01", "2105综采面上隅角T0", lambda now: 0.3 + 0.15 * now.cutting),
+    "T0": _methane("002A01", "2105综采面上隅角T0", lambda now: 0.3 + 0.1 * now.cutting + 0.9 * now.pocket(130)),
     "T1": _methane(
-        "002A02", "2105综采面T1", lambda now: 0.16 + 0.2 * now.cutting, 1.5, (_CALIBRATION, 270, 330)
+        "002A02", "2105综采面T1", lambda now: 0.16 + 0.1 * now.cutting + 0.55 * now.pocket(), 1.5, (_CALIBRATION, 500, 560)
     ),
     "T2": _methane("002A03", "2105综采面回风T2", lambda now: 0.2 + 0.12 * now.cutting, 1.0),
     "V": DemoPoint("0002", "002A04", "风速", "2105综采面回风", "m/s", lambda _: 1.75, 0.03),
@@ -105,11 +111,19 @@ UNPLACED = [
 
 
 def activity(moment: float, started: float) -> Activity:
-    """Before the demo began, the cuts took as long as real ones and nothing else happened."""
+    """Before the demo began there were only the cuts, and gassy coal now and then."""
     age = moment - started
-    share = age / (_CUT_SECONDS if age >= 0 else _PAST_CUT_SECONDS) % 1
+    share = age / _CUT_SECONDS % 1
     running = share < 0.7
-    return Activity(running, sin(pi * share / 0.7) if running else 0, age % CYCLE_SECONDS if age >= 0 else -1)
+    cycle, phase = divmod(age, CYCLE_SECONDS)
+    luck = Random(int(cycle))
+    pocket = 1.0 if cycle == 0 else luck.uniform(0.4, 1.1) if luck.random() < 0.15 else 0.0
+    return Activity(running, sin(pi * share / 0.7) if running else 0, phase if age >= 0 else -1, pocket, phase)
+
+
+def past_values(point: DemoPoint, ages: Iterable[int]) -> list[float]:
+    """At these seconds from the demo's start."""
+    return [round(_polled(point, age, activity(age, 0))[0], 2) for age in ages]
 
 
 def _polled(point: DemoPoint, moment: int, now: Activity) -> tuple[float, int]:
@@ -138,15 +152,10 @@ def definitions_file(points: Iterable[DemoPoint], moment: int, zone: ZoneInfo) -
     return _file("CDDY", time, records)
 
 
-def values_file(
-    points: Sequence[DemoPoint], moments: Sequence[int], started: float, zone: ZoneInfo
-) -> tuple[str, bytes]:
-    records: list[list[object]] = [[MINE_CODE, MINE_NAME, _written(moments[-1], zone)]]
-    for moment in moments:
-        now, time = activity(moment, started), _written(moment, zone)
-        for one in points:
-            value, status = _polled(one, moment, now)
-            records.append(
-                [one.code, one.title, one.location, f"{round(value, 2):g}", one.unit, status, time]
-            )
-    return _file("CDSS", _written(moments[-1], zone), records)
+def values_file(points: Sequence[DemoPoint], moment: int, started: float, zone: ZoneInfo) -> tuple[str, bytes]:
+    now, time = activity(moment, started), _written(moment, zone)
+    records: list[list[object]] = [[MINE_CODE, MINE_NAME, time]]
+    for one in points:
+        value, status = _polled(one, moment, now)
+        records.append([one.code, one.title, one.location, f"{round(value, 2):g}", one.unit, status, time])
+    return _file("CDSS", time, records)

@@ -31,9 +31,9 @@ class Forecast(BaseModel):
     reading: float = Field(description="The sensor's value at `time`.")
     value: float = Field(description="The highest reading to expect within the horizon: the median.")
     interval: tuple[float, float] = Field(description="Holds it nine times in ten, both ends included.")
-    limit: float = Field(description="The sensor's lowest, unless another was asked for.")
+    limit: float = Field(description="The sensor's lowest, or the first that was asked for.")
     probability: float = Field(description="That the highest reading reaches `limit`.")
-    limits: list[LimitChance] = Field(description="The same for each of the sensor's limits.")
+    limits: list[LimitChance] = Field(description="The same for each limit.")
     without: list[str] = Field(description="Sensors with no value, which left it only its own readings.")
 
 

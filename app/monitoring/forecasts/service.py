@@ -1,7 +1,7 @@
 """A face's forecast, now or at a past moment. It is worked out from the stored readings when asked for."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -29,7 +29,8 @@ from app.terms.messages import Message, say
 class ForecastQuery:
     at: float | None = None
     version: int | None = None
-    limit: float | None = None
+    limits: Sequence[float] = ()
+    """In place of each sensor's own."""
 
 
 def forecast(watch: Watch, scope: Scope, face_id: str, asked: ForecastQuery) -> FaceForecast:
@@ -43,8 +44,7 @@ def forecast(watch: Watch, scope: Scope, face_id: str, asked: ForecastQuery) -> 
     if serving:
         with watch.database.read() as connection:
             seen = present(connection, face.key, setup, serving, at, live)
-    limits = {name: limits_of(setup, name) for name in serving}
-    limits = {name: [asked.limit or own[0], *own] for name, own in limits.items()}
+    limits = {name: asked.limits or limits_of(setup, name) for name in serving}
     found = outlooks(serving, seen.fresh, seen.at, limits)
     pending = owing.is_owed(state, stock)
     why = None if serving else _why_learning(state, stock, pending, live)
@@ -92,8 +92,7 @@ def _why_learning(state: Row, stock: owing.Stock, pending: bool, live: bool) -> 
     return say("forecast.manual" if state.promotion == "manual" else "forecast.no_skill")
 
 
-def _forecasts(name: str, outlook: Outlook, limits: list[float]) -> Iterator[Forecast]:
-    """The first limit is the one that was asked for."""
+def _forecasts(name: str, outlook: Outlook, limits: Sequence[float]) -> Iterator[Forecast]:
     for horizon, figures in zip(HORIZONS, outlook.figures.tolist(), strict=True):
         value, low, high = figures[:CHANCES]
         chances = [
@@ -108,7 +107,7 @@ def _forecasts(name: str, outlook: Outlook, limits: list[float]) -> Iterator[For
             interval=(low, high),
             limit=chances[0].limit,
             probability=chances[0].probability,
-            limits=chances[1:],
+            limits=chances,
             without=[sensor for _, sensor in outlook.without],
         )
 

@@ -3,6 +3,7 @@ import { LIMIT, SERIES, draw, figure, line } from "./charts.js";
 import { t } from "./context.js";
 import { fill, h } from "./dom.js";
 import { limitWords } from "./faces.js";
+import { forecastEnd, forecastTraces } from "./forecast.js";
 import { label, number, siteTime } from "./format.js";
 
 const MOST_CURVES = 24;
@@ -39,7 +40,7 @@ function sensorCurves(trend, face) {
   })).sort((a, b) => rank(b) - rank(a));
 }
 
-function traces(factor, trend, staleAfter) {
+function traces(factor, trend, staleAfter, until) {
   const { points } = factor;
   const lines = levels(factor);
   // Where either side is dangerous, as with air speed, one extreme would hide the other.
@@ -52,14 +53,14 @@ function traces(factor, trend, staleAfter) {
     bothSides && line(t("trend.lowest"), ...series(points.map((point) => ({ ...point, value: point.low })), staleAfter + 1.5 * trend.step_s),
       { line: { color: SERIES[2], width: 1 } }),
     ...lines.map(([name, limit, style]) =>
-      line(name, [trend.since, trend.until].map(siteTime), [limit, limit], { line: { width: 1.5, ...style }, hoverinfo: "skip" })),
+      line(name, [trend.since, until].map(siteTime), [limit, limit], { line: { width: 1.5, ...style }, hoverinfo: "skip" })),
     over.length > 0 && line(t("factor_state.over_range"), over.map((point) => siteTime(point.time)), over.map(() => top),
       { mode: "markers", marker: { color: LIMIT, symbol: "triangle-up", size: 9 }, hoverinfo: "x+name" }),
   ].filter(Boolean);
 }
 
 /** Draws into `element`, keeping the charts that are there already. `size` fixes them, for paper. */
-export async function drawTrends(element, trend, face, size = {}) {
+export async function drawTrends(element, trend, face, size = {}, forecast = null) {
   const curves = [...Object.entries(trend.factors).map(([name, factor]) => ({ name, ...factor })), ...sensorCurves(trend, face)];
   const factors = curves.slice(0, MOST_CURVES);
   const names = JSON.stringify([curves.length, ...factors.map((factor) => factor.name)]);
@@ -72,13 +73,15 @@ export async function drawTrends(element, trend, face, size = {}) {
   }
   const charts = element.querySelectorAll(".chart");
   const days = new Date(trend.until) - new Date(trend.since) > 90_000_000;
+  const until = forecastEnd(forecast) ?? trend.until;
   const x = {
-    type: "date", automargin: false, range: [trend.since, trend.until].map(siteTime), nticks: 7, tickangle: 0,
+    type: "date", automargin: false, range: [trend.since, until].map(siteTime), nticks: 7, tickangle: 0,
     tickformat: days ? "%m-%d" : "%H:%M", hoverformat: "%m-%d %H:%M:%S",
   };
   const [y, margin] = [{ rangemode: "tozero", automargin: false }, { l: 44, r: 20, t: 32, b: 22 }];
   for (const [index, factor] of factors.entries()) {
     const staleAfter = face.sensors[factor.sensor]?.stale_after_s ?? face.stale_after_s;
-    await draw(charts[index], traces(factor, trend, staleAfter), { x, y, margin, showlegend: true, ...size });
+    const all = [...traces(factor, trend, staleAfter, until), ...forecastTraces(forecast, factor)];
+    await draw(charts[index], all, { x, y, margin, showlegend: true, ...size });
   }
 }

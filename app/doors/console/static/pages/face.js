@@ -5,6 +5,7 @@ import { answerFigures, badge, checksTable, flagList } from "../checks.js";
 import { context, now, spoken, t, term } from "../context.js";
 import { byId, card, figures, fill, h, quiet, table } from "../dom.js";
 import { factorState, factorValue, freshness, hazardBadges, limitWords, reasonList, warningWords } from "../faces.js";
+import { forecastCard } from "../forecast.js";
 import { ago, columnsOf, list, time, title, value } from "../format.js";
 import { keepCurrent, update } from "../live.js";
 import { link, mixed, ownerTag } from "../mines.js";
@@ -15,6 +16,7 @@ import { drawTrends } from "../trends.js";
 const here = path`/faces/${context.id}`;
 const RANGES = { hour: 3600, shift: 8 * 3600, day: 86_400, week: 7 * 86_400 };
 const TREND_POINTS = 360;
+const FORECAST_MS = 10_000;
 let range = "hour";
 let trendDue = 0;
 let face;
@@ -49,12 +51,25 @@ function showState() {
   if (!face.watched) byId("settings")?.remove();
 }
 
+let forecastDue = 0;
+
+/** A forecast that cannot be renewed is taken down: an old calm one must not stay on show. */
+async function showForecast() {
+  forecastDue = now() + FORECAST_MS;
+  const measured = face.watched && "methane" in face.current;
+  const forecast = measured && await get(`${here}/forecast`).catch((error) => showFailure(error, byId("trend-problem")));
+  byId("forecast").hidden = !forecast;
+  update(byId("forecast"), forecast ? forecastCard(forecast) : null);
+  return forecast || null;
+}
+
 async function showTrends() {
   trendDue = now() + Math.min(1000 * RANGES[range] / TREND_POINTS, 60_000);
   const wanted = range;
   const trend = await get(`${here}/trend`, { since: new Date(now() - 1000 * RANGES[range]).toISOString(), points: TREND_POINTS, by: "sensor" });
   fill(byId("trend-problem"));
-  if (wanted === range) await drawTrends(byId("trends"), trend, face);
+  const forecast = await showForecast();
+  if (wanted === range) await drawTrends(byId("trends"), trend, face, {}, forecast);
   await showSigns(byId("signs"), face);
 }
 
@@ -149,6 +164,7 @@ const refresh = keepCurrent(async (signal) => {
   steps = latest;
   // Not awaited: a slow chart must not hold up the warning.
   if (now() >= trendDue) showTrends().catch((error) => showFailure(error, byId("trend-problem")));
+  else if (now() >= forecastDue) showForecast();
 });
 
 switches(byId("ranges"), "range", Object.keys(RANGES), (name) => {
