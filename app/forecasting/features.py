@@ -51,5 +51,5 @@ def _features(times: Floats, values: Floats, stale_after: float, moments: Floats
 
 
 def features(trace: SensorTrace, moments: Floats) -> Floats:
-    """[moments, WIDTH]: its value, then its changes, means, extremes and last move. NaN if it has no value."""
+    """[moments, WIDTH]: its value, then its changes, means, extremes and last move. NaN if it has none."""
     return _features(*trace, moments, _WEIGHTS)

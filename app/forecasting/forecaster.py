@@ -93,7 +93,7 @@ class Outlook(NamedTuple):
 def outlooks(
     forecasters: Mapping[str, Forecaster], traces: Traces, at: float, limits: Mapping[str, Sequence[float]]
 ) -> dict[str, Outlook]:
-    """By sensor, for those that have one. A sensor with no fresh, valid value is never read as a steady one."""
+    """By sensor, for those that have one. One with no fresh, valid value is never read as steady."""
     moment = np.array([at])
     known = without_calibrations({source: trace.until(at) for source, trace in traces.items()})
     rows = {source: features(trace, moment) for source, trace in known.items()}

@@ -40,7 +40,7 @@ class Scorecard(TypedDict):
     unscored: list[list[float]]
     """Each is a time, the reading then, and each horizon's value and interval."""
     totals: list[list[float]]
-    """For each horizon: forecasts scored, their error, that of "same as now", and those within the interval."""
+    """For each horizon: forecasts scored, their error, that of "same as now", and how many were covered."""
 
 
 def new_scorecard(at: float) -> Scorecard:

@@ -36,7 +36,7 @@ _WORSE_BY = 1.1
 def teach(
     traces: Traces, until: float, before: Mapping[str, Forecaster]
 ) -> tuple[dict[str, Forecaster], dict[str, SensorReport]]:
-    """From the readings up to then. A sensor that fails the gate keeps the forecaster that it had `before`."""
+    """From the readings up to then. A sensor that fails the gate keeps its forecaster from `before`."""
     traces = without_calibrations({source: trace.until(until) for source, trace in traces.items()})
     traces = {source: one for source, one in traces.items() if len(one.times)}
     names = [name for factor, name in traces if factor == METHANE]

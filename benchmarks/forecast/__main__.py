@@ -44,9 +44,8 @@ def compare(title, results, limits):
     for at, minutes in enumerate(MINUTES):
         yield f"{title}, {minutes}: lowest MAE", own[0, at] < np.nanmin(others[:, 0, at])
         yield f"{title}, {minutes}: highest average precision", own[1, at] > np.nanmax(others[:, 1, at])
-    print(
-        f"At {MINUTES[0]}, {own[1, 0] / results['Same as now'][1, 0]:.2f} × the AP of “same as now”; the aim is 2."
-    )
+    times = own[1, 0] / results["Same as now"][1, 0]
+    print(f"At {MINUTES[0]}, {times:.2f} × the AP of “same as now”; the aim is 2.")
 
 
 def accuracy(table, figures, bolt, limits):
@@ -91,8 +90,8 @@ def print_alerts(table, figures, limits):
 def month(service, table):
     factors, columns = costs.month_of_methane(table)
     version, cpu, wall = replay.learn(service, "month", factors, columns, range(costs.MONTH))
-    claim = f"30 days of 8 generated methane sensors, {version} versions: {cpu:.0f} s of CPU, {wall:.0f} s of waiting"
-    yield claim, cpu < 60
+    spent = f"{version} versions in {cpu:.0f} s of CPU and {wall:.0f} s of waiting"
+    yield f"30 days of 8 generated methane sensors: {spent}", cpu < 60
     size = costs.bytes_a_face(costs.stored(service, "month", version)) * 1000 / 1e9
     yield f"1,000 such faces' forecasters take {size:.2f} GB, under 2", size < 2
 
@@ -110,9 +109,7 @@ def run(service, table, limits, with_costs):
     yield from accuracy(table, figures, bolt, limits)
     print_alerts(table, figures, limits)
     own = costs.seconds_a_forecast(costs.stored(service, FACE, version), table, rows)
-    print(
-        f"\nCPU of a forecast: {own * 1e3:.3f} ms. Of a whole request, with HTTP and SQL: {a_request * 1e3:.1f} ms."
-    )
+    print(f"\nCPU of a forecast: {own * 1e3:.3f} ms; of a whole request: {a_request * 1e3:.1f} ms.")
     if bolt:
         print(f"Chronos-Bolt's: {bolt[1] * 1e3:.1f} ms in batches, {bolt[2] * 1e3:.1f} ms alone.")
         yield (

@@ -47,7 +47,10 @@ def replay(service, face, sensor, rows, limits, version):
         if answer["hindsight"] or not own:
             raise SystemExit(f"No fair forecast at row {row}: {answer}")
         figures.append(
-            [[one["value"], *one["interval"], *(line["probability"] for line in one["limits"])] for one in own]
+            [
+                [one["value"], *one["interval"], *(line["probability"] for line in one["limits"])]
+                for one in own
+            ]
         )
     return np.array(figures), (sum(api.cpu_times()[:2]) - spent) / len(rows)
 

@@ -29,14 +29,15 @@ def get_forecast(
     version: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
     limit: Annotated[list[_Limit] | None, Query(max_length=10, description=_LIMITS)] = None,
 ) -> FaceForecast:
-    """The highest methane to expect at each sensor within 3 and 10 minutes, and the forecasters' live score."""
+    """The highest methane to expect at each sensor within 3 and 10 minutes, and the live score."""
     asked = ForecastQuery(seconds(at, runtime.zone) if at else None, version, limit or ())
     return service.forecast(runtime.watch, caller.scope, id, asked)
 
 
 @router.patch("/faces/{id}/forecast", responses=UNKNOWN)
 def change_forecast(runtime: Service, caller: Engineer, id: FaceId, changes: ForecastChanges) -> FaceForecast:
-    versions.set_promotion(runtime.database, caller, id, changes.promotion)
+    if changes.promotion:
+        versions.set_promotion(runtime.database, caller, id, changes.promotion)
     return service.forecast(runtime.watch, caller.scope, id, ForecastQuery())
 
 

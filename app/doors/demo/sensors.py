@@ -78,9 +78,15 @@ HEADING = {
     ),
 }
 COAL_FACE = {
-    "T0": _methane("002A01", "2105综采面上隅角T0", lambda now: 0.3 + 0.1 * now.cutting + 0.9 * now.pocket(130)),
+    "T0": _methane(
+        "002A01", "2105综采面上隅角T0", lambda now: 0.3 + 0.1 * now.cutting + 0.9 * now.pocket(130)
+    ),
     "T1": _methane(
-        "002A02", "2105综采面T1", lambda now: 0.16 + 0.1 * now.cutting + 0.55 * now.pocket(), 1.5, (_CALIBRATION, 500, 560)
+        "002A02",
+        "2105综采面T1",
+        lambda now: 0.16 + 0.1 * now.cutting + 0.55 * now.pocket(),
+        1.5,
+        (_CALIBRATION, 500, 560),
     ),
     "T2": _methane("002A03", "2105综采面回风T2", lambda now: 0.2 + 0.12 * now.cutting, 1.0),
     "V": DemoPoint("0002", "002A04", "风速", "2105综采面回风", "m/s", lambda _: 1.75, 0.03),
@@ -118,7 +124,9 @@ def activity(moment: float, started: float) -> Activity:
     cycle, phase = divmod(age, CYCLE_SECONDS)
     luck = Random(int(cycle))
     pocket = 1.0 if cycle == 0 else luck.uniform(0.4, 1.1) if luck.random() < 0.15 else 0.0
-    return Activity(running, sin(pi * share / 0.7) if running else 0, phase if age >= 0 else -1, pocket, phase)
+    return Activity(
+        running, sin(pi * share / 0.7) if running else 0, phase if age >= 0 else -1, pocket, phase
+    )
 
 
 def past_values(point: DemoPoint, ages: Iterable[int]) -> list[float]:
@@ -152,7 +160,9 @@ def definitions_file(points: Iterable[DemoPoint], moment: int, zone: ZoneInfo) -
     return _file("CDDY", time, records)
 
 
-def values_file(points: Sequence[DemoPoint], moment: int, started: float, zone: ZoneInfo) -> tuple[str, bytes]:
+def values_file(
+    points: Sequence[DemoPoint], moment: int, started: float, zone: ZoneInfo
+) -> tuple[str, bytes]:
     now, time = activity(moment, started), _written(moment, zone)
     records: list[list[object]] = [[MINE_CODE, MINE_NAME, time]]
     for one in points:

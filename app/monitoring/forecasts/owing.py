@@ -90,7 +90,9 @@ def stock_of(connection: sa.Connection, state: Row, from_day: int | None = None)
     if from_day is None:
         from_day = state.tried["from_day"] if state.tried else ANY_DAY
     parts = [one for one in connection.execute(_STORED, {"face": state.key, "day": from_day}) if one[0]]
-    counts, firsts, lasts, methane = zip(*parts or [(0, 0.0, 0.0, 0)], strict=True)
+    if not parts:
+        return Stock(0, 0.0, 0.0, METHANE in state.sensors)
+    counts, firsts, lasts, methane = zip(*parts, strict=True)
     return Stock(int(sum(counts)), min(firsts), max(lasts), METHANE in state.sensors or any(methane))
 
 

@@ -76,8 +76,9 @@ def _syllabus(connection: sa.Connection, state: Row) -> Syllabus:
     from_day = connection.scalar(days.offset(DAYS).limit(1)) or ANY_DAY
     stock = owing.stock_of(connection, state, from_day)
     lately = sa.select(*blocks.c["factor", "sensor"]).where(own, blocks.c.day >= int(stock.last // DAY) - 1)
+    # An import can bring sensors that the face has never heard from.
     known = {(factor, name) for factor, name in connection.execute(lately)}
-    known |= {sensor for sensor, last in each_sensor(state.sensors) if last["time"] > stock.last - DAY}
+    known |= {sensor for sensor, _ in each_sensor(state.sensors)}
     methane = sorted(one for one in known if one[0] == METHANE)
     others = sorted((one[0] not in _TELLING, one) for one in known if one[0] != METHANE and one[1] != DERIVED)
     tried = Tried(

@@ -34,7 +34,7 @@ class Scheduler:
         """For one that is owed: its readings when last counted, and since when it has been."""
 
     def due(self) -> list[int]:
-        """Of the next few in line, those that are owed a rebuild and whose readings have stopped pouring in."""
+        """Of the next few in line, those owed a rebuild whose readings have stopped pouring in."""
         now, due = time.time(), []
         self._line_up(now)
         for key in list(islice(self._in_line, _AT_ONCE)):

@@ -17,7 +17,9 @@ class ForecastBudget(Strict):
 
 
 class ForecastChanges(Strict):
-    promotion: Promotion = Field("auto", description="With `manual`, each version waits to be activated.")
+    promotion: Promotion | None = Field(
+        None, description="With `manual`, each version waits to be activated."
+    )
 
 
 class LimitChance(BaseModel):

@@ -49,6 +49,7 @@ def forecast(watch: Watch, scope: Scope, face_id: str, asked: ForecastQuery) -> 
     pending = owing.is_owed(state, stock)
     why = None if serving else _why_learning(state, stock, pending, live)
     cards = (state.scorecards or {}) if live else {}
+    sensors = state.sensors.get(METHANE, {})
     return FaceForecast(
         status="ready" if serving else "learning",
         status_reason=why.en if why else None,
@@ -59,12 +60,8 @@ def forecast(watch: Watch, scope: Scope, face_id: str, asked: ForecastQuery) -> 
         promotion=state.promotion or "auto",
         time=seen.at,
         forecasts=[one for name, own in found.items() for one in _forecasts(name, own, limits[name])],
-        withheld=[
-            _withheld(name, serving, seen.fresh)
-            for name in state.sensors.get(METHANE, {})
-            if serving and name not in found
-        ],
-        scores=[_score(name, card) for name, card in cards.items()],
+        withheld=[_withheld(name, serving, seen.fresh) for name in sensors if serving and name not in found],
+        scores=[_score(name, card) for name, card in cards.items() if name in sensors],
         false_alerts_left=false_alerts_left(cards, state.budget, at) if live else None,
     )
 

@@ -1,4 +1,5 @@
 import time
+from functools import partial
 
 from app.access.scope import WHOLE_GROUP
 from app.doors.demo import faces as demo
@@ -7,6 +8,8 @@ from app.doors.runtime import Runtime
 from app.doors.startup import prepare
 from app.monitoring.alerts import service as alerts
 from app.monitoring.faces import service, views
+from app.monitoring.forecasts.following import ForecastFollower
+from app.monitoring.forecasts.rebuild import learn, rebuild
 from app.platform.paging import Paging, Span
 from app.platform.settings import Settings
 
@@ -38,13 +41,21 @@ def test_the_mine_begins_calm_and_a_cycle_raises_alerts_that_clear(tmp_path, mon
     simulation.run()
     assert [one["reason"] for one in faces().values()] == [None] * 5
     assert raised() == []
+    key = runtime.watch.read_setup(WHOLE_GROUP, "2105")[0].key
+    rebuild(runtime.database, partial(learn, runtime.watch), key)
+    follower, began = ForecastFollower(runtime.watch), now[0]
     for _ in range(CYCLE_SECONDS // demo.POLL_SECONDS):
         now[0] += demo.POLL_SECONDS
         simulation.run()
+        follower.follow()
     assert {(one["face"], one["cause"], bool(one["cleared_at"])) for one in raised()} == {
         ("3201", "check:methane_alarm", True),
         ("1408", "unassessed", True),
+        ("2105", "forecast:methane", True),
+        ("2105", "check:methane_alarm", True),
     }
+    crossed, warned = (one["began_at"] - began for one in raised() if one["face"] == "2105")
+    assert warned + 60 < crossed < 300
     service.delete(runtime.watch, demo.DEMO_CALLER, "3201")
     now[0] += demo.POLL_SECONDS
     simulation.run()
