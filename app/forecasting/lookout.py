@@ -15,6 +15,7 @@ from app.forecasting.traces import HORIZONS, METHANE, SensorTrace, Traces, highe
 DAY = 86_400
 REARM_SECONDS = 180
 """A sensor that hovers at its limit crosses it once, until it has stayed below for this long."""
+_MUCH_SURER = 0.15
 _SCORED_EVERY, _LONGEST_STEP, _LEADS_KEPT = 60, 300, 100
 
 
@@ -79,7 +80,7 @@ def look_out(
     at: float,
 ) -> None:
     """Brings a face's cards up to this time. `limits` rise, and are those of the outlooks' chances."""
-    for name in outlooks.keys() - cards.keys():
+    for name in sorted(outlooks.keys() - cards.keys()):
         cards[name] = new_scorecard(at - REARM_SECONDS)
         _follow(cards[name], traces[METHANE, name], limits[name], at)
         cards[name] |= {"seen_to": at, "crossings": 0}  # nothing could have warned of those
@@ -128,7 +129,7 @@ def _let_lapse(card: Scorecard, at: float) -> None:
 
 
 def _warn(card: Scorecard, outlook: Outlook, limits: Sequence[float], left: int, at: float) -> None:
-    """Of the next limit above the reading. One that stands is told again if it has come nearer."""
+    """Of the next limit above the reading. One that stands is reworded if it is nearer, or much surer."""
     place = next((place for place, limit in enumerate(limits) if outlook.now < limit), None)
     if place is None or not _is_armed(card, limits[place], at):
         return
@@ -140,9 +141,15 @@ def _warn(card: Scorecard, outlook: Outlook, limits: Sequence[float], left: int,
                 card["warning"] = EarlyWarning(
                     limit=limits[place], began=at, horizon_s=horizon, probability=chance
                 )
-            elif standing["limit"] == limits[place] and horizon < standing["horizon_s"]:
+            elif standing["limit"] == limits[place] and _is_news(standing, horizon, chance):
                 standing["horizon_s"], standing["probability"] = horizon, chance
             return
+
+
+def _is_news(standing: EarlyWarning, horizon: int, chance: float) -> bool:
+    if horizon == standing["horizon_s"]:
+        return chance >= standing["probability"] + _MUCH_SURER
+    return horizon < standing["horizon_s"]
 
 
 def _score(cards: Mapping[str, Scorecard], traces: Traces, at: float) -> None:

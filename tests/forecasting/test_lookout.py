@@ -31,6 +31,10 @@ def test_a_warning_comes_nearer_and_ends_with_its_crossing():
     assert counts(cards["A"]) == [1, 1, [90], 0]
 
 
+def test_a_warning_is_reworded_only_when_it_is_much_surer():
+    assert [one["probability"] for one in watch([0.8] * 4, [0.4, 0.45, 0.8, 0.5])[1]] == [0.4, 0.4, 0.8, 0.8]
+
+
 def test_a_warning_that_nothing_follows_is_false_and_a_later_crossing_is_missed():
     cards, _ = watch([0.8] * 22 + [1.0], [0.9] + [0] * 22)
     assert counts(cards["A"]) == [1, 0, [], 1]

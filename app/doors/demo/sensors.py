@@ -122,8 +122,8 @@ def activity(moment: float, started: float) -> Activity:
     share = age / _CUT_SECONDS % 1
     running = share < 0.7
     cycle, phase = divmod(age, CYCLE_SECONDS)
-    luck = Random(int(cycle))
-    pocket = 1.0 if cycle == 0 else luck.uniform(0.4, 1.1) if luck.random() < 0.15 else 0.0
+    luck = Random(f"cycle {cycle:.0f}")
+    pocket = 1.0 if cycle == 0 else luck.uniform(0.4, 1.1) if abs(cycle) > 3 and luck.random() < 0.15 else 0.0
     return Activity(
         running, sin(pi * share / 0.7) if running else 0, phase if age >= 0 else -1, pocket, phase
     )
