@@ -16,7 +16,7 @@ COPY --from=build /opt/seamwatch /opt/seamwatch
 USER 10001
 WORKDIR /data
 # Compile now rather than in every new container. Another kind of processor compiles again, into the same folder.
-RUN python -c "import app.learning.build, app.learning.similarity as s; s.warm_up()"
+RUN python -c "import app.forecasting.forecaster, app.learning.build, app.learning.similarity as s; s.warm_up()"
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=8s --start-period=120s \

@@ -66,6 +66,17 @@ def follow_a_folder(service):
     return [f"/mines/west/{part}" for part in ("exchange", "exchange/refusals", "points")]
 
 
+def try_to_forecast(service):
+    """A sensor that never moves, so that the version is refused and small."""
+    api, face = service.api, "/faces/2105"
+    ok(api.put("/mines/east/forecast-budget", json={"false_alerts_per_day": 12}))
+    ok(api.put(face, json={"mine": "east", "sensors": {"T1": {"factor": "methane"}}}))
+    lines = [f"2026-03-01 {minute // 60:02}:{minute % 60:02},0.3" for minute in range(0, 480, 2)]
+    ok(api.post(f"{face}/readings/import", files={"file": ("t.csv", "\n".join(["time,T1", *lines]))}))
+    wait_for(lambda: not ok(api.get(f"{face}/forecast"))["rebuild_pending"])
+    return ["/mines/east/forecast-budget", f"{face}/forecast/versions"]
+
+
 def fill(service, receiver):
     """Something in every table, by the API. Returns what must still be shown, however much later."""
     api, model = service.api, service.define(id="roof-fall", mine="default", title_zh="冒顶")
@@ -97,6 +108,7 @@ def fill(service, receiver):
         "/mines/east",
         *watch_a_face(service, receiver),
         *follow_a_folder(service),
+        *try_to_forecast(service),
     ]
     paths += [f"/predictions/{one['id']}" for one in (single, batch[-1])]
     return {
