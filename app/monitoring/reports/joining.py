@@ -1,0 +1,97 @@
+"""Joins what the readings show with what the face had from elsewhere: models, derived emission, advice."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, get_args
+
+from app.monitoring.reports.records import Readings, readings_in
+from app.monitoring.reports.replaying import Hearing, Standing, exceedances, hearings, without_calibrations
+from app.monitoring.reports.stints import Stint
+from app.rules.advisories import Advice
+from app.rules.colours import Colour
+from app.rules.limits import RULES
+from app.rules.reasons import SensorId, TracedReason
+from app.rules.thresholds import SOURCES
+
+Spell = tuple[float, float]
+_DEAD_SENSOR = ("factor_stale", "factor_faulty")
+_UNVOUCHED = ("check_skipped", "nothing_to_assess")
+_REPLAYED_RULES = {*RULES, *SOURCES} - {"face_emission"}
+
+
+@dataclass
+class Course:
+    """How a face's day went."""
+
+    replayed: list[Standing] = field(default_factory=list)
+    """The checks that its readings exceed."""
+    others: list[Standing] = field(default_factory=list)
+    unjudged: list[Spell] = field(default_factory=list)
+    """No assessment was in force, and the readings cannot make up for it."""
+    shown: list[tuple[float, float, Colour]] = field(default_factory=list)
+    """What the face showed, wherever a sensor was working."""
+    outages: defaultdict[SensorId, list[Spell]] = field(default_factory=lambda: defaultdict(list))
+
+
+def course_of(day: Sequence[Stint], readings: Readings, assessments: Sequence[Mapping[str, Any]]) -> Course:
+    course, measured = Course(), without_calibrations(readings)
+    for stint in day:
+        own = readings_in(stint, measured)
+        course.replayed += exceedances(stint, own)
+        for spell, hearing, stored in _pieces(stint, dict(hearings(stint, own)), assessments):
+            _join(course, stint, spell, hearing, stored)
+    return course
+
+
+def _pieces(
+    stint: Stint, heard: Mapping[float, Hearing], assessments: Sequence[Mapping[str, Any]]
+) -> Iterator[tuple[Spell, Hearing, Mapping[str, Any] | None]]:
+    """Each with one hearing and the last assessment, which is in force for all of it or for none."""
+    heard_at, stored_at = list(heard), [one["time"] for one in assessments]
+    cuts = {*heard_at, *stored_at, *(one["until"] for one in assessments if one["until"])}
+    inner = sorted(one for one in cuts if stint.since < one < stint.until)
+    for since, until in pairwise([stint.since, *inner, stint.until]):
+        earlier = bisect_right(stored_at, since) if stint.watched else 0
+        hearing = heard[heard_at[bisect_right(heard_at, since) - 1]]
+        yield (since, until), hearing, assessments[earlier - 1] if earlier else None
+
+
+def _join(course: Course, stint: Stint, spell: Spell, hearing: Hearing, stored: Mapping[str, Any] | None) -> None:
+    # A listed sensor with no reading may have been pruned, or have moved. Only the assessment knows.
+    unheard = stint.listed - hearing.live - hearing.down
+    suffice = stint.told_by_readings and bool(hearing.live) and not unheard
+    in_force = stored is not None and (stored["until"] is None or spell[0] < stored["until"])
+    kept = [
+        one
+        for one in (stored["reasons"] if stored else ())
+        if not _is_replayed(one, stint, hearing, suffice) and (in_force or one["code"] not in get_args(Advice))
+    ]
+    gaps = [one for one in hearing.gaps if one["code"] in _DEAD_SENSOR + (_UNVOUCHED if suffice else ())]
+    course.others += (Standing(*spell, one) for one in (*gaps, *kept))
+    if not (in_force or suffice):
+        course.unjudged.append(spell)
+    if hearing.live:
+        course.shown.append((*spell, stored["warning"] if stored and in_force else "unassessed"))
+    missed = {sensor for sensor in unheard if any(_misses(one, sensor) for one in kept)}
+    for sensor in hearing.down | missed:
+        course.outages[sensor].append(spell)
+
+
+def _misses(reason: TracedReason, sensor: SensorId) -> bool:
+    about = reason["subject"], reason.get("sensor", sensor[1])
+    return reason["code"] in _DEAD_SENSOR and about == sensor
+
+
+def _is_replayed(reason: TracedReason, stint: Stint, hearing: Hearing, suffice: bool) -> bool:
+    """Whether stored readings now answer for what a stored reason said. Any other reason stands."""
+    code = reason["code"]
+    if code in _UNVOUCHED:
+        return suffice
+    if code in _DEAD_SENSOR:  # no model ever saw the readings that came late
+        return reason["subject"] not in stint.setup.modelled and any(_misses(reason, s) for s in hearing.live)
+    statutory = code == "over_range" or (code == "check_exceeded" and reason["subject"] in _REPLAYED_RULES)
+    behind = {(factor, name) for factor, name in reason.get("sensors", ())}
+    return statutory and not reason.get("model") and bool(behind) and behind <= hearing.live

@@ -1,0 +1,133 @@
+"""Passes a stint's readings through the rules. Arrays pick out the few that can change anything."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from heapq import merge
+from itertools import chain, groupby, pairwise
+from math import inf
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from app.monitoring.faces.past import _restless
+from app.monitoring.history.series import CODES, DAY, FAULT, OK, Series, readings_of, within
+from app.monitoring.reports.records import Readings
+from app.monitoring.reports.stints import Stint
+from app.rules.assessment import Evidence, assess
+from app.rules.evidence import Reading, Sensors, each_sensor, hear, is_down
+from app.rules.factors import CHECK_FACTORS
+from app.rules.reasons import SensorId, TracedReason
+from app.rules.replay import replay
+from app.rules.values import current
+
+
+class Standing(NamedTuple):
+    """A reason, for as long as it stood."""
+
+    since: float
+    until: float
+    reason: TracedReason
+
+
+class Hearing(NamedTuple):
+    """Which sensors were working, and what that left unassessed."""
+
+    live: frozenset[SensorId] = frozenset()
+    down: frozenset[SensorId] = frozenset()
+    gaps: tuple[TracedReason, ...] = ()
+
+
+def without_calibrations(readings: Readings) -> Readings:
+    found = {sensor: own[own["status"] != CODES["calibrating"]] for sensor, own in readings.items()}
+    return {sensor: own for sensor, own in found.items() if len(own)}
+
+
+def exceedances(stint: Stint, readings: Readings) -> Iterator[Standing]:
+    """No rule reads two of these groups, and an instant costs as much as the sensors that are in it."""
+    recent = {sensor: _recent(stint, sensor, series) for sensor, series in readings.items()}
+    checked = {sensor: own for sensor, own in recent.items() if sensor[0] in CHECK_FACTORS and len(own)}
+    if checked and not _is_calm(stint, checked):
+        # A survey says nothing of the time before the face had it.
+        yield from (one for one in _replayed(stint, checked) if stint.watched or one.reason["sensors"])
+    for sensor, own in recent.items():
+        if sensor not in checked and len(own):
+            found = _replayed(stint, {sensor: _turning(stint, sensor, own)})
+            yield from (one for one in found if one.reason["sensors"])
+
+
+def _recent(stint: Stint, sensor: SensorId, series: Series) -> Series:
+    """What a sensor has held for over a day is the stored assessments' to tell: it may be an import's end."""
+    before = within(series, -inf, stint.since)
+    silent = len(before) and before["time"][-1] + stint.setup.rules_of(*sensor).stale_after < stint.since - DAY
+    return series[len(before) :] if silent else series
+
+
+def _replayed(stint: Stint, group: Readings) -> Iterator[Standing]:
+    in_order = merge(*(readings_of(*one) for one in group.items()), key=itemgetter(0))
+    turns = chain(replay({}, stint.setup, in_order, inf), [(stint.until, [])])
+    for (since, reasons), (until, _) in pairwise(turns):
+        if until > stint.since:
+            yield from (Standing(max(since, stint.since), until, one) for one in reasons)
+
+
+def _is_calm(stint: Stint, group: Readings) -> bool:
+    """Whether no rule is exceeded with all its sensors' extremes at one instant."""
+    extremes = []
+    for sensor, series in group.items():
+        if not np.isin(series["status"], (OK, FAULT)).all():
+            return False
+        if len(values := series["value"][series["status"] == OK]):
+            extremes += [Reading(stint.since, *sensor, float(one), "ok") for one in (values.min(), values.max())]
+    return next(replay({}, stint.setup, extremes, inf), None) is None
+
+
+def _turning(stint: Stint, sensor: SensorId, series: Series) -> Series:
+    """Of each run of readings between the same two limits, the first, the lowest and the highest."""
+    rules, values = stint.setup.rules_of(*sensor), series["value"]
+    limits = np.sort([rules.restore or inf, *(one.limit for one in rules.thresholds if one.side != "rate")])
+    band = limits.searchsorted(values) + limits.searchsorted(values, "right")
+    kept = np.append(True, (np.diff(band) != 0) | (series["status"][1:] != series["status"][:-1]))
+    kept[max(bisect_right(series["time"], stint.since) - 1, 0)] = True  # the value that the stint begins with
+    starts, run = np.flatnonzero(kept), kept.cumsum() - 1
+    for extreme in (np.fmin, np.fmax):
+        places = np.flatnonzero(values == extreme.reduceat(values, starts)[run])
+        kept[places[np.diff(run[places], prepend=-1) > 0]] = True
+    for rate in (one for one in rules.thresholds if one.side == "rate"):
+        restless = _restless(series, rules.rate_window or 0, rate.limit)
+        kept |= restless | np.roll(restless, 1)
+    return series[kept]
+
+
+def hearings(stint: Stint, readings: Readings) -> Iterator[tuple[float, Hearing]]:
+    """From each time at which a sensor began, failed or went stale."""
+    events = sorted((one for own in readings.items() for one in _runs(stint, *own)), key=itemgetter(0))
+    setup, sensors, judged = stint.setup, Sensors(), dict[object, Hearing]()
+    yield -inf, Hearing()
+    for at, together in groupby(events, key=lambda event: max(event[0], stint.since)):
+        if at >= stint.until:
+            return
+        for _, reading, heard_to in together:
+            if reading:
+                hear(sensors, setup, reading, inf)
+                sensors[reading.factor][reading.sensor]["heard"] = heard_to
+        words = dict(each_sensor(sensors))
+        down = frozenset(sensor for sensor, word in words.items() if is_down(setup, sensor, word, at))
+        state = len(words), frozenset((one, words[one]["status"], words[one].get("off_scale")) for one in down)
+        if state not in judged:
+            found = assess(Evidence(sensors, {}), setup, current(sensors, setup, at), {}, at).reasons
+            gaps = tuple(one for one in found if one["warning"] == "unassessed")
+            judged[state] = Hearing(frozenset(words) - down, down, gaps)
+        yield at, judged[state]
+
+
+def _runs(stint: Stint, sensor: SensorId, series: Series) -> Iterator[tuple[float, Reading | None, float]]:
+    """Of each unbroken run in one state: its first reading with the time of its last, and its going stale."""
+    times, stale_after = series["time"], stint.setup.rules_of(*sensor).stale_after
+    figures = np.where(series["status"] == FAULT, np.nan_to_num(series["value"]), 0)
+    differs = (series["status"][1:] != series["status"][:-1]) | (figures[1:] != figures[:-1])
+    silence = times[1:] > times[:-1] + stale_after
+    firsts, lasts = np.append(True, differs | silence), np.append(differs | silence, True)
+    for reading, heard_to in zip(readings_of(sensor, series[firsts]), times[lasts].tolist(), strict=True):
+        yield reading.time, reading, heard_to
+        yield heard_to + stale_after, None, heard_to

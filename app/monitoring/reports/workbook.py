@@ -1,0 +1,146 @@
+"""A report as a workbook. Each sheet prints on A4, with the report's title above and lines to sign below."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+from io import BytesIO
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from xlsxwriter import Workbook
+
+from app.monitoring.alerts.raising import SERVICE
+from app.monitoring.reports.schemas import AlertLine, FaceReport, FaceSection, MineReport, ReportHead, StepLine
+from app.rules.colours import COLOURS
+from app.sheets.writer import OPTIONS, fill_sheet
+from app.terms.messages import Language, say
+
+_A4 = 9
+_SIGNERS = ("duty", "engineer", "chief", "manager")
+_TIME, _NAME, _FIGURE, _PROSE = 19, 20, 9, 52
+"""Widths of columns."""
+_SPELLS = ("alarms", "cutoffs", "outages", "calibrations")
+Cells = list[Any]
+
+
+def write_report(report: FaceReport | MineReport, language: Language) -> bytes:
+    file = BytesIO()
+    with Workbook(file, OPTIONS) as book:
+        _Sheets(book, report, language).add_all()
+    return file.getvalue()
+
+
+class _Sheets:
+    def __init__(self, book: Any, report: FaceReport | MineReport, language: Language) -> None:
+        self._book, self._language = book, language
+        self._head: ReportHead = report
+        self._faces: Sequence[FaceSection] = report.faces if isinstance(report, MineReport) else [report]
+        self._title = (
+            self._say("daily.mine_title", name=report.mine_name)
+            if isinstance(report, MineReport)
+            else self._say("report.title", name=report.name)
+        )
+
+    def _say(self, key: str, /, **blanks: object) -> str:
+        return say(key, **blanks).to(self._language)
+
+    def _spoken(self, item: object, field: str) -> Any:
+        return getattr(item, f"{field}_zh" if self._language == "zh" else field)
+
+    def _time(self, stamp: float | None) -> datetime | None:
+        zone = ZoneInfo(self._head.zone)
+        return None if stamp is None else datetime.fromtimestamp(int(stamp), zone).replace(tzinfo=None)
+
+    def _columns(self, **widths: int) -> dict[str, int]:
+        return {self._say(f"daily_column.{name}"): width for name, width in widths.items()}
+
+    def add_all(self) -> None:
+        colours = {self._say(f"warning.{one}"): 15 for one in reversed(COLOURS)}
+        self._add("warnings", self._columns(highest=15) | colours, self._warnings)
+        point = self._columns(sensor=_NAME, factor=_NAME, unit=_FIGURE, max=_FIGURE, max_at=_TIME, min=_FIGURE)
+        spells = {name + part: 11 for name in _SPELLS for part in ("", "_length")}
+        self._add("points", point | self._columns(mean=_FIGURE, **spells), self._points)
+        alert = self._columns(alert=_FIGURE, highest=15, cause=_PROSE, began=_TIME, ended=_TIME, length=11)
+        self._add("alerts", alert | self._columns(state=16, remark=_NAME), self._alerts)
+        step = self._columns(alert=_FIGURE, time=_TIME, step=_NAME, caller=_NAME, action=_PROSE, note=_NAME)
+        self._add("handling", step, self._handling)
+        self._add("analysis", self._columns(sensor=_NAME, looked_for=26, found=90), self._analysis)
+        self._add("notes", self._columns(time=_TIME, remark=90), self._notes)
+
+    def _add(self, name: str, columns: dict[str, int], lines_of: Callable[[FaceSection], Iterator[Cells]]) -> None:
+        columns, book = self._columns(face=_NAME) | columns, self._book
+        above = [self._title, *self._remarks(), self._say(f"daily_part.{name}")]
+        body = [[face.name, *cells] for face in self._faces for cells in lines_of(face)]
+        signatures = "      ".join(f"{self._say(f'signature.{one}')} {'_' * 14}" for one in _SIGNERS)
+        rows = [*([one] for one in above), list(columns), *(body or [[self._say("daily.nothing")]]), [], [signatures]]
+        sheet = book.add_worksheet(self._say(f"daily_part.{name}"))
+        fill_sheet(book, sheet, rows, header=len(above))
+        wrapped, whole = book.add_format({"text_wrap": True}), book.add_format({"text_wrap": False})
+        for column, width in enumerate(columns.values()):
+            sheet.set_column(column, column, width, wrapped)
+        for row in range(1, len(above)):
+            sheet.set_row(row, None, whole)
+        sheet.set_row(0, 24, book.add_format({"bold": True, "font_size": 16}))
+        sheet.set_row(len(above), None, book.add_format({"bold": True, "text_wrap": True, "bottom": 1}))
+        sheet.set_row(len(rows) - 1, 36, whole)
+        sheet.set_paper(_A4)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        sheet.repeat_rows(len(above))
+        sheet.set_footer("&C&P / &N")
+
+    def _remarks(self) -> Iterator[str]:
+        head = self._head
+        yield self._say("report.about", date=head.day, zone=head.zone, time=self._time(head.made_at))
+        if head.seconds_to_come:
+            yield self._say("daily.unfinished")
+        if head.closed_without_action:
+            yield self._say("daily.without_action", alerts=", ".join(map(str, head.closed_without_action)))
+
+    def _warnings(self, face: FaceSection) -> Iterator[Cells]:
+        past = face.seconds | {"unassessed": face.seconds["unassessed"] - self._head.seconds_to_come}
+        yield [self._say(f"warning.{face.warning}"), *(timedelta(seconds=past[one]) for one in COLOURS[::-1])]
+
+    def _points(self, face: FaceSection) -> Iterator[Cells]:
+        for one in face.sensors:
+            name = one.sensor if one.point in (None, one.sensor) else f"{one.sensor} {one.point}"
+            over = f" · {self._say('factor_state.over_range')}" if one.over_range else ""
+            cells = [name, self._spoken(one, "title") + over, one.unit, one.max, self._time(one.max_at)]
+            cells += [one.min, None if one.mean is None else round(one.mean, 3)]
+            for spells in (getattr(one, kind) for kind in _SPELLS):
+                cells += [spells.count, timedelta(seconds=spells.seconds)]
+            yield cells
+
+    def _alerts(self, face: FaceSection) -> Iterator[Cells]:
+        for one in face.alerts:
+            what = [one.id, self._say(f"warning.{one.warning}"), self._spoken(one, "message")]
+            when = [self._time(one.began_at), self._time(one.ended_at), timedelta(seconds=one.seconds)]
+            yield [*what, *when, self._say(f"alert_state.{one.state}"), self._marks(one)]
+
+    def _marks(self, alert: AlertLine) -> str:
+        marks = (name for name in ("late", "closed_without_action") if getattr(alert, name))
+        return " · ".join(self._say(f"daily_mark.{name}") for name in marks)
+
+    def _handling(self, face: FaceSection) -> Iterator[Cells]:
+        """A row for each step, as all of an alert's could overfill a cell."""
+        for alert in face.alerts:
+            for step in alert.steps:
+                yield [alert.id, self._time(step.time), *self._taken(step), step.action, step.note]
+
+    def _taken(self, step: StepLine) -> Cells:
+        return [self._say(f"event.{step.event}"), None if step.caller == SERVICE else step.caller]
+
+    def _analysis(self, face: FaceSection) -> Iterator[Cells]:
+        for one in face.analysis.findings if face.analysis else ():
+            yield [one.sensor, self._say(f"sign_kind.{one.kind}"), self._spoken(one, "message")]
+
+    def _notes(self, face: FaceSection) -> Iterator[Cells]:
+        for late in face.late:
+            colours = {name: say(f"warning.{getattr(late, name)}") for name in ("warning", "shown")}
+            yield [self._time(late.since), self._say("daily.late", until=self._time(late.until), **colours)]
+        for change in face.changes:
+            yield [self._time(change.time), f"{self._say(f'change.{change.action}')} · {change.caller}"]
+        for one in face.surveyed:
+            value = self._spoken(one, "value")
+            value = self._say("common.yes" if value else "common.no") if isinstance(value, bool) else value
+            factors = f"{self._spoken(one, 'title')} {value} {one.unit or ''}".strip()
+            yield [None, self._say("daily.surveyed", factors=factors)]
