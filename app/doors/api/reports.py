@@ -35,11 +35,17 @@ async def get_face_report(
 ) -> Response:
     """A face's day in its readings' own time, whenever they arrived, by the settings then in force."""
     return await _answer(
-        runtime, lambda here: service.face_report(here.watch, caller.scope, id, day, here.zone), id, format, language
+        runtime,
+        lambda here: service.face_report(here.watch, caller.scope, id, day, here.zone),
+        id,
+        format,
+        language,
     )
 
 
-@router.get("/mines/{id}/report", response_model=MineReport, responses=_WORKBOOK | documented("mine_not_found"))
+@router.get(
+    "/mines/{id}/report", response_model=MineReport, responses=_WORKBOOK | documented("mine_not_found")
+)
 async def get_mine_report(
     runtime: Service,
     caller: Viewer,
@@ -50,7 +56,11 @@ async def get_mine_report(
 ) -> Response:
     """The daily monitoring report: each face and place of the mine, with its points and alerts."""
     return await _answer(
-        runtime, lambda here: service.mine_report(here.watch, caller.scope, id, day, here.zone), id, format, language
+        runtime,
+        lambda here: service.mine_report(here.watch, caller.scope, id, day, here.zone),
+        id,
+        format,
+        language,
     )
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from app.monitoring.alerts.outbox import ANNOUNCING
 from app.monitoring.alerts.raising import SERVICE
-from app.monitoring.alerts.steps import ANNOUNCING
 from app.monitoring.alerts.tables import alert_steps, alerts
 from app.monitoring.reports.joining import Course
 from app.monitoring.reports.replaying import Standing
@@ -28,6 +28,7 @@ _HAPPENED = sa.func.coalesce(alert_steps.c.happened_at, alert_steps.c.time)
 
 class StoredAlert(NamedTuple):
     row: Row
+    """With `began`, `ended`, and its `last_event` before the day."""
     steps: list[Row]
 
 
@@ -39,7 +40,12 @@ def load_alerts(connection: sa.Connection, face_id: str, since: float, until: fl
     )
     spans = (until > _BEGAN) & (_ENDED.is_(None) | (since < _ENDED) | (since <= _BEGAN))
     wanted = alerts.c.face == face_id, spans | handled.correlate(alerts)
-    query = sa.select(alerts, _BEGAN.label("began"), _ENDED.label("ended")).where(*wanted)
+    rose_or_ended = step.event.in_((*ANNOUNCING, "recorded", "cleared", "unwatched"))
+    before = sa.select(step.event).where(step.alert == alerts.c.id, rose_or_ended, since > _HAPPENED)
+    last_event = before.order_by(_HAPPENED.desc(), step.id.desc()).limit(1).scalar_subquery()
+    query = sa.select(
+        alerts, _BEGAN.label("began"), _ENDED.label("ended"), last_event.label("last_event")
+    ).where(*wanted)
     found = {one.id: StoredAlert(one, []) for one in connection.execute(query.order_by(_BEGAN, alerts.c.id))}
     if found:
         own = step.alert.in_(sa.select(alerts.c.id).where(*wanted))
@@ -59,7 +65,14 @@ def alert_lines(
     for alert, steps in stored:
         ended = inf if alert.ended is None else alert.ended
         stood = [one for one in by_cause[alert.cause] if one.since < ended and one.until > alert.began]
-        told = [one for one in steps if since <= one.happened < until and one.event in ANNOUNCING]
+        taken = [one for one in steps if since <= one.happened < until]
+        if alert.last_event in ("cleared", "unwatched") and not (stood or taken):
+            continue  # its cause was away all day, and came back later
+        told = [one for one in taken if one.event in ANNOUNCING]
+        first, last = (
+            min((one.since for one in stood), default=since),
+            max((one.until for one in stood), default=until),
+        )
         # A step quotes the worst of a whole backlog, so it speaks only where the day's own records cannot.
         reasons = [one.reason for one in stood] or [r for one in told or steps[:1] for r in one.reasons]
         worst = max(reasons or alert.reasons, key=_gravity)
@@ -74,8 +87,8 @@ def alert_lines(
             message=worst["message"],
             message_zh=worst["message_zh"],
             worst_value=worst["value"],
-            began_at=alert.began,
-            ended_at=alert.ended,
+            began_at=max(first, alert.began) if first > since else alert.began,
+            ended_at=min(last, ended) if last < until else alert.ended,
             seconds=spells_of((max(one.since, alert.began), min(one.until, ended)) for one in stood).seconds,
             late=max(delays, default=0) > LATE_SECONDS,
             closed_without_action=_is_closed_without_action(alert, steps),

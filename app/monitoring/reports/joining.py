@@ -59,7 +59,9 @@ def _pieces(
         yield (since, until), hearing, assessments[earlier - 1] if earlier else None
 
 
-def _join(course: Course, stint: Stint, spell: Spell, hearing: Hearing, stored: Mapping[str, Any] | None) -> None:
+def _join(
+    course: Course, stint: Stint, spell: Spell, hearing: Hearing, stored: Mapping[str, Any] | None
+) -> None:
     # A listed sensor with no reading may have been pruned, or have moved. Only the assessment knows.
     unheard = stint.listed - hearing.live - hearing.down
     suffice = stint.told_by_readings and bool(hearing.live) and not unheard
@@ -67,7 +69,8 @@ def _join(course: Course, stint: Stint, spell: Spell, hearing: Hearing, stored: 
     kept = [
         one
         for one in (stored["reasons"] if stored else ())
-        if not _is_replayed(one, stint, hearing, suffice) and (in_force or one["code"] not in get_args(Advice))
+        if not _is_replayed(one, stint, hearing, suffice)
+        and (in_force or one["code"] not in get_args(Advice))
     ]
     gaps = [one for one in hearing.gaps if one["code"] in _DEAD_SENSOR + (_UNVOUCHED if suffice else ())]
     course.others += (Standing(*spell, one) for one in (*gaps, *kept))

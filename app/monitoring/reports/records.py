@@ -36,7 +36,9 @@ def load_readings(
         if not _starts_afresh(setup, sensor, within(series, -inf, since)):
             recent = unsealed().get(sensor, EMPTY)
             series = merged([lead_up(connection, face_key, setup, sensor, since, recent), series])
-        if len(series) and (sensor in known or series["time"][-1] + setup.rules_of(*sensor).stale_after > since):
+        if len(series) and (
+            sensor in known or series["time"][-1] + setup.rules_of(*sensor).stale_after > since
+        ):
             found[sensor] = series
     return found
 
@@ -51,7 +53,9 @@ def _starts_afresh(setup: FaceSetup, sensor: SensorId, before: Series) -> bool:
 def readings_in(stint: Stint, readings: Readings) -> Readings:
     """Up to its end, and since the face last let go of each sensor."""
     found = {
-        sensor: within(series, nextafter(_forgotten_at(stint.changes, sensor[1]), inf), nextafter(stint.until, 0))
+        sensor: within(
+            series, nextafter(_forgotten_at(stint.changes, sensor[1]), inf), nextafter(stint.until, 0)
+        )
         for sensor, series in readings.items()
         if sensor[0] in stint.setup.features
     }

@@ -59,7 +59,9 @@ def exceedances(stint: Stint, readings: Readings) -> Iterator[Standing]:
 def _recent(stint: Stint, sensor: SensorId, series: Series) -> Series:
     """What a sensor has held for over a day is the stored assessments' to tell: it may be an import's end."""
     before = within(series, -inf, stint.since)
-    silent = len(before) and before["time"][-1] + stint.setup.rules_of(*sensor).stale_after < stint.since - DAY
+    silent = (
+        len(before) and before["time"][-1] + stint.setup.rules_of(*sensor).stale_after < stint.since - DAY
+    )
     return series[len(before) :] if silent else series
 
 
@@ -78,7 +80,9 @@ def _is_calm(stint: Stint, group: Readings) -> bool:
         if not np.isin(series["status"], (OK, FAULT)).all():
             return False
         if len(values := series["value"][series["status"] == OK]):
-            extremes += [Reading(stint.since, *sensor, float(one), "ok") for one in (values.min(), values.max())]
+            extremes += [
+                Reading(stint.since, *sensor, float(one), "ok") for one in (values.min(), values.max())
+            ]
     return next(replay({}, stint.setup, extremes, inf), None) is None
 
 
@@ -113,7 +117,10 @@ def hearings(stint: Stint, readings: Readings) -> Iterator[tuple[float, Hearing]
                 sensors[reading.factor][reading.sensor]["heard"] = heard_to
         words = dict(each_sensor(sensors))
         down = frozenset(sensor for sensor, word in words.items() if is_down(setup, sensor, word, at))
-        state = len(words), frozenset((one, words[one]["status"], words[one].get("off_scale")) for one in down)
+        state = (
+            len(words),
+            frozenset((one, words[one]["status"], words[one].get("off_scale")) for one in down),
+        )
         if state not in judged:
             found = assess(Evidence(sensors, {}), setup, current(sensors, setup, at), {}, at).reasons
             gaps = tuple(one for one in found if one["warning"] == "unassessed")

@@ -56,8 +56,8 @@ class AlertLine(BaseModel):
     message: str = Field(description="Of its worst moment on this day.")
     message_zh: str
     worst_value: float | None = Field(description="On this day.")
-    began_at: Stamp
-    ended_at: Stamp | None
+    began_at: Stamp = Field(description="When it first stood on this day; if at midnight, the alert's start.")
+    ended_at: Stamp | None = Field(description="Likewise. null while it stands.")
     seconds: int = Field(description="How long its cause stood on this day.")
     late: bool = Field(description="It was learnt more than a minute after it happened.")
     closed_without_action: bool = Field(description="It was orange or red, and no action was ever recorded.")

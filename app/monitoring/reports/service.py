@@ -1,4 +1,4 @@
-"""The daily reports of a face and of a mine. They take seconds for a mine, so call them in a child process."""
+"""The daily reports of a face and of a mine. One may take seconds, so make it in a child process."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -57,8 +57,8 @@ def _asked(day: date | None, zone: ZoneInfo) -> _Asked:
 
 def face_report(watch: Watch, scope: Scope, face_id: str, day: date | None, zone: ZoneInfo) -> FaceReport:
     """Without a day, of today so far."""
-    asked = _asked(day, zone)
     watch.catch_up(scope, face_id)
+    asked = _asked(day, zone)
     with watch.database.read() as connection:
         face = find(connection, scope, face_id)
         mine = mines.find(connection, scope, face.mine)
@@ -68,11 +68,11 @@ def face_report(watch: Watch, scope: Scope, face_id: str, day: date | None, zone
 
 def mine_report(watch: Watch, scope: Scope, mine_id: str, day: date | None, zone: ZoneInfo) -> MineReport:
     """One face's readings are in memory at a time."""
-    asked = _asked(day, zone)
     with watch.database.read() as connection:
         mine = mines.find(connection, scope, mine_id)
         own = connection.execute(sa.select(*faces.c["key", "id"]).where(faces.c.mine == mine_id)).all()
     watch.catch_up(Scope(mine_id))
+    asked = _asked(day, zone)
     made = (_section(watch, mine_id, key, face_id, asked) for key, face_id in own)
     sections = [one for one, watched in made if watched or one.sensors or one.alerts]
     sections.sort(key=lambda one: (one.kind == "place", one.name, one.face))
@@ -105,7 +105,7 @@ def _section(watch: Watch, mine: str, key: int, face_id: str, asked: _Asked) -> 
         present = {one for one in present_sensors(connection, key) if one[1] != DERIVED}
         readings = records.load_readings(connection, key, day, present | day[0].listed)
         assessments = records.load_assessments(connection, key, since, until)
-        alerts = load_alerts(connection, face_id, since, asked.until)
+        alerts = load_alerts(connection, face_id, since, until)
     course = course_of(day, readings, assessments)
     timeline, last = Timeline(course, since, until), day[-1]
     seconds = timeline.seconds()
@@ -122,7 +122,7 @@ def _section(watch: Watch, mine: str, key: int, face_id: str, asked: _Asked) -> 
         sensors=list(sensor_lines(day, readings, course, present)),
         surveyed=list(_surveyed(last)) if last.watched else [],
         changes=[ChangeLine(**one._asdict()) for one in changes if since <= one.time < until],
-        alerts=list(alert_lines(alerts, course, since, asked.until)),
+        alerts=list(alert_lines(alerts, course, since, until)),
         analysis=analysis if analysis.findings else None,
     )
     return section, any(one.watched for one in day)
@@ -131,7 +131,10 @@ def _section(watch: Watch, mine: str, key: int, face_id: str, asked: _Asked) -> 
 def _surveyed(stint: Stint) -> Iterator[SurveyedFactor]:
     for name, value in stint.setup.surveyed.items():
         if feature := stint.setup.features.get(name):
-            (title, title_zh), word = feature.titles, feature.choice_zh(value) if isinstance(value, str) else value
+            (title, title_zh), word = (
+                feature.titles,
+                feature.choice_zh(value) if isinstance(value, str) else value,
+            )
             yield SurveyedFactor(
                 factor=name, title=title, title_zh=title_zh, unit=feature.unit, value=value, value_zh=word
             )

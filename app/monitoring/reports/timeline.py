@@ -31,7 +31,9 @@ class Timeline:
 
         def highest(*codes: str, only: Colour | None = None) -> NDArray[np.int64]:
             own = (one for one in standing if one.reason["code"] in codes or not codes)
-            return self._painted((*one[:2], one.reason["warning"]) for one in own if only in (None, one.reason["warning"]))
+            return self._painted(
+                (*one[:2], one.reason["warning"]) for one in own if only in (None, one.reason["warning"])
+            )
 
         self._ranks = np.maximum(highest(), self._painted((*one, "unassessed") for one in course.unjudged))
         # As on the face, a model's hazard beside an orange check is red.

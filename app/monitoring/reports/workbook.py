@@ -9,7 +9,14 @@ from zoneinfo import ZoneInfo
 from xlsxwriter import Workbook
 
 from app.monitoring.alerts.raising import SERVICE
-from app.monitoring.reports.schemas import AlertLine, FaceReport, FaceSection, MineReport, ReportHead, StepLine
+from app.monitoring.reports.schemas import (
+    AlertLine,
+    FaceReport,
+    FaceSection,
+    MineReport,
+    ReportHead,
+    StepLine,
+)
 from app.rules.colours import COLOURS
 from app.sheets.writer import OPTIONS, fill_sheet
 from app.terms.messages import Language, say
@@ -56,7 +63,9 @@ class _Sheets:
     def add_all(self) -> None:
         colours = {self._say(f"warning.{one}"): 15 for one in reversed(COLOURS)}
         self._add("warnings", self._columns(highest=15) | colours, self._warnings)
-        point = self._columns(sensor=_NAME, factor=_NAME, unit=_FIGURE, max=_FIGURE, max_at=_TIME, min=_FIGURE)
+        point = self._columns(
+            sensor=_NAME, factor=_NAME, unit=_FIGURE, max=_FIGURE, max_at=_TIME, min=_FIGURE
+        )
         spells = {name + part: 11 for name in _SPELLS for part in ("", "_length")}
         self._add("points", point | self._columns(mean=_FIGURE, **spells), self._points)
         alert = self._columns(alert=_FIGURE, highest=15, cause=_PROSE, began=_TIME, ended=_TIME, length=11)
@@ -66,12 +75,20 @@ class _Sheets:
         self._add("analysis", self._columns(sensor=_NAME, looked_for=26, found=90), self._analysis)
         self._add("notes", self._columns(time=_TIME, remark=90), self._notes)
 
-    def _add(self, name: str, columns: dict[str, int], lines_of: Callable[[FaceSection], Iterator[Cells]]) -> None:
+    def _add(
+        self, name: str, columns: dict[str, int], lines_of: Callable[[FaceSection], Iterator[Cells]]
+    ) -> None:
         columns, book = self._columns(face=_NAME) | columns, self._book
         above = [self._title, *self._remarks(), self._say(f"daily_part.{name}")]
         body = [[face.name, *cells] for face in self._faces for cells in lines_of(face)]
         signatures = "      ".join(f"{self._say(f'signature.{one}')} {'_' * 14}" for one in _SIGNERS)
-        rows = [*([one] for one in above), list(columns), *(body or [[self._say("daily.nothing")]]), [], [signatures]]
+        rows = [
+            *([one] for one in above),
+            list(columns),
+            *(body or [[self._say("daily.nothing")]]),
+            [],
+            [signatures],
+        ]
         sheet = book.add_worksheet(self._say(f"daily_part.{name}"))
         fill_sheet(book, sheet, rows, header=len(above))
         wrapped, whole = book.add_format({"text_wrap": True}), book.add_format({"text_wrap": False})

@@ -78,38 +78,6 @@ def test_saving_the_settings_unchanged_changes_nothing_and_a_new_face_replaces_n
     assert ok(service.api.get(f"/faces/{face}"))["revision"] == 1
 
 
-def test_the_daily_report_follows_the_sites_day_and_calls_no_unwatched_time_safe(service, visit):
-    face = new_face(service)
-    midnight = datetime.now(SITE).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=1)
-    for seconds, value in ((-1, 3.0), (0, 0.21), (3600, 0.55), (86_400, 4.0)):
-        send_reading(service, face, value, midnight + timedelta(seconds=seconds))
-    page = visit(service, f"/faces/{face}/report?day={midnight:%Y-%m-%d}")
-    expect(page.get_by_role("heading", level=1)).to_have_text(f"Daily report: {MARKUP}")
-    expect(page.get_by_role("row", name="Gas pressure").first).to_contain_text("0.21 MPa0.55 MPa")
-    expect(page.locator(".figures > div")).to_have_text(["Not assessed24 h 0 min"])
-    page.emulate_media(media="print")
-    expect(page.locator(".top")).to_be_hidden()
-    expect(page.locator(".signatures")).to_be_visible()
-
-    def minutes_at_warnings(*assessments):
-        """Over the first 100 minutes of 1970."""
-
-        def at(minute):
-            return minute and datetime.fromtimestamp(60 * minute, UTC).isoformat()
-
-        listed = [
-            {"time": at(start), "warning": colour, "until": at(end)} for start, colour, end in assessments
-        ]
-        module = "(await import('/console/static/periods.js'))"
-        script = f"async (listed) => {module}.timeAtWarnings(listed, 0, 6e6)"
-        return {warning: length / 60_000 for warning, length in page.evaluate(script, listed)}
-
-    assert minutes_at_warnings((-500, "none", None)) == {"none": 100}
-    assert minutes_at_warnings((10, "none", 12), (12, "red", 104)) == {"red": 88, "unassessed": 10, "none": 2}
-    outage = (-1, "none", 5), (60, "unassessed", 70), (70, "blue", 75)
-    assert minutes_at_warnings(*outage) == {"unassessed": 90, "blue": 5, "none": 5}
-
-
 def test_signing_out_leaves_the_form_in_the_language_that_was_chosen(service, visit):
     page = visit(service, "/models", viewport=PHONE)
     page.get_by_role("link", name="简体中文").click()

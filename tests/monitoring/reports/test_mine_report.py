@@ -1,0 +1,105 @@
+import csv
+import secrets
+from datetime import datetime, timedelta
+from io import BytesIO
+from zipfile import ZipFile
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from app.access import mines
+from app.access.callers import DEMO_CALLER
+from app.access.schemas import MineChanges
+from app.access.scope import WHOLE_GROUP
+from app.monitoring.reports.service import mine_report
+from app.monitoring.reports.workbook import write_report
+from tests.monitoring.faces.mine import Face
+from tests.monitoring.reports.days import DAY, FIRST, HOUR, P1, T1, Lived, spells, spent
+from tests.service import ok
+from tests.sheets.office import as_shown, resaved
+
+SLOW = {"stale_after_s": 3900}
+
+
+def report_of(bench, mine="default"):
+    return mine_report(bench.runtime.watch, WHOLE_GROUP, mine, FIRST, bench.runtime.zone)
+
+
+def closed(bench, name, **remark):
+    face = Lived(bench, name=name, **SLOW)
+    face.live(*face.readings(P1, 0.9, 8, 9, HOUR), *face.readings(P1, 0.3, 9, 10, HOUR))
+    face.handle(alert := face.alerts()[0], "closed", **remark)
+    return alert["id"]
+
+
+def test_it_points_out_orange_alerts_that_were_closed_with_no_action(bench):
+    unhandled = [closed(bench, "a"), closed(bench, "b", action=" ", note="seen")]
+    closed(bench, "c", action="Drained.")
+    Lived(bench, created=30, name="set up the next day")
+    report = report_of(bench)
+    assert report.closed_without_action == unhandled
+    assert [one.name for one in report.faces] == ["a", "b", "c"]
+
+
+def test_a_moved_point_is_counted_once_and_a_moved_face_takes_its_days_along(bench):
+    point = {"factor": "methane", "point": "p1", "position": "intake"}
+    place = Lived(bench, kind="place", name="place", sensors={"p1": point}, **SLOW)
+    face = Lived(bench, name="face", factors={"gas_content": 3}, **SLOW)
+    values = {hour: 0.6 if hour == 5 else 0.1 for hour in range(-1, 25)}
+    place.live(*((place.at(hour), "methane", "p1", value, "ok") for hour, value in values.items()))
+    face.edit(name="face", factors={"gas_content": 3}, sensors={"T1": point}, **SLOW)
+    taker, giver = report_of(bench).faces
+    assert spent(taker) == spent(giver) == {"none": DAY - HOUR, "red": HOUR}
+    assert [((one.factor, one.sensor), spells(one.cutoffs)) for one in taker.sensors] == [(T1, (1, HOUR))]
+    assert giver.sensors == [] and "red" in [one.warning for one in giver.alerts]
+
+    mines.put(bench.runtime.database, DEMO_CALLER, "east", MineChanges())
+    face.edit(mine="east", name="face", factors={"gas_content": 3}, sensors={"T1": point}, **SLOW)
+    assert [[one.name for one in report_of(bench, mine).faces] for mine in ("default", "east")] == [
+        ["place"],
+        ["face"],
+    ]
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
+def test_libreoffice_shows_users_text_as_text_and_the_lines_to_sign(bench, tmp_path):
+    closed(bench, "=1+1", action='=HYPERLINK("http://example.invalid","撤人")', note="<r>@x")
+    bench.now += DAY
+    workbook = write_report(report_of(bench), "zh")
+    lines = list(csv.reader(resaved(workbook, "xlsx", as_shown(4), tmp_path).decode().splitlines()))
+    assert (lines[0][0], lines[3][:3]) == ("default 安全监控日报表", ["工作面或地点", "预警编号", "时间"])
+    assert [
+        "=1+1",
+        "2027-03-01 09:00:00",
+        "已关闭",
+        '=HYPERLINK("http://example.invalid","撤人")',
+        "<r>@x",
+    ] in [[line[0], *line[2:4], *line[5:]] for line in lines]
+    assert "总工程师" in lines[-1][0] and "矿长" in lines[-1][0]
+    with ZipFile(BytesIO(workbook)) as parts:
+        sheets = [parts.read(name) for name in parts.namelist() if name.startswith("xl/worksheets/sheet")]
+    assert {(b'paperSize="9"' in one, b"<f>" in one) for one in sheets} == {(True, False)}
+
+
+def test_the_routes_give_json_and_workbooks_and_refuse_other_days(service):
+    ok(service.api.put(f"/mines/{(mine := secrets.token_hex(4))}", json={"name": "东矿"}))
+    face = Face(service, mine=mine, sensors={"T1": {"factor": "methane", "position": "face"}})
+    noon = datetime.now(ZoneInfo("Asia/Shanghai")).replace(hour=12, minute=0, second=0, microsecond=0)
+    noon, day = noon - timedelta(1), str((noon - timedelta(1)).date())
+    sent = ((noon + timedelta(minutes=minute), 1.2 if minute < 60 else 0.2) for minute in range(61))
+    face.post(*({"sensor": "T1", "factor": "methane", "value": v, "time": t.isoformat()} for t, v in sent))
+
+    report = face.get("/report", day=day)
+    assert (report["seconds"]["orange"], sum(report["seconds"].values())) == (HOUR, DAY)
+    assert datetime.fromisoformat(report["sensors"][0]["max_at"]) == noon
+    assert report["analysis"]["status"] == "not_judged"
+    whole = ok(service.api.get(f"/mines/{mine}/report", params={"day": day}))
+    assert whole["mine_name"] == "东矿" and whole["faces"][0].items() <= report.items()
+    for path, name in ((face.path, face.id), (f"/mines/{mine}", mine)):
+        answer = service.api.get(f"{path}/report", params={"day": day, "format": "xlsx"})
+        assert f"{name}-report-{day}.xlsx" in answer.headers["content-disposition"]
+        assert b"Methane at T1" in ZipFile(BytesIO(answer.content)).read("xl/sharedStrings.xml")
+        for wrong in ("2199-01-01", "2027-02-30", "0", "yesterday"):
+            (error,) = ok(service.api.get(f"{path}/report", params={"day": wrong}), 422)["errors"]
+            assert error["field"] == "day" and error["message_zh"]
+    assert ok(service.api.get("/mines/no-such/report"), 404)["code"] == "mine_not_found"
