@@ -42,7 +42,7 @@ def load_alerts(connection: sa.Connection, face_id: str, since: float, until: fl
     wanted = alerts.c.face == face_id, spans | handled.correlate(alerts)
     rose_or_ended = step.event.in_((*ANNOUNCING, "recorded", "cleared", "unwatched"))
     before = sa.select(step.event).where(step.alert == alerts.c.id, rose_or_ended, since > _HAPPENED)
-    last_event = before.order_by(_HAPPENED.desc(), step.id.desc()).limit(1).scalar_subquery()
+    last_event = before.order_by(step.id.desc()).limit(1).scalar_subquery()
     query = sa.select(
         alerts, _BEGAN.label("began"), _ENDED.label("ended"), last_event.label("last_event")
     ).where(*wanted)

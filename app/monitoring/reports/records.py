@@ -36,9 +36,7 @@ def load_readings(
         if not _starts_afresh(setup, sensor, within(series, -inf, since)):
             recent = unsealed().get(sensor, EMPTY)
             series = merged([lead_up(connection, face_key, setup, sensor, since, recent), series])
-        if len(series) and (
-            sensor in known or series["time"][-1] + setup.rules_of(*sensor).stale_after > since
-        ):
+        if len(series) and (sensor in known or series["time"][-1] >= since):
             found[sensor] = series
     return found
 

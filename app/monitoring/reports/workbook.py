@@ -1,9 +1,11 @@
 """A report as a workbook. Each sheet prints on A4, with the report's title above and lines to sign below."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from io import BytesIO
+from math import ceil
 from typing import Any
+from unicodedata import east_asian_width
 from zoneinfo import ZoneInfo
 
 from xlsxwriter import Workbook
@@ -23,8 +25,9 @@ from app.terms.messages import Language, say
 
 _A4 = 9
 _SIGNERS = ("duty", "engineer", "chief", "manager")
-_TIME, _NAME, _FIGURE, _PROSE = 19, 20, 9, 52
+_TIME, _NAME, _FIGURE, _PROSE = 20, 26, 10, 52
 """Widths of columns."""
+_LINE_POINTS, _HIGHEST_ROW = 15, 409
 _SPELLS = ("alarms", "cutoffs", "outages", "calibrations")
 Cells = list[Any]
 
@@ -34,6 +37,17 @@ def write_report(report: FaceReport | MineReport, language: Language) -> bytes:
     with Workbook(file, OPTIONS) as book:
         _Sheets(book, report, language).add_all()
     return file.getvalue()
+
+
+def _height(cells: Cells, widths: Iterable[int]) -> int:
+    """Of a row of wrapped text. LibreOffice would not work it out, and would print only the last line."""
+
+    def lines(text: str, width: int) -> int:
+        lengths = (sum(1 + (east_asian_width(one) in "WF") for one in line) for line in text.split("\n"))
+        return sum(max(ceil(1.15 * length / width), 1) for length in lengths)
+
+    needed = (lines(cell, width) for cell, width in zip(cells, widths, strict=False) if isinstance(cell, str))
+    return min(_LINE_POINTS * max(needed, default=1), _HIGHEST_ROW)
 
 
 class _Sheets:
@@ -63,10 +77,8 @@ class _Sheets:
     def add_all(self) -> None:
         colours = {self._say(f"warning.{one}"): 15 for one in reversed(COLOURS)}
         self._add("warnings", self._columns(highest=15) | colours, self._warnings)
-        point = self._columns(
-            sensor=_NAME, factor=_NAME, unit=_FIGURE, max=_FIGURE, max_at=_TIME, min=_FIGURE
-        )
-        spells = {name + part: 11 for name in _SPELLS for part in ("", "_length")}
+        point = self._columns(sensor=32, factor=14, unit=6, max=_FIGURE, max_at=10, min=_FIGURE)
+        spells = {name + part: 10 for name in _SPELLS for part in ("", "_length")}
         self._add("points", point | self._columns(mean=_FIGURE, **spells), self._points)
         alert = self._columns(alert=_FIGURE, highest=15, cause=_PROSE, began=_TIME, ended=_TIME, length=11)
         self._add("alerts", alert | self._columns(state=16, remark=_NAME), self._alerts)
@@ -90,17 +102,24 @@ class _Sheets:
             [signatures],
         ]
         sheet = book.add_worksheet(self._say(f"daily_part.{name}"))
+        for row in (*range(len(above)), len(rows) - 1):
+            sheet.merge_range(row, 0, row, len(columns) - 1, "")
         fill_sheet(book, sheet, rows, header=len(above))
-        wrapped, whole = book.add_format({"text_wrap": True}), book.add_format({"text_wrap": False})
+        wrapped = book.add_format({"text_wrap": True})
         for column, width in enumerate(columns.values()):
             sheet.set_column(column, column, width, wrapped)
-        for row in range(1, len(above)):
-            sheet.set_row(row, None, whole)
+        for row, cells in enumerate(body, len(above) + 1):
+            sheet.set_row(row, _height(cells, columns.values()))
+        for row, text in enumerate(above):
+            sheet.set_row(row, _height([text], [sum(columns.values())]))
         sheet.set_row(0, 24, book.add_format({"bold": True, "font_size": 16}))
-        sheet.set_row(len(above), None, book.add_format({"bold": True, "text_wrap": True, "bottom": 1}))
-        sheet.set_row(len(rows) - 1, 36, whole)
+        heading = book.add_format({"bold": True, "text_wrap": True, "bottom": 1, "align": "center"})
+        sheet.set_row(len(above), _height(list(columns), columns.values()), heading)
+        sheet.set_row(len(rows) - 1, 36)
         sheet.set_paper(_A4)
         sheet.set_landscape()
+        sheet.set_margins(left=0.4, right=0.4)
+        sheet.hide_gridlines(0)
         sheet.fit_to_pages(1, 0)
         sheet.repeat_rows(len(above))
         sheet.set_footer("&C&P / &N")
@@ -120,8 +139,9 @@ class _Sheets:
     def _points(self, face: FaceSection) -> Iterator[Cells]:
         for one in face.sensors:
             name = one.sensor if one.point in (None, one.sensor) else f"{one.sensor} {one.point}"
+            peaked = self._time(one.max_at)
             over = f" · {self._say('factor_state.over_range')}" if one.over_range else ""
-            cells = [name, self._spoken(one, "title") + over, one.unit, one.max, self._time(one.max_at)]
+            cells = [name, self._spoken(one, "title") + over, one.unit, one.max, peaked and peaked.time()]
             cells += [one.min, None if one.mean is None else round(one.mean, 3)]
             for spells in (getattr(one, kind) for kind in _SPELLS):
                 cells += [spells.count, timedelta(seconds=spells.seconds)]

@@ -34,7 +34,7 @@ def hourly(face, sensor, value, since, until):
 
 
 def unchanging(report):
-    return report.model_dump(exclude={"made_at", "analysis"})
+    return report.model_dump(exclude={"made_at"})
 
 
 @pytest.mark.parametrize("late", [False, True])
@@ -182,6 +182,7 @@ def test_imported_history_counts_on_its_days_and_its_sensor_is_not_awaited_after
         2 * HOUR,
         [],
     )
+    assert spent(face.report(SECOND)) == {"unassessed": DAY}
     assert spent(face.report(date(2027, 3, 5))) == {"none": DAY}
 
 

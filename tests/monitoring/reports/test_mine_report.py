@@ -1,19 +1,26 @@
 import csv
 import secrets
+from contextlib import closing
 from datetime import datetime, timedelta
 from io import BytesIO
 from zipfile import ZipFile
 from zoneinfo import ZoneInfo
 
 import pytest
+import sqlalchemy as sa
 
 from app.access import mines
 from app.access.callers import DEMO_CALLER
 from app.access.schemas import MineChanges
 from app.access.scope import WHOLE_GROUP
+from app.doors.runtime import Runtime
 from app.monitoring.reports.service import mine_report
 from app.monitoring.reports.workbook import write_report
-from tests.monitoring.faces.mine import Face
+from app.monitoring.tables import faces
+from app.platform.settings import Settings
+from app.terms.days import day_at
+from tests.doors.backup.formats.databases import FORMATS, put
+from tests.monitoring.faces.mine import Face, reading
 from tests.monitoring.reports.days import DAY, FIRST, HOUR, P1, T1, Lived, spells, spent
 from tests.service import ok
 from tests.sheets.office import as_shown, resaved
@@ -87,7 +94,7 @@ def test_the_routes_give_json_and_workbooks_and_refuse_other_days(service):
     noon = datetime.now(ZoneInfo("Asia/Shanghai")).replace(hour=12, minute=0, second=0, microsecond=0)
     noon, day = noon - timedelta(1), str((noon - timedelta(1)).date())
     sent = ((noon + timedelta(minutes=minute), 1.2 if minute < 60 else 0.2) for minute in range(61))
-    face.post(*({"sensor": "T1", "factor": "methane", "value": v, "time": t.isoformat()} for t, v in sent))
+    face.post(*(reading(value, *T1) | {"time": time.isoformat()} for time, value in sent))
 
     report = face.get("/report", day=day)
     assert (report["seconds"]["orange"], sum(report["seconds"].values())) == (HOUR, DAY)
@@ -103,3 +110,13 @@ def test_the_routes_give_json_and_workbooks_and_refuse_other_days(service):
             (error,) = ok(service.api.get(f"{path}/report", params={"day": wrong}), 422)["errors"]
             assert error["field"] == "day" and error["message_zh"]
     assert ok(service.api.get("/mines/no-such/report"), 404)["code"] == "mine_not_found"
+
+
+def test_a_day_that_the_released_format_stored_has_its_report(tmp_path):
+    put(settings := Settings(data_dir=tmp_path, database_url=None), FORMATS[0] / "backup.gz")
+    with closing(Runtime(settings)) as runtime:
+        with runtime.database.read() as connection:
+            day = day_at(connection.scalar(sa.select(sa.func.max(faces.c.last_reading_at))), runtime.zone)
+        report = mine_report(runtime.watch, WHOLE_GROUP, "default", day, runtime.zone)
+    assert {sum(one.seconds.values()) for one in report.faces} == {DAY}
+    assert any(one.sensors and one.alerts for one in report.faces)

@@ -31,10 +31,9 @@ export const heading = (report, title, ...more) => [
 export function pointsPart(report, faces) {
   const spells = (name) => [t(`daily_spells.${name}`), ({ [name]: own }) =>
     (own.count ? [h("b", t("daily.spells", own)), h("small", duration(own.seconds))] : "0"), "number"];
-  const about = (line) => [label(line), line.point !== line.sensor && line.point].filter(Boolean).join(" · ");
   return [h("h2", t("daily_part.points")), table([
     placeColumn(report),
-    [t("daily_column.sensor"), (line) => [line.sensor, line.over_range && h("b", " · ", t("factor_state.over_range")), h("small", about(line))], "wraps"],
+    [t("daily_column.sensor"), (line) => [line.sensor, line.over_range && h("b", " · ", t("factor_state.over_range")), h("small", label(line))], "wraps"],
     [t("daily_column.max"), (line) => [number(line.max, 6), line.max_at && h("small", clock(report, line.max_at))], "number"],
     [t("daily_column.min"), (line) => number(line.min, 6), "number"],
     [t("daily_column.mean"), (line) => number(line.mean), "number"],
@@ -75,7 +74,15 @@ export function notesPart(report, faces) {
     until: clock(report, spell.until).textContent, warning: t(`warning.${spell.warning}`), shown: t(`warning.${spell.shown}`),
   }) });
   const changed = (change) => ({ time: change.time, remark: `${term("change", change.action)} · ${change.caller}` });
-  const notes = linesOf(faces, (face) => [...face.late.map(late), ...face.changes.map(changed)]);
+  const lines = linesOf(faces, (face) => [...face.late.map(late), ...face.changes.map(changed)]);
+  // One backlog is late at every place of the mine.
+  const alike = new Map();
+  for (const line of lines) {
+    const key = siteTime(line.time) + line.remark;
+    alike.set(key, [...(alike.get(key) ?? []), line]);
+  }
+  const notes = [...alike.values()].map(([first, ...others]) =>
+    (others.length ? { ...first, place: t("daily.and_others", { name: first.place, count: others.length }) } : first));
   return notes.length > 0 && [h("h2", t("daily_part.notes")), table([
     placeColumn(report),
     [t("daily_column.time"), (note) => clock(report, note.time)],
