@@ -1,4 +1,4 @@
-"""What a mine's daily report costs, on generated readings: `python -m benchmarks.reports`."""
+"""The CPU time of a mine's daily report, on generated readings: `python -m benchmarks.reports`."""
 
 import time
 from datetime import timedelta
@@ -56,9 +56,7 @@ def measure(places: int) -> None:
         made = time.process_time()
         write_report(report, "zh")
         written, grown = time.process_time(), (psutil.Process().memory_info().rss - memory) / 1e6
-        print(
-            f"{places} places: {made - started:.1f} s of CPU, workbook {written - made:.1f} s, +{grown:.0f} MB"
-        )
+        print(f"{places} places: {made - started:.1f} s, workbook {written - made:.1f} s, +{grown:.0f} MB")
         runtime.close()
 
 

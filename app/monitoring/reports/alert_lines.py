@@ -64,40 +64,48 @@ def alert_lines(
         by_cause[cause_of(one.reason)].append(one)
     for alert, steps in stored:
         ended = inf if alert.ended is None else alert.ended
-        stood = [one for one in by_cause[alert.cause] if one.since < ended and one.until > alert.began]
-        taken = [one for one in steps if since <= one.happened < until]
-        if alert.last_event in ("cleared", "unwatched") and not (stood or taken):
-            continue  # its cause was away all day, and came back later
-        told = [one for one in taken if one.event in ANNOUNCING]
-        first, last = (
-            min((one.since for one in stood), default=since),
-            max((one.until for one in stood), default=until),
-        )
-        # A step quotes the worst of a whole backlog, so it speaks only where the day's own records cannot.
-        reasons = [one.reason for one in stood] or [r for one in told or steps[:1] for r in one.reasons]
-        worst = max(reasons or alert.reasons, key=_gravity)
-        delays = [one.time - one.happened for one in told]
-        if alert.raised_at > since:
-            delays.append(alert.raised_at - alert.began)
-        yield AlertLine(
-            id=alert.id,
-            cause=alert.cause,
-            state=alert.state,
-            warning=worst["warning"],
-            message=worst["message"],
-            message_zh=worst["message_zh"],
-            worst_value=worst["value"],
-            began_at=max(first, alert.began) if first > since else alert.began,
-            ended_at=min(last, ended) if last < until else alert.ended,
-            seconds=spells_of((max(one.since, alert.began), min(one.until, ended)) for one in stood).seconds,
-            late=max(delays, default=0) > LATE_SECONDS,
-            closed_without_action=_is_closed_without_action(alert, steps),
-            steps=[
-                StepLine.model_validate(one, from_attributes=True)
-                for one in steps
-                if one is steps[0] or one.caller != SERVICE or one.event in (*_HANDLING, *_PRINTED)
-            ],
-        )
+        stood = [
+            Standing(max(one.since, alert.began), min(one.until, ended), one.reason)
+            for one in by_cause[alert.cause]
+            if one.since < ended and one.until > alert.began
+        ]
+        # Its cause may have been away all day, and come back later.
+        away = alert.last_event in ("cleared", "unwatched") and not stood
+        if not away or any(since <= one.happened < until for one in steps):
+            yield _line(alert, steps, stood, since, until)
+
+
+def _line(
+    alert: Row, steps: Sequence[Row], stood: Sequence[Standing], since: float, until: float
+) -> AlertLine:
+    told = [one for one in steps if since <= one.happened < until and one.event in ANNOUNCING]
+    first = min((one.since for one in stood), default=since)
+    last = max((one.until for one in stood), default=until)
+    # A step quotes the worst of a whole backlog, so it speaks only where the day's own records cannot.
+    reasons = [one.reason for one in stood] or [r for one in told or steps[:1] for r in one.reasons]
+    worst = max(reasons or alert.reasons, key=_gravity)
+    delays = [one.time - one.happened for one in told]
+    if alert.raised_at > since:
+        delays.append(alert.raised_at - alert.began)
+    return AlertLine(
+        id=alert.id,
+        cause=alert.cause,
+        state=alert.state,
+        warning=worst["warning"],
+        message=worst["message"],
+        message_zh=worst["message_zh"],
+        worst_value=worst["value"],
+        began_at=first if first > since else alert.began,
+        ended_at=last if last < until else alert.ended,
+        seconds=spells_of((one.since, one.until) for one in stood).seconds,
+        late=max(delays, default=0) > LATE_SECONDS,
+        closed_without_action=_is_closed_without_action(alert, steps),
+        steps=[
+            StepLine.model_validate(one, from_attributes=True)
+            for one in steps
+            if one is steps[0] or one.caller != SERVICE or one.event in (*_HANDLING, *_PRINTED)
+        ],
+    )
 
 
 def _gravity(reason: TracedReason) -> tuple[int, float]:

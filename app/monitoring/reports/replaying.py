@@ -100,7 +100,7 @@ def _turning(stint: Stint, sensor: SensorId, series: Series) -> Series:
     for rate in (one for one in rules.thresholds if one.side == "rate"):
         restless = _restless(series, rules.rate_window or 0, rate.limit)
         kept |= restless | np.roll(restless, 1)
-    return series[kept]
+    return series.compress(kept)
 
 
 def hearings(stint: Stint, readings: Readings) -> Iterator[tuple[float, Hearing]]:
