@@ -14,6 +14,7 @@ from app.access.callers import DEMO_CALLER
 from app.access.schemas import MineChanges
 from app.access.scope import WHOLE_GROUP
 from app.doors.runtime import Runtime
+from app.doors.startup import prepare
 from app.monitoring.reports.service import mine_report
 from app.monitoring.reports.workbook import write_report
 from app.monitoring.tables import faces
@@ -114,6 +115,7 @@ def test_the_routes_give_json_and_workbooks_and_refuse_other_days(service):
 
 def test_a_day_that_the_released_format_stored_has_its_report(tmp_path):
     put(settings := Settings(data_dir=tmp_path, database_url=None), FORMATS[0] / "backup.gz")
+    prepare(settings)
     with closing(Runtime(settings)) as runtime:
         with runtime.database.read() as connection:
             day = day_at(connection.scalar(sa.select(sa.func.max(faces.c.last_reading_at))), runtime.zone)
