@@ -24,6 +24,7 @@ _PAGES = {
     "/faces/{id}": "face",
     "/faces/{id}/edit": "face_form",
     "/faces/{id}/report": "report",
+    "/report": "mine_report",
     "/points": "points",
     "/models": "models",
     "/new-model": "new_model",

@@ -121,7 +121,7 @@ def _evidence(
         series = lead_up(connection, face_key, setup, sensor, at, recent.get(sensor, EMPTY))
         if sensor in listed:
             sensors.setdefault(sensor[0], {})[sensor[1]] = no_word()
-        for reading in readings_of(sensor, series[series["time"] > _forgotten_at(changes, sensor[1])]):
+        for reading in readings_of(sensor, series[series["time"] > forgotten_at(changes, sensor[1])]):
             hear(sensors, setup, reading, at)
             newest[sensor] = reading
     return sensors, newest
@@ -140,7 +140,7 @@ def _derived(
         return []
     sources = [sensor for sensor, _ in each_sensor(sensors) if emission.role_of(roles, sensor)]
     resized = (one.time for one in changes if one.action == "changed" and "section_m2" in one.changed)
-    since = max(derived.month_before(at), _forgotten_at(changes, DERIVED), *resized)
+    since = max(derived.month_before(at), forgotten_at(changes, DERIVED), *resized)
     factors, names = zip(*sources, strict=True)
     stored = store.load(connection, rows.Excerpt(face_key, since, at, factors, names))
     return list(derived.past_readings(setup, {one: stored[one] for one in sources if one in stored}))
@@ -170,7 +170,7 @@ def _emission_top(
     return max((top for one in advisers.values() if (top := one.emission_top) is not None), default=None)
 
 
-def _forgotten_at(changes: Sequence[Row], name: str) -> float:
+def forgotten_at(changes: Sequence[Row], name: str) -> float:
     """When the face last let go of the sensor."""
     for change in reversed(changes):
         before, after = change.changed.get(f"sensors.{name}", (None, None))

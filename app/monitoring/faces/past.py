@@ -43,11 +43,11 @@ def _telling(setup: FaceSetup, sensor: SensorId, series: Series) -> Series:
         telling |= series["value"] >= rules.restore
     if rules.rate_window:
         change = min(one.limit for one in rules.thresholds if one.side == "rate")
-        telling |= _restless(series, rules.rate_window, change)
+        telling |= restless_among(series, rules.rate_window, change)
     return series.compress(telling | np.roll(telling, 1))
 
 
-def _restless(series: Series, window: float, change: float) -> Mask:
+def restless_among(series: Series, window: float, change: float) -> Mask:
     """Those within two windows of a stretch that may hold such a change."""
     slots, places = np.unique(series["time"] // (2 * window), return_inverse=True)
     starts = places.searchsorted(np.arange(len(slots)))

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.monitoring.faces import history
-from app.monitoring.faces.explaining import _forgotten_at
+from app.monitoring.faces.explaining import forgotten_at
 from app.monitoring.faces.lead_up import lead_up
 from app.monitoring.history import rows, store
 from app.monitoring.history.series import EMPTY, HOUR, OK, Series, merged, within
@@ -52,7 +52,7 @@ def readings_in(stint: Stint, readings: Readings) -> Readings:
     """Up to its end, and since the face last let go of each sensor."""
     found = {
         sensor: within(
-            series, nextafter(_forgotten_at(stint.changes, sensor[1]), inf), nextafter(stint.until, 0)
+            series, nextafter(forgotten_at(stint.changes, sensor[1]), inf), nextafter(stint.until, 0)
         )
         for sensor, series in readings.items()
         if sensor[0] in stint.setup.features

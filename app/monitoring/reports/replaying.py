@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.monitoring.faces.past import _restless
+from app.monitoring.faces.past import restless_among
 from app.monitoring.history.series import CODES, DAY, FAULT, OK, Series, readings_of, within
 from app.monitoring.reports.records import Readings
 from app.monitoring.reports.stints import Stint
@@ -98,7 +98,7 @@ def _turning(stint: Stint, sensor: SensorId, series: Series) -> Series:
         places = np.flatnonzero(values == extreme.reduceat(values, starts)[run])
         kept[places[np.diff(run[places], prepend=-1) > 0]] = True
     for rate in (one for one in rules.thresholds if one.side == "rate"):
-        restless = _restless(series, rules.rate_window or 0, rate.limit)
+        restless = restless_among(series, rules.rate_window or 0, rate.limit)
         kept |= restless | np.roll(restless, 1)
     return series.compress(kept)
 

@@ -20,7 +20,6 @@ from app.monitoring.reports.schemas import (
     StepLine,
 )
 from app.rules.colours import COLOURS
-from app.sheets.writer import OPTIONS, fill_sheet
 from app.terms.messages import Language, say
 
 _A4 = 9
