@@ -1,18 +1,19 @@
 """What one day of a face amounts to: its mean emission and its factors, or why it gives no sample."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from math import floor, inf, nextafter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
-from app.methods.arrays import Floats
 from app.monitoring.days.schemas import DayResult, DayState, FactorSource
 from app.monitoring.history import store
+from app.monitoring.history.measured import measured
 from app.monitoring.history.rows import Excerpt
-from app.monitoring.history.series import CODES, EMPTY, OK, Series
+from app.monitoring.history.series import EMPTY, Series, is_true
 from app.monitoring.tables import faces
 from app.rules.day_emission import (
     BRIDGED_SECONDS,
@@ -30,6 +31,14 @@ from app.terms.messages import Message, say
 OUTPUT, ADVANCE = "daily_output", "daily_advance"
 
 
+class KeptSetup(NamedTuple):
+    """The last of a day on which the setup changed."""
+
+    day: date
+    revision: int
+    setup: FaceSetup
+
+
 @dataclass(frozen=True)
 class DaySetting:
     """All that a day is measured by, besides its readings."""
@@ -43,14 +52,14 @@ class DaySetting:
 
 
 def setting_of(
-    span: tuple[float, float], setups: Mapping[int, FaceSetup], definition: Definition, entered: Factors
+    span: tuple[float, float], setups: Sequence[KeptSetup], definition: Definition, entered: Factors
 ) -> DaySetting:
-    """`setups` are by revision, from that of the day's end on. Later ones fill in what it lacks."""
-    revision = next((number for number, one in setups.items() if can_measure(one)), max(setups))
-    setup, surveyed = setups[revision], {}
+    """`setups` begin with that of the day's end. Later ones fill in what it lacks."""
+    _, revision, setup = next((one for one in setups if can_measure(one.setup)), setups[-1])
+    surveyed = {}
     # A standing figure for the output is a plan, and says nothing of any one day.
     for feature in (one for one in definition.features if one.name != OUTPUT):
-        for source in [setup] if feature.optional else setups.values():
+        for source in [setup] if feature.optional else (one.setup for one in setups):
             if feature.name in source.surveyed:
                 surveyed[feature.name] = source.surveyed[feature.name]
                 break
@@ -67,7 +76,7 @@ def measure(connection: sa.Connection, face_key: int, day: DaySetting, definitio
     gas = _load(connection, face_key, day, EMISSION_FACTORS)
     gas |= {one: EMPTY for one in _relied_on(connection, face_key, day) if one not in gas}
     found = day_emission(
-        {sensor: _values(own) for sensor, own in gas.items()}, day.setup, day.since, day.until
+        {sensor: measured(own) for sensor, own in gas.items()}, day.setup, day.since, day.until
     )
     given: dict[FactorSource, Factors] = {
         "survey": day.surveyed,
@@ -82,6 +91,15 @@ def measure(connection: sa.Connection, face_key: int, day: DaySetting, definitio
             "features": features,
             "sources": {name: source for source, own in given.items() for name in own},
         }
+    )
+
+
+def with_entry(known: DayResult, entered: Factors) -> DayResult:
+    """For a day that gave a sample, and whose readings can no longer be measured."""
+    features = known.features | entered
+    sources = known.sources | dict.fromkeys(entered, "entered")
+    return result_of("sampled" if features[OUTPUT] else "idle").model_copy(
+        update=known.model_dump(include={"emission", "coverage"}) | {"features": features, "sources": sources}
     )
 
 
@@ -109,12 +127,6 @@ def _relied_on(connection: sa.Connection, face_key: int, day: DaySetting) -> Ite
                 yield factor, name
 
 
-def _values(series: Series) -> tuple[Floats, Floats]:
-    """During a calibration the earlier value stands."""
-    kept = series[series["status"] != CODES["calibrating"]]
-    return kept["time"], np.where(kept["status"] == OK, kept["value"], np.nan)
-
-
 def _read_factors(
     connection: sa.Connection, face_key: int, day: DaySetting, definition: Definition
 ) -> Factors:
@@ -122,7 +134,7 @@ def _read_factors(
     read: dict[str, list[float]] = {}
     names = definition.feature_names
     for (factor, _), own in _load(connection, face_key, day, names).items():
-        valid = own[own["status"] == OK]
+        valid = own[is_true(own) & np.isfinite(own["value"])]
         if len(valid) and (factor not in (OUTPUT, ADVANCE) or valid["time"][-1] >= day.since):
             read.setdefault(factor, []).append(float(valid["value"][-1]))
     return {factor: max(values) for factor, values in read.items()}

@@ -1,32 +1,29 @@
 """Which of a face's finished days have not been measured as they now stand."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from hashlib import blake2b
+from operator import attrgetter
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from app.monitoring.days.measuring import DaySetting, setting_of
+from app.modelling.samples.stores import LIVE
+from app.modelling.samples.tables import samples
+from app.modelling.training.registry import ServedModel
+from app.monitoring.days.measuring import DaySetting, KeptSetup, setting_of
 from app.monitoring.days.tables import face_days
 from app.monitoring.history import rows
 from app.monitoring.history.series import by_day, day_of
 from app.monitoring.history.tables import reading_blocks as blocks
 from app.platform.database import Row, to_json
 from app.rules.day_emission import BRIDGED_SECONDS, EMISSION_FACTORS
-from app.rules.setup import FaceSetup
 from app.terms.days import day_at, day_span
-from app.terms.definition import Definition
 
 SILENT_DAYS = 31
 """How far back a day with no reading at all is accounted for."""
-
-
-class KeptSetup(NamedTuple):
-    revision: int
-    time: float
-    setup: FaceSetup
 
 
 class OwedDay(NamedTuple):
@@ -41,34 +38,35 @@ def owed_days(
     connection: sa.Connection,
     face_key: int,
     setups: Sequence[KeptSetup],
-    definition: Definition,
+    served: ServedModel,
     zone: ZoneInfo,
     today: date,
 ) -> Iterator[OwedDay]:
     """Oldest first. Give it a `rows.snapshot`."""
-    factors = [*EMISSION_FACTORS, *(one.name for one in definition.features)]
+    factors = [*EMISSION_FACTORS, *(one.name for one in served.definition.features)]
     counts, heard = _stored_readings(connection, rows.Excerpt(face_key, factors=factors), zone)
-    query = sa.select(*face_days.c["day", "basis", "entered"]).where(face_days.c.face_key == face_key)
-    stored = {date.fromordinal(row.day): row for row in connection.execute(query)}
-    first = day_at(setups[0].time, zone)
-    watched = (today - timedelta(back) for back in range(min((today - first).days, SILENT_DAYS) + 1))
-    # Days before the first setup go by that, with the slips that were put right on its day.
-    settled_at = day_span(first, zone)[1]
+    stored = _stored_days(connection, face_key, served.key)
+    age = (today - setups[0].day).days
+    watched = (today - timedelta(back) for back in range(min(age, SILENT_DAYS) + 1))
     for day in sorted(one for one in {*heard, *stored, *watched} if one < today):
         since, until = day_span(day, zone)
         row = stored.get(day)
-        later = _from(setups, max(until, settled_at))
-        setting = setting_of((since, until), later, definition, (row and row.entered) or {})
+        later = setups[max(bisect_right(setups, day, key=attrgetter("day")) - 1, 0) :]
+        setting = setting_of((since, until), later, served.definition, (row and row.entered) or {})
         readings = [counts.get(one) for one in range(day_of(since - BRIDGED_SECONDS), day_of(until) + 1)]
-        made_from = to_json([since, setting.revision, setting.surveyed, setting.entered, readings])
+        # A sample that is restored catches up with what changed while it was retired.
+        retired = bool(row and row.retired)
+        made_from = to_json([since, setting.revision, setting.surveyed, setting.entered, readings, retired])
         basis = blake2b(made_from.encode(), digest_size=8).hexdigest()
         if row is None or row.basis != basis:
             yield OwedDay(day, setting, basis, row)
 
 
-def _from(setups: Sequence[KeptSetup], time: float) -> Mapping[int, FaceSetup]:
-    in_force = max(place for place, one in enumerate(setups) if one.time < time or not place)
-    return {one.revision: one.setup for one in setups[in_force:]}
+def _stored_days(connection: sa.Connection, face_key: int, model_key: int) -> dict[date, Row]:
+    retired = sa.exists().where(samples.c.model_key == model_key, samples.c.id == face_days.c.sample, ~LIVE)
+    query = sa.select(*face_days.c["day", "basis", "entered"], retired.label("retired"))
+    found = connection.execute(query.where(face_days.c.face_key == face_key))
+    return {date.fromordinal(row.day): row for row in found}
 
 
 def _stored_readings(

@@ -6,6 +6,7 @@ sample, whatever is killed and however many workers run.
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import date
 from itertools import islice
 from math import isclose
@@ -24,10 +25,10 @@ from app.modelling.samples import admission
 from app.modelling.samples.admission import NewSample
 from app.modelling.samples.stores import LIVE, Stores, stored_in
 from app.modelling.samples.tables import samples
-from app.modelling.training.registry import ServedModel
+from app.modelling.training.registry import Choice, ServedModel
 from app.monitoring.alerts.raising import SERVICE
-from app.monitoring.days.measuring import measure
-from app.monitoring.days.owing import KeptSetup, OwedDay, owed_days
+from app.monitoring.days.measuring import KeptSetup, measure, with_entry
+from app.monitoring.days.owing import OwedDay, owed_days
 from app.monitoring.days.schemas import DayPrediction, DayResult
 from app.monitoring.days.tables import face_days
 from app.monitoring.faces.history import changes_of
@@ -39,6 +40,7 @@ from app.monitoring.history.sealing import brief_write
 from app.platform.database import Row, upsert
 from app.rules.curves import SETTLING_SECONDS
 from app.terms.days import day_at
+from app.terms.errors import Problem
 
 MODEL = "gas-emission"
 DAYS_AT_ONCE = 31
@@ -69,13 +71,16 @@ class DaySampler:
         database = self.watch.database
         with database.read() as connection:
             face = find(connection, WHOLE_GROUP, face_id)
-            changes = [one for one in changes_of(connection, face.key) if MODEL in one.setup["models"]]
+            last_changes = {day_at(one.time, self.zone): one for one in changes_of(connection, face.key)}
         vocabulary = look_up(self.watch.registry, face.mine, face.setup["models"])
         if (served := vocabulary.models.get(MODEL)) is None:
             return True
-        setups = [KeptSetup(one.revision, one.time, setup_of(one.setup, vocabulary, None)) for one in changes]
+        setups = [
+            KeptSetup(day, one.revision, setup_of(one.setup, vocabulary, None))
+            for day, one in sorted(last_changes.items())
+        ]
         with rows.snapshot(database) as connection:
-            owed = owed_days(connection, face.key, setups, served.definition, self.zone, today_at(self.zone))
+            owed = owed_days(connection, face.key, setups, served, self.zone, today_at(self.zone))
             measured = [
                 (one, measure(connection, face.key, one.setting, served.definition))
                 for one in islice((one for one in owed if only is None or one.day in only), DAYS_AT_ONCE)
@@ -92,30 +97,32 @@ class DaySampler:
                 owed.stored and (owed.stored.basis, owed.stored.entered)
             ):
                 return  # another worker or an entry came first
-            old = row.sample if row else None
-            if row and old and _stands(connection, model, face.mine, row, result):
-                put_day(connection, face.key, owed.day, basis=owed.basis)
-                return
-            if old:
-                model = _withdraw(connection, model, face.mine, old)
-            sample = prediction = None
+            if row and row.sample:
+                known = DayResult.model_validate(row.result)
+                if _knows_less(result, known):
+                    result = with_entry(known, owed.setting.entered)
+                if _is_alike(result, known) or not _is_live(connection, model, face.mine, row.sample):
+                    put_day(connection, face.key, owed.day, basis=owed.basis)
+                    return
+                model = _withdraw(connection, model, face.mine, row.sample)
+            made: dict[str, object] = {"result": result.model_dump(), "sample": None}
             if result.state == "sampled":
-                prediction = self._predict(face_id, face.mine, served, result, old)
+                prediction = None
+                if choice := self._examinee(served, row):
+                    (prediction,) = self._line.ask(
+                        Question(choice, [result.features], SERVICE, face.mine, face_id)
+                    )
                 new = _sample_of(face_id, served, owed, result, prediction)
-                sample = self._admit(connection, model, face.mine, new)
-            said = prediction and DayPrediction.model_validate(prediction).model_dump()
-            made = {"result": result.model_dump(), "sample": sample, "prediction": said}
+                made["sample"] = self._admit(connection, model, face.mine, new)
+                made["prediction"] = prediction and DayPrediction.model_validate(prediction).model_dump()
             put_day(connection, face.key, owed.day, basis=owed.basis, **made)
 
-    def _predict(
-        self, face_id: str, mine: str, served: ServedModel, result: DayResult, replaced: int | None
-    ) -> Prediction | None:
-        """A version that has learnt from this very day earns nothing by knowing it."""
-        choice = served.choose()
-        if choice is None or replaced in choice.version.predictor.samples.ids.tolist():
-            return None
-        (prediction,) = self._line.ask(Question(choice, [result.features], SERVICE, mine, face_id))
-        return prediction
+    def _examinee(self, served: ServedModel, row: Row | None) -> Choice | None:
+        """A corrected day goes to the version that first predicted it, as a later one may have learnt it."""
+        if row and row.prediction:
+            with suppress(Problem):  # that version is no longer kept
+                return served.choose(version=self.watch.registry.version(served, row.prediction["version"]))
+        return None if row and (row.sample or row.prediction) else served.choose()
 
     def _admit(self, connection: sa.Connection, model: Row, mine: str, new: NewSample) -> int:
         """The mine may have this day already, from an export of another installation."""
@@ -129,21 +136,21 @@ class DaySampler:
         return judged[0].id
 
 
-def _stands(connection: sa.Connection, model: Row, mine: str, row: Row, new: DayResult) -> bool:
-    """Whether the day's sample stays. Only better knowledge replaces it, and pruning is not that."""
-    own = stored_in(model, Scope(mine)), LIVE, samples.c.id == row.sample
-    if not connection.scalar(sa.select(sa.exists().where(*own))):
-        return True  # it was retired, or the face has moved to another mine
-    old = DayResult.model_validate(row.result)
-    if new.state not in ("sampled", "idle") or _knows_less(new, old):
-        return True
-    return new.features == old.features and isclose(new.emission or 0, old.emission or 0, rel_tol=TOLERANCE)
+def _is_live(connection: sa.Connection, model: Row, mine: str, sample: int) -> bool:
+    """Not if it was retired, or the face has moved to another mine."""
+    own = stored_in(model, Scope(mine)), LIVE, samples.c.id == sample
+    return bool(connection.scalar(sa.select(sa.exists().where(*own))))
 
 
 def _knows_less(new: DayResult, old: DayResult) -> bool:
-    """Whether a factor's reading has gone, and left it to the survey."""
+    """Whether the gas's readings have gone since, as by pruning, or a factor's, leaving it to the survey."""
     read = (name for name, source in old.sources.items() if source == "reading")
-    return any(new.sources.get(name, "survey") == "survey" for name in read)
+    lost = any(new.sources.get(name, "survey") == "survey" for name in read)
+    return lost or new.state not in ("sampled", "idle")
+
+
+def _is_alike(new: DayResult, old: DayResult) -> bool:
+    return new.features == old.features and isclose(new.emission or 0, old.emission or 0, rel_tol=TOLERANCE)
 
 
 def _withdraw(connection: sa.Connection, model: Row, mine: str, sample: int) -> Row:

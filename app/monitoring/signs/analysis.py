@@ -72,7 +72,7 @@ def present_sensors(connection: sa.Connection, face_key: int) -> set[SensorId]:
 
 def _summary(findings: list[SignFinding]) -> tuple[AnalysisStatus, Message]:
     signs = sum(one.state == "sign" for one in findings)
-    unjudged = sum(one.state in ("too_little_history", "too_few_readings") for one in findings)
+    unjudged = sum(one.state not in ("sign", "no_sign", "no_blasts") for one in findings)
     gaps = [say("analysis.not_judged", count=unjudged, all=len(findings))] if unjudged else []
     if signs:
         return "sign", sentences(say("analysis.sign", count=signs), *gaps)
@@ -100,6 +100,8 @@ def _state(curve: JudgedCurve) -> FindingState:
     figures = curve.figures[LEAD_HOURS:]
     if curve.baseline.exceeded_by(figures).any():
         return "sign"
+    if curve.over_range:
+        return "over_range"
     # Between blasts there may be no figure, though the sensor was heard.
     heard = curve.hours.low[LEAD_HOURS:] if curve.blasts else figures
     enough = np.isfinite(heard).sum() >= max(JUDGED_SHARE * len(heard), 1)

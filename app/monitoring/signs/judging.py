@@ -1,6 +1,6 @@
 """Reads a face's last weeks, and holds each sensor's day against them. Nothing of this is stored."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from math import ceil, inf, nextafter
 
@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from app.methods.arrays import Floats
 from app.monitoring.history import queries, store
+from app.monitoring.history.measured import measured
 from app.monitoring.history.rows import Excerpt
-from app.monitoring.history.series import DAY, EMPTY, HOUR, OK, Series, day_of, merged
+from app.monitoring.history.series import DAY, EMPTY, HOUR, OVER_RANGE, Series, day_of, merged, within
 from app.rules import signs
 from app.rules.blasts import Blasts, find_blasts, latest_jump
 from app.rules.curves import Extremes, extremes, position_of
@@ -34,6 +35,8 @@ class JudgedCurve:
     figures: Floats
     baseline: Baseline
     blasts: Blasts | None = None
+    over_range: bool = False
+    """Whether its sensor was so in the day. Such a reading has no figure that can be trusted."""
 
 
 def is_judged(setup: FaceSetup, sensor: SensorId) -> bool:
@@ -53,22 +56,23 @@ def judge_day(
     """Give it a `rows.snapshot`. The `present` sensors are judged even if they said nothing that day."""
     first, last = ceil(since / HOUR), ceil(until / HOUR)
     starts = np.arange(first - LEAD_HOURS, max(first, last), dtype=float) * HOUR
-    # Whole blocks are read from their roll-ups.
     whole_days = day_of(starts[0]) * DAY, nextafter((day_of(starts[-1]) + 1) * DAY, -inf)
     factors = [one for one in FIGURES if one != "methane" or setup.limits.kind != "place"]
     wanted = Excerpt(face_key, *whole_days, [*factors, "air_speed", "air_supply"])
-    parts: dict[SensorId, list[Series]] = {one: [EMPTY] for one in present if wanted.takes(*one)}
-    for sensor, part in queries.peaks(connection, wanted, exact_up_to=0):
-        parts.setdefault(sensor, []).append(part)
+    readings = _readings(connection, wanted, setup, present)
+    over_range = {
+        sensor
+        for sensor, own in readings.items()
+        if OVER_RANGE in within(own, since, nextafter(until, -inf))["status"]
+    }
     hourly = {
-        sensor: extremes(*_valid(merged(own)), starts, HOUR, setup.rules_of(*sensor).stale_after)
-        for sensor, own in sorted(parts.items())
-        if sensor[1] != DERIVED
+        sensor: extremes(*measured(own), starts, HOUR, setup.rules_of(*sensor).stale_after)
+        for sensor, own in readings.items()
     }
     hourly = {
         sensor: hours
         for sensor, hours in hourly.items()
-        if sensor in present or np.isfinite(hours.low[LEAD_HOURS:]).any()
+        if sensor in present or sensor in over_range or np.isfinite(hours.low[LEAD_HOURS:]).any()
     }
     curves = [
         _judged(kind, sensor, starts, hours, figure(hours))
@@ -79,13 +83,28 @@ def judge_day(
     methane = {one.sensor: one.hours for one in curves if one.sensor[0] == "methane"}
     if methane and setup.limits.kind in _BLASTED:
         curves += _blast_peaks(connection, wanted, setup, starts, methane)
-    return [*curves, *_emission(setup, starts, hourly)]
+    curves += _emission(setup, starts, hourly)
+    return [replace(one, over_range=one.sensor in over_range) for one in curves]
 
 
-def _valid(series: Series) -> tuple[Floats, Floats]:
-    """The figure of a reading that is over range may be a placeholder, and it alerts by itself."""
-    valid = series["status"] == OK
-    return series["time"][valid], series["value"][valid]
+def _readings(
+    connection: sa.Connection, wanted: Excerpt, setup: FaceSetup, present: Collection[SensorId]
+) -> Mapping[SensorId, Series]:
+    """Each hour's extremes are enough, unless a value can outlast an hour: they lack its last, and faults."""
+    parts: dict[SensorId, list[Series]] = {one: [EMPTY] for one in present if wanted.takes(*one)}
+    for sensor, part in queries.peaks(connection, wanted, exact_up_to=0):
+        parts.setdefault(sensor, []).append(part)
+    return {
+        sensor: _in_full(connection, wanted, sensor)
+        if setup.rules_of(*sensor).stale_after > HOUR
+        else merged(own)
+        for sensor, own in sorted(parts.items())
+        if sensor[1] != DERIVED
+    }
+
+
+def _in_full(connection: sa.Connection, wanted: Excerpt, sensor: SensorId) -> Series:
+    return store.load(connection, replace(wanted, factors=sensor[:1], names=sensor[1:])).get(sensor, EMPTY)
 
 
 def _judged(
@@ -106,9 +125,9 @@ def _blast_peaks(
     """The roll-ups cannot tell a blast from test gas. So the sensors nearest the face are read in full."""
     nearest = [one for one in methane if position_of(setup, one) == "face"] or list(methane)
     for sensor in nearest:
-        found = store.load(connection, replace(wanted, factors=sensor[:1], names=sensor[1:]))
+        found = measured(_in_full(connection, wanted, sensor))
         lasts, hours = setup.rules_of(*sensor).stale_after, methane[sensor]
-        blasts = find_blasts(*_valid(found.get(sensor, EMPTY)), starts[0], starts[-1] + HOUR, lasts)
+        blasts = find_blasts(*found, starts[0], starts[-1] + HOUR, lasts)
         figures = np.where(np.isnan(hours.low), np.nan, latest_jump(blasts, starts + HOUR))
         yield replace(_judged("blast_peaks", sensor, starts, hours, figures), blasts=blasts)
 

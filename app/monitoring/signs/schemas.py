@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from app.rules.signs import SignKind
 from app.terms.times import Stamp
 
-FindingState = Literal["sign", "no_sign", "too_little_history", "too_few_readings", "no_blasts"]
+FindingState = Literal["sign", "no_sign", "too_little_history", "too_few_readings", "over_range", "no_blasts"]
 AnalysisStatus = Literal["sign", "no_sign", "not_judged"]
 
 

@@ -70,8 +70,11 @@ def test_the_worker_raises_a_sign_and_fills_the_track_record(mine):
     service.settled("/models/gas-emission")
     ok(service.api.post("/models/gas-emission/versions/2/activate"))
     corrected = ok(service.api.post(f"{face.path}/days", json={"day": str(day), "daily_output": 1900}))
-    assert (corrected["sample"]["id"], corrected["prediction"]) == (22, None)
-    assert ok(service.api.get("/models/gas-emission"))["track_record"]["outcomes"] == 0
+    assert (corrected["sample"]["id"], corrected["prediction"]["version"]) == (22, 1)
+    for output in (0, 1950):
+        corrected = ok(service.api.post(f"{face.path}/days", json={"day": str(day), "daily_output": output}))
+    assert (corrected["sample"]["id"], corrected["prediction"]["version"]) == (23, 1)
+    assert ok(service.api.get("/models/gas-emission"))["track_record"]["outcomes"] == 1
 
 
 def test_a_bad_day_or_output_is_refused_in_both_languages(mine):

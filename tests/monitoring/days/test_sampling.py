@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import date
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -15,8 +17,11 @@ from app.modelling.samples import service as samples
 from app.monitoring.days import sampling, service
 from app.monitoring.days.sampling import MODEL, DaySampler
 from app.monitoring.days.schemas import DayEntry
+from app.monitoring.faces import service as faces
 from app.monitoring.faces.pruning import prune_readings
+from app.monitoring.history.series import CODES, OK
 from app.platform.paging import Paging
+from app.terms.days import day_span
 from tests.monitoring.signs.past import SITE, START, PastFace, nth
 from tests.rules.made_curves import DAY, methane, times_of
 
@@ -144,7 +149,45 @@ def test_a_setup_that_is_completed_later_serves_the_days_before_and_a_new_survey
     ]
 
 
-def test_a_correction_replaces_the_sample_and_a_retired_one_stays_retired(bench):
+@ONE_DATABASE
+def test_a_day_goes_by_its_own_setup_though_the_model_came_later_or_the_face_was_made_again(bench):
+    face = Longwall(bench, models=[], factors={})
+    face.work(0)
+    bench.now = START + DAY + HOUR
+    face.edit(**SETUP | {"section_m2": 20.0})
+    face.work(1)
+    face.days(on=2)
+    faces.delete(face.watch, DEMO_CALLER, face.id)
+    face.edit(**SETUP | {"section_m2": 30.0})
+    face.work(2)
+    assert [one.emission for one in face.days(on=3)] == [4.8, 9.6, 14.4]
+    assert len(face.samples()) == 3
+
+
+@ONE_DATABASE
+def test_gas_that_the_mines_own_system_marks_as_an_alarm_counts(bench):
+    face, alarmed = Longwall(bench), TIMES >= 18 * HOUR
+    face.work(0, sensors=["T3", "V1"])
+    face.store("methane", "T2", TIMES, 0.5 + 0.8 * alarmed, np.where(alarmed, CODES["system_alarm"], OK))
+    (day,) = face.days(on=1)
+    assert (day.coverage, day.emission) == (1, pytest.approx(4.8 + 9.6 / 4))
+
+
+@ONE_DATABASE
+def test_a_day_of_23_hours_is_whole_and_its_last_second_is_its_own(bench):
+    face, zone, short = Longwall(bench, made_on=86), ZoneInfo("Europe/Warsaw"), date(2027, 3, 28)
+    since, until = (one - START for one in day_span(short, zone))
+    face.work(0, None, np.arange(since, until, 60))
+    face.work(0, None, until + TIMES, gas=0.9)
+    face.store("daily_output", "belt", [until - 1, until], [2000, 0])
+    bench.now = START + until + HOUR
+    DaySampler(face.watch, bench.runtime.stores, bench.runtime.line, zone).catch_up(face.id)
+    (sample,) = face.samples()
+    assert (sample["outcome"], sample["features"]["daily_output"]) == (4.8, 2000)
+    assert sample["external_id"].endswith(str(short))
+
+
+def test_a_correction_replaces_the_sample_and_a_retired_one_stays_so_until_it_is_restored(bench):
     face = Longwall(bench)
     face.work(0, times=TIMES[TIMES < 22 * HOUR])
     face.days(on=1)
@@ -159,6 +202,10 @@ def test_a_correction_replaces_the_sample_and_a_retired_one_stays_retired(bench)
     face.work(0, None, TIMES + 1, gas=0.9)
     assert face.enter(0, daily_output=2600).sample.status == face.days(on=1)[0].sample.status == "retired"
     assert len(face.samples()) == 3
+    samples.restore(face.watch.database, DEMO_CALLER, MODEL, 3)
+    assert (
+        face.days(on=1)[0].features["daily_output"] == face.samples()[3]["features"]["daily_output"] == 2600
+    )
 
 
 @ONE_DATABASE
@@ -171,6 +218,10 @@ def test_pruning_and_a_move_to_another_mine_leave_samples_alone(bench):
     before = face.samples()
     assert sum(prune_readings(face.watch.database, START + DAY + 600))
     assert [one.state for one in face.days(on=2)] == ["sampled", "sampled"]
+    assert face.samples() == before
+    corrected = face.enter(0, daily_output=2100)
+    assert (corrected.emission, corrected.sample.id, corrected.features["daily_output"]) == (4.8, 3, 2100)
+    before = face.samples()
     mines.put(face.watch.database, DEMO_CALLER, "east", MineChanges())
     face.edit(**SETUP, mine="east")
     assert face.enter(1, daily_output=900).sample is None

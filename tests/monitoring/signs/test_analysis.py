@@ -10,6 +10,7 @@ from app.access.callers import DEMO_CALLER
 from app.access.scope import WHOLE_GROUP
 from app.monitoring.faces import service
 from app.monitoring.history import sealing
+from app.monitoring.history.series import CODES, FAULT, OK, OVER_RANGE
 from app.monitoring.signs.advising import advise
 from app.monitoring.signs.analysis import analyse
 from app.rules.curves import HOUR
@@ -99,6 +100,33 @@ def test_marked_calibrations_and_faults_are_not_read(bench):
     for status in (1, 2):
         face.store("methane", "T1", TIMES[TIMES > TODAY][::20] + status, 2.0, status)
     assert analysed(face)[0].status == "no_sign"
+
+
+@ONE_DATABASE
+def test_a_rise_that_the_mines_own_system_marks_as_an_alarm_is_a_sign(bench):
+    face, today = face_with(bench, CALM, TODAY), TIMES >= TODAY
+    face.store(
+        "methane", "T1", TIMES[today], RISEN[today], np.where(RISEN > CALM, CODES["system_alarm"], OK)[today]
+    )
+    assert [one["subject"] for one in advised(face, 14)] == ["rising"]
+
+
+@ONE_DATABASE
+def test_a_day_with_a_sensor_over_range_is_not_free_of_signs(bench):
+    face = face_with(bench, CALM)
+    face.store("methane", "T1", TODAY + HOUR + 1, np.nan, OVER_RANGE)
+    found, findings = analysed(face)
+    assert (found.status, findings["T1", "rising"].state) == ("not_judged", "over_range")
+    assert [analysed(face, day)[0].status for day in (9, 11)] == ["no_sign", "no_sign"]
+
+
+@ONE_DATABASE
+def test_a_sensor_that_sends_only_changes_keeps_its_last_value_until_a_fault(bench):
+    face = face_with(bench, CALM, 0, stale_after_s=DAY)
+    face.store("methane", "T1", np.arange(0, TODAY + 1, DAY / 2), 0.3)
+    face.store("methane", "T1", TODAY + np.array([600, 900, DAY - 1]), [0.9, 0.31, 0.3])
+    face.store("methane", "T1", TODAY + DAY + 60, np.nan, FAULT)
+    assert [analysed(face, day)[0].status for day in (10, 11)] == ["no_sign", "not_judged"]
 
 
 def test_sealing_and_late_readings_give_the_same_analysis_as_an_import(bench):
