@@ -106,11 +106,8 @@ def _inrush_coefficient(factors: Mapping[str, Any], thickness: float, limit: flo
     if pressure < 0 < thickness:
         return None
     if limit is None:
-        limit = law.INRUSH_COEFFICIENT_ON_INTACT_FLOOR
-        for name in law.FLOOR_BREAKS:
-            if factors.get(name, True):
-                limit = STRICTEST["inrush_coefficient"]
-                break
+        intact = floor.is_intact(factors)
+        limit = law.INRUSH_COEFFICIENT_ON_INTACT_FLOOR if intact else STRICTEST["inrush_coefficient"]
     # With no aquiclude the coefficient is unbounded, and JSON has no infinity.
     if thickness <= 0 or (value := pressure / thickness) > LARGEST_NUMBER:
         return _check("inrush_coefficient", LARGEST_NUMBER, limit, True)

@@ -27,13 +27,17 @@ def borne_head(factors: Mapping[str, Any], thickness: float) -> float:
     return 2 * strength * (thickness / width) ** 2 + unit_weight * thickness
 
 
+def is_intact(factors: Mapping[str, Any]) -> bool:
+    """A break that has not been ruled out may be there."""
+    for name in FLOOR_BREAKS:  # noqa: SIM110  a generator would slow every predicted row
+        if factors.get(name, True):
+            return False
+    return True
+
+
 def thickness_suffices(factors: Mapping[str, Any], limits: Limits) -> bool:
     """Whether a known safe thickness takes the inrush coefficient's place. Broken rock is no beam."""
-    return (
-        limits.kind in HEADINGS
-        and "inrush_coefficient" not in limits.own
-        and not any(map(factors.get, FLOOR_BREAKS))
-    )
+    return limits.kind in HEADINGS and "inrush_coefficient" not in limits.own and is_intact(factors)
 
 
 def needless_rule(factors: Collection[str], decided: Collection[str], kind: str | None) -> str | None:

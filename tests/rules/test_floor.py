@@ -4,9 +4,11 @@ import pytest
 
 from app.rules.checks import run_checks, skipped_checks
 from app.rules.floor import borne_head, safe_thickness
-from app.rules.limits import HEADING_FLOOR, Limits
+from app.rules.limits import FLOOR_BREAKS, HEADING_FLOOR, Limits
 
+INTACT = dict.fromkeys(FLOOR_BREAKS, False)
 FLOOR = {"heading_width": 5, "floor_unit_weight": 0.025, "floor_tensile_strength": 1, "aquifer_pressure": 2}
+FLOOR |= INTACT
 THIN = FLOOR | {"aquiclude_thickness": 10}
 """Enough for a heading, and far too little by the coefficient."""
 
@@ -37,10 +39,10 @@ def test_the_safe_head_passes_and_anything_worse_does_not():
             "aquiclude_thickness": thickness,
         }
         factors["aquifer_pressure"] = borne_head(factors, thickness)
-        assert exceeded(factors) == {"safe_thickness": False}
+        assert exceeded(factors | INTACT) == {"safe_thickness": False}
         for name, value in factors.items():
             worse = 1.0001 if name in ("heading_width", "aquifer_pressure") else 0.9999
-            assert exceeded(factors | {name: value * worse}) == {"safe_thickness": True}
+            assert exceeded(factors | INTACT | {name: value * worse}) == {"safe_thickness": True}
 
 
 def test_rock_with_no_strength_holds_by_its_weight_and_no_rock_holds_nothing():
@@ -54,11 +56,17 @@ def test_a_heading_uses_it_in_place_of_the_coefficient(kind):
     assert "inrush_coefficient" not in skipped(THIN, kind)
 
 
-def test_the_coefficient_still_binds_elsewhere_on_a_broken_floor_and_under_an_own_limit():
+def test_the_coefficient_still_binds_elsewhere_and_under_an_own_limit():
     both = {"inrush_coefficient": True, "safe_thickness": False}
     assert [exceeded(THIN, kind) for kind in ("coal_face", "place", None)] == [both] * 3
-    assert exceeded(THIN | {"fault": True}) == both
     assert exceeded(THIN, own={"inrush_coefficient": 0.05}) == both
+
+
+@pytest.mark.parametrize("name", FLOOR_BREAKS)
+def test_a_break_that_is_not_ruled_out_leaves_the_coefficient(name):
+    unknown = {other: value for other, value in THIN.items() if other != name}
+    assert exceeded(unknown) == exceeded(THIN | {name: True})
+    assert exceeded(unknown)["inrush_coefficient"]
 
 
 @pytest.mark.parametrize("name", HEADING_FLOOR)

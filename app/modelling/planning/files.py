@@ -40,14 +40,16 @@ _KIND = Feature(
 _TABLE = Definition(
     id="checks", features=[*_FACTORS.values(), _KIND], target=Target(name="warning", type="number")
 )
-_WORKED_OUT = ("inrush_coefficient", "safe_thickness", "required_air")
-"""Rules whose value is no cell of the row."""
+_REQUIREMENTS = ("safe_thickness", "required_air")
+"""Rules whose value is worked out, and whose limit is a cell of the row."""
 
 
 class _Row(NamedTuple):
     verdict: Checks
     by_rule: dict[str, Check]
     safe_head: float | None
+    coefficient: float | None
+    """Also where the safe thickness takes its place as the check."""
 
 
 _Columns = dict[str, Callable[[_Row], Any]]
@@ -61,12 +63,24 @@ def check_ledger(file: LedgerFile, kind: FaceKind, output: Presentation) -> tupl
     decided = {rule for row in rows for rule in row.by_rule}
     begun = {name for name, rule in RULES.items() if set(rule.needs) <= set(read)}
     rules = [rule for rule in (*RULES, *SOURCES) if rule in decided | begun]
-    unused, language = unused_columns(ledger), output.language
-    columns = _figure_columns(rules, read, language) | _verdict_columns(read, language)
-    columns |= dict(_rule_columns(rules, language))
-    columns[say("header.unused_columns").to(language)] = lambda _: unused
+    unused, columns = unused_columns(ledger, _every_header()), _columns(rules, read, output.language)
+    columns[say("header.unused_columns").to(output.language)] = lambda _: unused
     answers = ([cell(row) for cell in columns.values()] for row in rows)
-    return write_answered(file, ledger, list(columns), answers, output), unused
+    return write_answered(file, ledger, list(columns), answers, output, _every_header()), unused
+
+
+def _columns(rules: Collection[str], read: Collection[str], language: Language) -> _Columns:
+    """The warning comes first, which tells the rest from a table's own columns of the same names."""
+    columns = _verdict_columns(read, language) | _figure_columns(rules, read, language)
+    return columns | dict(_rule_columns(rules, language))
+
+
+@cache
+def _every_header() -> set[str]:
+    """A table that is checked again loses these, as an old "passed" must not stand."""
+    return {
+        name for language in get_args(Language) for name in _columns([*RULES, *SOURCES], _FACTORS, language)
+    }
 
 
 def _with_bare_names(ledger: Ledger) -> Ledger:
@@ -88,7 +102,9 @@ def _checked_row(factors: Factors, default: FaceKind, read: tuple[str, ...]) -> 
             by_rule[check["rule"]] = check
     if _has_gap(read, tuple(factors), tuple(by_rule), kind):
         verdict["warning"], verdict["alarm"] = highest([verdict["warning"], "unassessed"]), True
-    return _Row(verdict, by_rule, _safe_head(factors, kind, verdict["checks"]))
+    floor_checks = run_checks(factors) if "safe_thickness" in by_rule else verdict["checks"]
+    coefficient = next((one["value"] for one in floor_checks if one["rule"] == "inrush_coefficient"), None)
+    return _Row(verdict, by_rule, _safe_head(factors, kind, verdict["checks"]), coefficient)
 
 
 @lru_cache(maxsize=1024)
@@ -122,7 +138,10 @@ def _figure_columns(rules: Collection[str], read: Collection[str], language: Lan
     def value(rule: str) -> Callable[[_Row], Any]:
         return lambda row: _shown(row.by_rule[rule]["value"]) if rule in row.by_rule else None
 
-    columns: _Columns = {rule: value(rule) for rule in _WORKED_OUT if rule in rules}
+    columns: _Columns = {}
+    if "inrush_coefficient" in rules:
+        columns["inrush_coefficient"] = lambda row: _shown(row.coefficient)
+    columns |= {rule: value(rule) for rule in _REQUIREMENTS if rule in rules}
     if "aquiclude_thickness" in read:
         columns["safe_head"] = lambda row: _shown(row.safe_head)
     return {say(f"check_header.{name}").to(language): cell for name, cell in columns.items()}
@@ -162,15 +181,17 @@ def _verdict_columns(read: Collection[str], language: Language) -> _Columns:
     }
 
 
+def _result(row: _Row, rule: str) -> str:
+    if check := row.by_rule.get(rule):
+        return "exceeded" if check["exceeded"] else "passed"
+    return "replaced" if rule == "inrush_coefficient" and row.coefficient is not None else "unchecked"
+
+
 def _rule_columns(rules: Iterable[str], language: Language) -> Iterator[tuple[str, Callable[[_Row], Any]]]:
-    passed, exceeded, unchecked = (
-        say(f"check_result.{name}").to(language) for name in ("passed", "exceeded", "unchecked")
-    )
+    words = cache(lambda name: say(f"check_result.{name}").to(language))
 
     def result(rule: str) -> Callable[[_Row], str]:
-        return lambda row: (
-            unchecked if rule not in row.by_rule else exceeded if row.by_rule[rule]["exceeded"] else passed
-        )
+        return lambda row: words(_result(row, rule))
 
     def limit(rule: str) -> Callable[[_Row], Any]:
         return lambda row: row.by_rule[rule]["limit"] if rule in row.by_rule else None
@@ -178,7 +199,6 @@ def _rule_columns(rules: Iterable[str], language: Language) -> Iterator[tuple[st
     for rule in rules:
         name = Message(rule, say(f"rule.{rule}").zh)
         yield say("check_header.result", rule=name).to(language), result(rule)
-        # The others have no limit, or one that is a cell of the row.
-        if rule in RULES and RULES[rule].unit and rule not in ("safe_thickness", "required_air"):
+        if rule in RULES and RULES[rule].unit and rule not in _REQUIREMENTS:
             unit = Message("", f"({RULES[rule].unit})")
             yield say("check_header.limit", rule=name, unit=unit).to(language), limit(rule)

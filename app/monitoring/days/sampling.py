@@ -85,25 +85,25 @@ class DaySampler:
                 (one, measure(connection, face.key, one.setting, served.definition))
                 for one in islice((one for one in owed if only is None or one.day in only), DAYS_AT_ONCE)
             ]
-        for one, result in measured:
-            self._settle(face_id, face, served, one, result)
-        return len(measured) < DAYS_AT_ONCE
+        settled = [self._settle(face_id, face, served, one, result) for one, result in measured]
+        return all(settled) and len(settled) < DAYS_AT_ONCE
 
-    def _settle(self, face_id: str, face: Row, served: ServedModel, owed: OwedDay, result: DayResult) -> None:
+    def _settle(self, face_id: str, face: Row, served: ServedModel, owed: OwedDay, result: DayResult) -> bool:
+        """False if another worker or an entry came first."""
         with self._stores.guard(MODEL), brief_write(self.watch.database) as connection:
             model = model_rows.find(connection, WHOLE_GROUP, MODEL, lock=True)
             row = connection.execute(face_days.select().where(of_day(face.key, owed.day))).first()
             if (row and (row.basis, row.entered)) != (
                 owed.stored and (owed.stored.basis, owed.stored.entered)
             ):
-                return  # another worker or an entry came first
+                return False
             if row and row.sample:
                 known = DayResult.model_validate(row.result)
                 if _knows_less(result, known):
                     result = with_entry(known, owed.setting.entered)
                 if _is_alike(result, known) or not _is_live(connection, model, face.mine, row.sample):
                     put_day(connection, face.key, owed.day, basis=owed.basis)
-                    return
+                    return True
                 model = _withdraw(connection, model, face.mine, row.sample)
             made: dict[str, object] = {"result": result.model_dump(), "sample": None}
             if result.state == "sampled":
@@ -116,6 +116,7 @@ class DaySampler:
                 made["sample"] = self._admit(connection, model, face.mine, new)
                 made["prediction"] = prediction and DayPrediction.model_validate(prediction).model_dump()
             put_day(connection, face.key, owed.day, basis=owed.basis, **made)
+        return True
 
     def _examinee(self, served: ServedModel, row: Row | None) -> Choice | None:
         """A corrected day goes to the version that first predicted it, as a later one may have learnt it."""

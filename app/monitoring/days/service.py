@@ -62,6 +62,7 @@ def enter(sampler: DaySampler, caller: Caller, face_id: str, entry: DayEntry) ->
         put_day(connection, face.key, entry.day, entered=figures)
         detail = figures | {"day": entry.day.isoformat()}
         audit.record(connection, caller.name, "day.entered", f"faces/{face_id}", mine=face.mine, **detail)
-    sampler.catch_up(face_id, [entry.day])
+    while not sampler.catch_up(face_id, [entry.day]):
+        pass  # someone else wrote that day meanwhile
     with database.read() as connection:
         return _view(connection.execute(_days(connection, face).where(of_day(face.key, entry.day))).one())

@@ -12,16 +12,18 @@ import pytest
 from app.modelling.planning.files import check_ledger
 from app.sheets.files import LedgerFile, Presentation
 from app.terms.errors import Problem
+from tests.rules.test_floor import INTACT
 from tests.service import ROOT, ok
 from tests.sheets.ledgers import workbook
 
 TABLE = """某矿底板台账
-地点,工作面类型,水压(kPa),隔水层厚度(m),巷道宽度,底板抗拉强度,底板容重(MN/m3),瓦斯压力,残余瓦斯含量
+地点,工作面类型,水压(kPa),隔水层厚度(m),巷道宽度,底板抗拉强度,底板容重(MN/m3),瓦斯压力,残余瓦斯含量,断层,陷落柱,裂隙带
 ZK1,回采,1800,30,,,,0.3,3
 ZK2,,2100,30,,,,0.3,
-ZK3,掘进,2000,10,5,1,0.025,0.3,
-ZK4,掘进,2000,4,5,1,0.025,0.3,
+ZK3,掘进,2000,10,5,1,0.025,0.3,,无,无,无
+ZK4,掘进,2000,4,5,1,0.025,0.3,,无,无,无
 ZK5,,1000,0,,,,0.3,
+ZK6,掘进,2000,10,5,1,0.025,0.3,,未知,无,无
 合计,,,74"""
 
 
@@ -40,9 +42,10 @@ def test_each_row_gets_its_checks_its_coefficient_and_its_safe_head():
     assert [[row[name] for name in names] for row in records(checked(TABLE), 1)] == [
         ["0.06", "", "1.8", "passed", "none"],
         ["0.07", "", "1.8", "exceeded", "orange"],
-        ["", "4.84619", "8.25", "unchecked", "none"],
-        ["", "4.84619", "1.38", "unchecked", "orange"],
+        ["0.2", "4.84619", "8.25", "replaced", "none"],
+        ["0.5", "4.84619", "1.38", "replaced", "orange"],
         ["∞", "", "0.0", "exceeded", "orange"],
+        ["0.2", "4.84619", "0.6", "exceeded", "orange"],
         [""] * 5,
     ]
 
@@ -96,11 +99,10 @@ def test_sensed_factors_and_the_default_kind():
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_a_checked_table_can_be_checked_again(language):
-    first = checked(TABLE, language=language)
-    again = records(checked(first.decode("utf-8-sig"), language=language), 1)
-    name = "warning" if language == "en" else "预警级别"
-    assert [row[f"{name} (Seamwatch)"] for row in again] == [row[name] for row in records(first, 1)]
+def test_a_table_that_is_checked_again_keeps_no_old_answer(language):
+    table = TABLE.replace("残余瓦斯含量", "突水系数(MPa/m)")
+    first = checked(table, language=language).decode("utf-8-sig")
+    assert checked(first.replace("ZK1,回采,1800", "ZK1,回采,5000")) == checked(table.replace("1800", "5000"))
 
 
 def test_a_workbook_comes_back_in_chinese(service):
@@ -117,7 +119,7 @@ def test_a_workbook_comes_back_in_chinese(service):
 def test_the_command_gives_the_same_with_no_database(service, tmp_path):
     # Large enough for the service to hand it to a child process.
     (file := tmp_path / "台账.csv").write_bytes(
-        (TABLE + "\nZK6,,2000,10,5,1,0.025,0.3," * 1500).encode("gbk")
+        (TABLE + "\nZK7,,2000,10,5,1,0.025,0.3,,无,无,无" * 1500).encode("gbk")
     )
     ran = subprocess.run(
         [sys.executable, "-m", "app", "check", file.name, "--kind", "heading"],
@@ -135,7 +137,7 @@ def test_the_command_gives_the_same_with_no_database(service, tmp_path):
 
 def test_the_safe_thickness_is_a_check_at_every_door(service, trained_model):
     floor = {"heading_width": 5, "floor_unit_weight": 0.025, "floor_tensile_strength": 1}
-    floor |= {"aquifer_pressure": 2, "aquiclude_thickness": 4}
+    floor |= {"aquifer_pressure": 2, "aquiclude_thickness": 4} | INTACT
     row = {"depth": 300, "span": 5, "fault": False}
     face = {"kind": "heading", "factors": floor}
     created = service.api.put("/faces/floor-heading", json=face).json()
@@ -149,6 +151,8 @@ def test_the_safe_thickness_is_a_check_at_every_door(service, trained_model):
     assert "4.8462 m" in created["reasons"][0]["message"]
     floor["aquiclude_thickness"] = 10
     assert ok(service.api.put("/faces/floor-heading", json=face))["hazards"] == {"water": "none"}
+    # A program written before faces had a kind sends none.
+    assert ok(service.api.put("/faces/floor-heading", json={"factors": floor}))["warning"] == "orange"
     del floor["floor_unit_weight"]
     assert ok(service.api.put("/faces/floor-heading", json=face))["hazards"] == {"water": "orange"}
     floor["aquiclude_thickness"] = 50

@@ -231,6 +231,17 @@ def test_pruning_and_a_move_to_another_mine_leave_samples_alone(bench):
     assert face.samples()[-1]["mine"] == "east"
 
 
+def test_entries_at_once_leave_one_sample_and_nobody_is_shown_the_old_figure(bench):
+    face, outputs = Longwall(bench), range(2101, 2105)
+    face.work(0)
+    face.days(on=1)
+    with ThreadPoolExecutor(4) as users:
+        shown = list(users.map(lambda output: face.enter(0, daily_output=output), outputs))
+    assert all(one.features["daily_output"] in outputs for one in shown)
+    (live,) = (one for one in face.samples() if one["status"] != "retired")
+    assert face.days(on=1)[0].sample.id == live["id"]
+
+
 def test_two_workers_and_a_crash_give_each_imported_day_once_by_the_similarity_rule(bench, monkeypatch):
     face = Longwall(bench, made_on=34)
     for day in range(34):
