@@ -37,6 +37,8 @@ faces = sa.Table(
     # `assessment` is the last that was stored, and this the time of the last that was made.
     sa.Column("assessed_at", sa.Double, nullable=False, server_default="0", index=True),
     sa.Column("advisories", Json),
+    # What its logbook comes to, so that a batch of readings need not read that.
+    sa.Column("standing", Json),
     sa.Index(None, "mine", "key"),
 )
 
@@ -71,6 +73,27 @@ face_changes = sa.Table(
     sa.Column("action", sa.Text, nullable=False),
     sa.Column("changed", Json, nullable=False),
     sa.Column("setup", Json, nullable=False),
+)
+
+# Its test rounds and advance reports. Nothing in a row changes, but that a correction supersedes it.
+logbook = sa.Table(
+    "logbook",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("face_key", sa.ForeignKey("faces.key"), nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("chainage", sa.Double, nullable=False),
+    sa.Column("bound", sa.Boolean, nullable=False),
+    sa.Column("finding", Json),
+    # Of what was sent, to know it when it is sent again.
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("supersedes", sa.BigInteger),
+    sa.Column("superseded_by", sa.BigInteger),
+    sa.Column("corrects", sa.BigInteger),
+    sa.Column("entered_at", sa.Double, nullable=False),
+    sa.Column("entered_by", sa.Text, nullable=False),
+    sa.Index(None, "face_key", "digest"),
 )
 
 # One for each change of a face's verdict or setup.

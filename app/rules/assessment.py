@@ -18,6 +18,7 @@ from app.rules.limits import RULES
 from app.rules.opinions import Adviser, advice, near_colour, predicted_checks, trouble_of
 from app.rules.reasons import ReasonCode, TracedReason, badness, identity
 from app.rules.setup import FaceSetup
+from app.rules.standing_reasons import round_checks, round_gaps, round_notices
 from app.rules.values import Factor, fresh_values, worst_known
 from app.terms.definition import Factors, Hazard
 from app.terms.errors import FieldError
@@ -96,7 +97,7 @@ def assess(
     found += [*gaps, *(one["reason"] for one in in_force(evidence.advisories, at))]
     return Assessment(
         reasons=sorted(found, key=lambda reason: -RANK[reason["warning"]]),
-        notices=list(_notices(evidence, setup, factors, checks, at)),
+        notices=[*_notices(evidence, setup, factors, checks, at), *round_notices(setup.standing)],
         hazards=hazards.verdicts(watched, found, advisers),
         said=said,
         near={
@@ -114,7 +115,10 @@ def factor_checks(
     exceeded = (check for check in run_checks(known, setup.limits) if check["exceeded"])
     checks = [*run_checks(fresh_values(factors), setup.limits), *predicted, *exceeded]
     worst = {check["rule"]: check for check in sorted(checks, key=itemgetter("exceeded", "value"))}
-    return [worst[rule] for rule in RULES if rule in worst]
+    return [
+        *(worst[rule] for rule in RULES if rule in worst),
+        *round_checks(setup.standing, setup.test_rounds),
+    ]
 
 
 def with_advice(
@@ -135,7 +139,9 @@ def _gaps(
     checks: Sequence[Check],
 ) -> tuple[list[Hazard], list[TracedReason]]:
     """The hazards that the face is watched for, and all that leaves it or one of them unassessed."""
-    gaps, judged = [], set[Hazard | None]()
+    gaps = round_gaps(setup.standing, setup.test_rounds)
+    judged: set[Hazard | None] = {"outburst"} if setup.test_rounds or setup.round_warnings else set()
+    checks = [one for one in checks if one["rule"] in RULES]  # a round vouches only while the face is bound
     for name, factor in factors.items():
         alone = {one for one in sensors.get(name, ()) if setup.rules_of(name, one).thresholds}
         judged |= {hazards.hazard_of(name)} if alone else set()
@@ -143,7 +149,9 @@ def _gaps(
         for sensor in (one for one in factor.down if one in alone or one in off_scale):
             code = _GAPS["faulty" if sensors[name][sensor]["status"] == "fault" else "stale"]
             gaps.append(reasons.sensor_gap(code, setup.features[name], sensor))
-        if not (factor.usable or (alone and factor.down)) and _is_relied_on(name, setup, alone):
+        if factor.state == "stale" and name not in sensors:
+            gaps.append(reasons.survey_expired(setup.features[name]))
+        elif not (factor.usable or (alone and factor.down)) and _is_relied_on(name, setup, alone):
             gaps.append(reasons.gap(_GAPS[factor.state], setup.features[name]))
     gaps += [reason for name, adviser in advisers.items() for reason in trouble_of(name, adviser)]
     explained = {hazard for gap in gaps for hazard in hazards.bears_on(gap, advisers)}

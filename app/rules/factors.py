@@ -15,6 +15,7 @@ def _read(name: str) -> dict[str, Feature]:
 
 CHECK_FACTORS = _read("factors.toml")
 SENSED_FACTORS = _read("sensed.toml")
+INDEX_FACTORS = _read("indices.toml")
 STATUTORY_SENSED = {
     name: SENSED_FACTORS[name] for name in ("methane", "air_speed", "carbon_monoxide", "air_reversed")
 }

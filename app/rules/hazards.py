@@ -10,6 +10,7 @@ from app.rules.factors import CHECK_FACTORS
 from app.rules.limits import ANY_EMISSION, RULES, FaceKind
 from app.rules.opinions import Adviser
 from app.rules.reasons import TracedReason
+from app.rules.standing_reasons import ROUND_RULES
 from app.rules.thresholds import HAZARD_OF
 from app.terms.definition import Hazard
 
@@ -42,6 +43,8 @@ def watched(measured: Iterable[Hazard | None], advisers: Mapping[str, Adviser]) 
 def bears_on(reason: TracedReason, advisers: Mapping[str, Adviser]) -> set[str | None]:
     code, subject = reason["code"], reason["subject"] or ""
     definitions = {name: one.definition for name, one in advisers.items() if one.definition}
+    if code in ("check_exceeded", "round_needed") and subject in ROUND_RULES:
+        return {"outburst"}
     if code == "check_exceeded":
         return {RULES[subject].hazard if subject in RULES else hazard_of(reason["sensors"][0][0])}
     if code in ("forecast", "sign"):

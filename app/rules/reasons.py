@@ -27,12 +27,14 @@ ReasonCode = Literal[
     "model_unrecorded",
     "model_no_skill",
     "check_skipped",
+    "round_needed",
     "nothing_to_assess",
     "unwatched",
     "sensor_down",
     "mine_graded",
     "limit_unapproved",
     "readings_refused",
+    "index_rising",
 ]
 SensorId = tuple[str, str]
 """Its factor and its name."""
@@ -110,6 +112,10 @@ def gap(code: ReasonCode, about: Feature | str | None = None) -> TracedReason:
     return _reason(code, subject, "unassessed", say(f"reason.{code}", subject=title))
 
 
+def survey_expired(feature: Feature) -> TracedReason:
+    return _reason("factor_stale", feature.name, "unassessed", say("reason.expired", subject=feature.titles))
+
+
 def exceeded(check: Check, sensors: Sequence[SensorId] = (), model: str | None = None) -> TracedReason:
     rule, value, limit = check["rule"], check["value"], check["limit"]
     measure = catalogue().get(f"measured.{rule}") or say(f"rule.{rule}")
@@ -168,6 +174,10 @@ def advisory(
     code: Literal["forecast", "sign"], subject: str, sensor: SensorId, colour: Colour, message: Message
 ) -> TracedReason:
     return _reason(code, subject, colour, message) | {"sensor": sensor[1], "sensors": [sensor]}
+
+
+def of_rounds(code: ReasonCode, subject: str, colour: Colour, message: Message) -> TracedReason:
+    return _reason(code, subject, colour, message)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from app.rules.limits import Limits
-from app.rules.reasons import SensorId
+from app.rules.reasons import SensorId, TracedReason
+from app.rules.standing import FaceStanding
+from app.rules.standing_reasons import round_warnings
 from app.rules.thresholds import SensorSetup, Threshold, thresholds
 from app.terms.definition import Factors, Feature
 
@@ -34,6 +36,16 @@ class FaceSetup:
     section: float | None = None
     blue: bool = True
     """Whether sensors are judged by the limits that only advise."""
+    surveyed_at: Mapping[str, float] = field(default_factory=dict)
+    expiries: Mapping[str, float] = field(default_factory=dict)
+    """When each survey that can expire does so."""
+    test_rounds: bool = False
+    standing: FaceStanding | None = None
+    """What its rounds and advances come to. Their factors are among `surveyed`."""
+
+    @cached_property
+    def round_warnings(self) -> list[TracedReason]:
+        return round_warnings(self.standing, self.test_rounds)
 
     def rules_of(self, factor: str, name: str) -> SensorRules:
         if (rules := self._rules.get((factor, name))) is None:

@@ -1,6 +1,7 @@
 """The value that each factor of a face takes from its sensors and its survey."""
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
@@ -40,15 +41,21 @@ def typed(feature: Feature, value: float) -> Value:
 def current(sensors: Sensors, setup: FaceSetup, at: float) -> dict[str, Factor]:
     """Every factor that has been surveyed or reported, or that a model needs."""
     factors = {}
-    for name, value in setup.surveyed.items():
+    for name in setup.surveyed:
         if name in setup.features:
-            survey = Source(value)
-            factors[name] = Factor("surveyed", survey, (survey,))
+            survey = _survey(name, setup, at)
+            factors[name] = Factor("stale" if survey.down else "surveyed", survey, (survey,))
     for name, own in sensors.items():
         if name in setup.features:
             factors[name] = _sensed(setup.features[name], own, setup, at)
     missing = (name for name, required in setup.modelled.items() if required and name not in factors)
     return factors | dict.fromkeys(missing, Factor("missing"))
+
+
+def _survey(name: str, setup: FaceSetup, at: float) -> Source:
+    """One that has expired is like a dead sensor: it can still exceed a rule, and passes none."""
+    expired = setup.expiries.get(name, inf) <= at
+    return Source(setup.surveyed[name], None, setup.surveyed_at.get(name, 0), expired)
 
 
 def _sensed(feature: Feature, own: dict[str, LastWord], setup: FaceSetup, at: float) -> Factor:
@@ -63,11 +70,12 @@ def _sensed(feature: Feature, own: dict[str, LastWord], setup: FaceSetup, at: fl
     state: FactorState = "over_range" if "over_range" in states else "ok"
     if not fresh:  # a survey counts as one more sensor, but never stands in for those that have died
         state = "faulty" if states & {"faulty", "over_range"} else "stale"
-    survey = [Source(setup.surveyed[feature.name])] if feature.name in setup.surveyed else []
+    survey = [_survey(feature.name, setup, at)] if feature.name in setup.surveyed else []
     if not (everything := fresh + survey + [source for source in known if source.down]):
         return Factor(state, down=down)
     candidates = fresh + survey if fresh else everything
-    shown = _worst(feature, candidates)[0] if feature.danger else max(candidates, key=attrgetter("time"))
+    newest = max(candidates, key=lambda one: (one.sensor is not None, one.time))
+    shown = _worst(feature, candidates)[0] if feature.danger else newest
     return Factor(state, shown, _worst(feature, everything), down)
 
 

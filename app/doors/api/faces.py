@@ -57,6 +57,11 @@ def put_face(
 ) -> Any:
     """Create the face, or replace its setup. It is assessed at once."""
     revisions = None if if_match is None else re.findall(r"\*|\d+", if_match)
+    dates = {
+        name: one if one.tzinfo else one.replace(tzinfo=runtime.zone)
+        for name, one in setup.surveyed_at.items()
+    }
+    setup = setup.model_copy(update={"surveyed_at": dates})
     service.put(
         runtime.watch, caller, id, setup, service.Precondition(revisions, absent=if_none_match == "*")
     )

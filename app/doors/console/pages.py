@@ -17,8 +17,9 @@ from app.doors.runtime import Runtime
 from app.doors.web.authentication import identify
 from app.rules.checks import LIMIT_RULES
 from app.rules.colours import COLOURS
-from app.rules.factors import CHECK_FACTORS, SENSED_FACTORS
+from app.rules.factors import CHECK_FACTORS, INDEX_FACTORS, SENSED_FACTORS
 from app.rules.limits import RULES, FaceKind
+from app.rules.round_terms import Ground
 from app.rules.setup import DERIVED
 from app.rules.thresholds import Position
 from app.terms.errors import Problem
@@ -37,7 +38,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
-_FOR_ENGINEERS = ("face_form", "new_model", "samples")
+_FOR_ENGINEERS = ("face_form", "round_form", "new_model", "samples")
 _STATUTORY = {
     "colours": COLOURS,
     "kinds": get_args(FaceKind),
@@ -51,7 +52,13 @@ _STATUTORY = {
     ],
     "derived": DERIVED,
     "positions": get_args(Position),
-    "limit_units": {name: RULES[name].unit for name in LIMIT_RULES},
+    "limit_units": {name: RULES[name].unit for name in LIMIT_RULES}
+    | {name: index.unit for name, index in INDEX_FACTORS.items()},
+    "indices": [
+        index.model_dump(include={"name", "type", "title", "title_zh", "unit"})
+        for index in INDEX_FACTORS.values()
+    ],
+    "grounds": get_args(Ground),
 }
 TEMPLATES = Environment(loader=PackageLoader("app.doors.console"), autoescape=True, undefined=StrictUndefined)
 TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False}

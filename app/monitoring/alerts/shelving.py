@@ -1,13 +1,15 @@
 """An engineer sets an advisory alert aside for a while. The face keeps its colour."""
 
 import time
-from math import inf
+from collections.abc import Iterable
+
+import sqlalchemy as sa
 
 from app.access.callers import Caller
 from app.monitoring.alerts import life, service
 from app.monitoring.alerts.raising import FaceAlerts
 from app.monitoring.tables import faces
-from app.platform.database import Database
+from app.platform.database import Database, Row
 from app.terms.errors import conflict, invalid_field
 from app.terms.messages import say
 
@@ -24,21 +26,33 @@ def shelve(database: Database, caller: Caller, alert_id: int, until: float, note
             raise conflict("alert_closed" if row["closed_at"] else "cause_cleared")
         if not now < until <= now + MAX_DAYS * 86400:
             raise invalid_field("until", say("invalid.shelve_until", days=MAX_DAYS))
-        alerts = FaceAlerts(connection, face, now)
-        alert = alerts.live[row["cause"]]
-        alert.state, alert.shelved_until, alert.shelved_warning = "shelved", until, alert.warning
-        alerts.take(alert, ["shelved"], caller.name, note=note)
-        alerts.save()
-        connection.execute(
-            faces.update().where(faces.c.key == face.key).values(due_at=min(until, face.due_at or inf))
-        )
+        set_aside(connection, face, [row["cause"]], caller.name, until, note)
+
+
+def set_aside(
+    connection: sa.Connection, face: Row, causes: Iterable[str], caller: str, until: float, note: str
+) -> None:
+    """Those of a locked face's alerts whose cause lasts."""
+    alerts = FaceAlerts(connection, face, time.time())
+    for cause in causes:
+        if (alert := alerts.live.get(cause)) and alert.cleared_at is None:
+            alert.state, alert.shelved_until, alert.shelved_warning = "shelved", until, alert.warning
+            alerts.take(alert, ["shelved"], caller, note=note)
+            sooner = sa.case((faces.c.due_at < until, faces.c.due_at), else_=until)
+            connection.execute(faces.update().where(faces.c.key == face.key).values(due_at=sooner))
+    alerts.save()
+
+
+def bring_back(connection: sa.Connection, face: Row, causes: Iterable[str], caller: str) -> None:
+    alerts = FaceAlerts(connection, face, time.time())
+    for cause in causes:
+        if (alert := alerts.live.get(cause)) and alert.state == "shelved":
+            alerts.take(alert, life.unshelve(alert), caller)
+    alerts.save()
 
 
 def unshelve(database: Database, caller: Caller, alert_id: int) -> None:
     with database.write() as connection:
         face, row = service.lock(connection, caller.scope, alert_id)
         if row["state"] == "shelved":
-            alerts = FaceAlerts(connection, face, time.time())
-            alert = alerts.live[row["cause"]]
-            alerts.take(alert, life.unshelve(alert), caller.name)
-            alerts.save()
+            bring_back(connection, face, [row["cause"]], caller.name)

@@ -23,6 +23,7 @@ from app.terms.definition import (
     Switch,
     Value,
 )
+from app.terms.times import Moment
 
 Danger = Literal["high", "low"] | None
 Limit = Annotated[float, Field(strict=True, ge=1e-6, le=LARGEST_NUMBER)]
@@ -56,8 +57,24 @@ class Setup(Strict):
         examples=[{"structure": 1, "firmness": 0.9, "depth": 450}],
         json_schema_extra={"additionalProperties": {"type": ["number", "boolean", "string"]}},
     )
+    surveyed_at: dict[Name, Moment] = Field(
+        {},
+        max_length=1000,
+        description="When each factor was surveyed. By default, when its value was last changed here.",
+        examples=[{}],
+    )
+    valid_days: dict[Name, Annotated[float, Field(strict=True, gt=0, le=36_500)]] = Field(
+        {},
+        max_length=1000,
+        description="By factor: its survey expires this long after its date.",
+        examples=[{}],
+    )
+    test_rounds: Switch = Field(False, description="It may advance only as far as a test round allows.")
     limits: dict[Name, Limit] = Field(
-        {}, max_length=20, description="The face's own limits, by rule.", examples=[{}]
+        {},
+        max_length=20,
+        description="The face's own limits, by rule or by a test round's index.",
+        examples=[{}],
     )
     approval: Approval | None = Field(
         None, description="Needed for a limit that is looser than the statute's."
@@ -75,8 +92,18 @@ class CurrentFactor(BaseModel):
     state: FactorState
     value: Value | None = Field(description="While stale or faulty, the last one known.")
     sensor: str | None = Field(description="Whose value it is; null for the surveyed one.")
-    time: datetime | None
+    time: datetime | None = Field(description="Of the reading, the survey or the test round.")
     limit: float | None = Field(description="The value of this factor at which its check is exceeded.")
+
+
+class Allowance(BaseModel):
+    chainage_m: float = Field(description="Where the face is, by its last round or advance report.")
+    time: datetime = Field(description="Of that round or report.")
+    allowed_to_m: float
+    remaining_m: float = Field(description="Negative once the face is past its allowance.")
+    round: int | None = Field(description="The latest, which decides.")
+    treated: bool = Field(description="It is in ground that a passed effect check has freed.")
+    daily_advance: float | None = Field(description="Metres, in the 24 hours up to `time`.")
 
 
 class Face(BaseModel):
@@ -89,6 +116,10 @@ class Face(BaseModel):
     watched: bool
     models: list[str]
     factors: Factors = Field(description="The surveyed factors.")
+    surveyed_at: dict[str, datetime] = Field({}, description="As they were set. `current` has every date.")
+    valid_days: dict[str, float] = {}
+    test_rounds: bool = False
+    allowance: Allowance | None = Field(None, description="Null until it has a round or an advance report.")
     limits: dict[str, float]
     approval: Approval | None = None
     stale_after_s: float
@@ -103,7 +134,7 @@ class Face(BaseModel):
     notices: list[Reason] = Field(description="What people should know, though it leaves the colour alone.")
     assessed_at: datetime
     last_reading_at: datetime | None
-    fresh_until: datetime | None = Field(description="When the next sensor goes stale, if none reports.")
+    fresh_until: datetime | None = Field(description="When the next sensor goes stale or survey expires.")
     stale: bool = Field(description="Whether a factor is stale or faulty.")
     current: dict[str, CurrentFactor]
     assessments: dict[str, Prediction] = Field(

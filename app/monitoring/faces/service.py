@@ -127,7 +127,7 @@ def put(
             connection, face, caller.name, "changed" if before else "created", changed, **columns
         )
         points.register(connection, face, setup)
-        rules = setups.setup_of(setup, vocabulary, grade)
+        rules = setups.setup_of(setup, vocabulary, grade, face.standing)
         sitting = Sitting(connection, face, vocabulary, rules, watch.counsel, caller.name)
         if "mine" in changed:
             audit.record(
@@ -181,7 +181,7 @@ def take_points(connection: sa.Connection, caller: Caller, mine: str, face: Row,
             connection, giver, caller.name, "changed", setups.differences(giver.setup, setup), **columns
         )
         points.register(connection, giver, setup)
-        if not (sensors or setup["models"] or setup["factors"]):
+        if not (sensors or setup["models"] or setup["factors"] or setup.get("test_rounds") or giver.standing):
             _unwatch(connection, giver, caller.name)
     return max(filter(None, times), default=None)
 

@@ -18,6 +18,7 @@ from app.platform.paging import Page, Paging, bad_cursor, page
 from app.rules.evidence import LastWord, each_sensor, state_of
 from app.rules.reasons import SensorId, gap, message_of
 from app.rules.setup import FaceSetup
+from app.rules.standing import FaceStanding
 from app.rules.values import typed
 from app.rules.working import working
 from app.terms.errors import not_found
@@ -44,10 +45,23 @@ def _view(watch: Watch, face: Row) -> dict[str, Any]:
         "sensors": {},
         **face.setup,
         **state,
+        "allowance": face.standing and allowance(face.standing),
         "watched": face.deleted_at is None,
         "alarm": state["warning"] != "none",
         "reason": message_of(state["reasons"]).en or None,
         "last_reading_at": last_reading_at,
+    }
+
+
+def allowance(standing: FaceStanding) -> dict[str, Any]:
+    return {
+        "chainage_m": standing["chainage"],
+        "time": standing["time"],
+        "allowed_to_m": standing["allowed"],
+        "remaining_m": round(standing["allowed"] - standing["chainage"], 6),
+        "round": standing["last"] and standing["last"]["id"],
+        "treated": standing["treated"] is not None,
+        "daily_advance": standing["daily_advance"],
     }
 
 

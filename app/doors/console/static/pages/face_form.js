@@ -1,9 +1,9 @@
 import { action, askingButton, showFailure } from "../actions.js";
 import { Problem, all, call, get, path } from "../api.js";
 import { context, t, term } from "../context.js";
-import { byId, fill, h, quiet } from "../dom.js";
+import { byId, fill, h, quiet, table } from "../dom.js";
 import { factorField, markInvalid, readFactors, typedNumber } from "../fields.js";
-import { columnsOf, title } from "../format.js";
+import { columnsOf, siteTime, title } from "../format.js";
 import { link, mineChoice, mineName, minesMatter, mixed } from "../mines.js";
 import { statusTags } from "../model.js";
 
@@ -16,10 +16,28 @@ function showFactors(models, values) {
   const chosen = models.filter((model) => chosenModels().includes(model.id));
   const column = columnsOf(...models, ...chosen);
   const own = new Set([...chosen.flatMap((model) => model.features.map((feature) => feature.name)), ...Object.keys(values)]);
-  const others = context.factors.map((factor) => factor.name).filter((name) => !own.has(name));
+  const ofRounds = ["seam_dip", "face_length"].filter((name) => column(name).type);
+  const others = [...new Set([...context.factors.map((factor) => factor.name), ...ofRounds])].filter((name) => !own.has(name));
   const fields = (names) => h("div.fields", names.map((name) => factorField(column(name), values[name])));
   fill(byId("factors"), own.size > 0 && fields([...own]), h("details", h("summary", t("predict.more")), fields(others)));
 }
+
+/** By factor, as they are sent. A date is kept to the second until someone changes it. */
+const surveys = { surveyed_at: {}, valid_days: {} };
+
+function showDates(models) {
+  const control = (part, name, properties, read) => h("input", { ...properties, ariaLabel: `${title(column(name))}: ${t(`setting.${part}`)}`,
+    oninput: ({ target }) => (surveys[part][name] = target.value.trim() ? read(target.value) : undefined) });
+  const column = columnsOf(...models);
+  const day = (moment = "") => (moment.length > 10 ? siteTime(moment).slice(0, 10) : moment);
+  fill(byId("dates"), table([
+    [t("face.factor"), (name) => title(column(name)), "wraps"],
+    [t("setting.surveyed_at"), (name) => control("surveyed_at", name, { type: "date", value: day(surveys.surveyed_at[name]) }, String)],
+    [t("setting.valid_days"), (name) => control("valid_days", name, { inputMode: "decimal", size: 4, value: surveys.valid_days[name] ?? "" }, typedNumber)],
+  ], Object.keys(readFactors(byId("factors")))));
+}
+
+const ofSurveyed = (part) => Object.fromEntries(Object.keys(readFactors(byId("factors"))).map((name) => [name, surveys[part][name]]));
 
 async function save(face) {
   const id = input("id").value.trim();
@@ -36,6 +54,9 @@ async function save(face) {
     approval: approval.by || approval.document ? approval : null,
     models: chosenModels(),
     factors: readFactors(byId("factors")),
+    surveyed_at: ofSurveyed("surveyed_at"),
+    valid_days: ofSurveyed("valid_days"),
+    test_rounds: byId("test-rounds").checked,
     limits: readFactors(byId("limits")),
     stale_after_s: typedNumber(input("stale_after_s").value),
   };
@@ -57,10 +78,17 @@ async function start() {
     h("input", { type: "checkbox", value: model.id, checked: face?.models.includes(model.id) }), title(model), statusTags(model))));
   byId("models").onchange = () => showFactors(models, readFactors(byId("factors")));
   showFactors(models, face?.factors ?? {});
+  if (face) Object.assign(surveys, { surveyed_at: face.surveyed_at, valid_days: face.valid_days });
+  showDates(models);
+  byId("factors").oninput = ({ target }) => {
+    delete surveys.surveyed_at[target.name]; // a new value is a new survey
+    showDates(models);
+  };
   fill(byId("limits"), Object.entries(context.limit_units).map(([name, unit]) =>
     factorField({ name, unit, type: "number", title: term("rule", name) }, face?.limits[name])));
   if (face) {
     input("name").value = face.name;
+    byId("test-rounds").checked = face.test_rounds;
     input("kind").value = face.kind ?? "";
     input("section_m2").value = face.section_m2 ?? "";
     for (const name of ["by", "document"]) input(name).value = face.approval?.[name] ?? "";

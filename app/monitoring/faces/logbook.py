@@ -1,0 +1,29 @@
+"""Reads a face's logbook: where it has been, and what its test rounds found."""
+
+from math import inf
+
+import sqlalchemy as sa
+
+from app.monitoring.tables import logbook
+from app.rules import advancing
+from app.rules.standing import FaceStanding, LogEntry, steps, turn
+
+_STANDING = sa.select(*logbook.c[*LogEntry._fields]).where(
+    logbook.c.face_key == sa.bindparam("face"), logbook.c.superseded_by.is_(None)
+)
+
+
+def entries(connection: sa.Connection, face_key: int, until: float = inf) -> list[LogEntry]:
+    """Those that stand, in order."""
+    stored = connection.execute(_STANDING, {"face": face_key})
+    return sorted((LogEntry(*row) for row in stored if row.time <= until), key=turn)
+
+
+def standing_at(connection: sa.Connection, face_key: int, at: float) -> FaceStanding | None:
+    """By all that is known now, late entries and corrections included."""
+    return advancing.last_standing(list(steps(entries(connection, face_key, at))))
+
+
+def advanced(connection: sa.Connection, face_key: int, since: float, until: float) -> float | None:
+    """The metres that it went in that time: for a past day, its `daily_advance`. None if nobody reported."""
+    return advancing.advanced(entries(connection, face_key), since, until)

@@ -1,0 +1,131 @@
+"""Writes rounds and advance reports into the logbook of a locked face. A refusal leaves nothing stored."""
+
+from bisect import bisect_left
+from hashlib import sha256
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from app.monitoring.faces import logbook as reading
+from app.monitoring.faces.batches import MAX_AHEAD_SECONDS
+from app.monitoring.faces.sitting import Sitting
+from app.monitoring.rounds.schemas import SentAdvance, SentRound
+from app.monitoring.rounds.tables import rounds
+from app.monitoring.tables import logbook
+from app.platform.database import Row, to_json
+from app.rules.factors import INDEX_FACTORS
+from app.rules.holes import hole_faults
+from app.rules.round_terms import RoundTerms, index_limits, round_terms
+from app.rules.rounds import judge
+from app.rules.standing import LogEntry, misstep, turn
+from app.rules.values import current, fresh_values
+from app.terms.errors import FieldError, conflict, field_error, invalid, invalid_field
+from app.terms.messages import say
+from app.terms.times import local_time, seconds
+
+IS_ROUND = logbook.c.kind != "advance"
+
+
+class Written(NamedTuple):
+    id: int
+    repeated: bool
+
+
+class Logbook:
+    def __init__(self, sitting: Sitting, caller: str, zone: ZoneInfo) -> None:
+        self._sitting, self._caller, self._zone = sitting, caller, zone
+        self._own = logbook.c.face_key == sitting.face.key
+        self.entries = reading.entries(sitting.connection, sitting.face.key)
+        """Those that stand, in order."""
+        self.added: list[LogEntry] = []
+
+    def write(self, sent: SentAdvance) -> Written:
+        sitting, time = self._sitting, seconds(sent.time, self._zone)
+        if errors := self._errors(sent, time):
+            raise invalid(errors)
+        content = sent.model_dump(exclude={"time", "supersedes"})
+        said = sent.model_dump(exclude={"time", "supersedes"}, exclude_none=True)
+        digest = sha256(to_json([time, said]).encode()).hexdigest()
+        if twin := self._twin(digest, sent.supersedes):
+            return Written(twin, True)
+        replaced = self._superseded(sent)
+        entry = LogEntry(0, "advance", time, sent.chainage_m, sitting.setup.test_rounds)
+        entry = entry._replace(corrects=(replaced.corrects or replaced.id) if replaced else None)
+        details: dict[str, Any] = {}
+        if isinstance(sent, SentRound):
+            terms = self._terms(sent)
+            finding, reasons, notes = judge(sent.holes, sent.signs, sent.measures_depth_m, terms)
+            entry = entry._replace(kind=sent.kind, finding=finding)
+            details = {"sent": content, "terms": terms, "reasons": reasons, "notes": notes}
+        row = {name: value for name, value in entry._asdict().items() if name != "id"}
+        row |= {"face_key": sitting.face.key, "digest": digest, "supersedes": sent.supersedes}
+        row |= {"entered_at": sitting.now, "entered_by": self._caller}
+        number = sitting.connection.execute(logbook.insert().returning(logbook.c.id), row).scalar_one()
+        if details:
+            sitting.connection.execute(rounds.insert(), details | {"id": number})
+        if replaced:
+            sitting.connection.execute(
+                logbook.update().where(logbook.c.id == replaced.id).values(superseded_by=number)
+            )
+            self.entries = [one for one in self.entries if one.id != replaced.id]
+        self._place(entry._replace(id=number))
+        return Written(number, False)
+
+    def _errors(self, sent: SentAdvance, time: float) -> list[FieldError]:
+        errors = []
+        if (ahead := time - self._sitting.now) > MAX_AHEAD_SECONDS:
+            errors.append(field_error("time", say("invalid_reading.ahead", seconds=ahead)))
+        if isinstance(sent, SentRound):
+            if self._sitting.setup.limits.kind == "place":
+                errors.append(field_error(None, say("invalid_round.place")))
+            if (sent.kind == "effect_check") != (sent.measures_depth_m is not None):
+                errors.append(field_error("measures_depth_m", say("invalid_round.measures")))
+            errors += [field_error(fault.path, fault.message) for fault in hole_faults(sent.holes)]
+        return errors
+
+    def _twin(self, digest: str, supersedes: int | None) -> int | None:
+        """The same entry, sent before. Sending a superseded one again does not bring it back."""
+        alike = logbook.select().where(self._own, logbook.c.digest == digest).order_by(logbook.c.id.desc())
+        for one in self._sitting.connection.execute(alike).all():
+            if supersedes in (None, one.supersedes):
+                return int(one.id)
+            if one.superseded_by is None and one.id != supersedes:
+                raise invalid_field("supersedes", say("invalid_round.twin", id=one.id))
+        return None
+
+    def _superseded(self, sent: SentAdvance) -> Row | None:
+        if sent.supersedes is None:
+            return None
+        same_sort = IS_ROUND if isinstance(sent, SentRound) else ~IS_ROUND
+        query = logbook.select().where(self._own, same_sort, logbook.c.id == sent.supersedes)
+        if (found := self._sitting.connection.execute(query).first()) is None:
+            raise invalid_field("supersedes", say("invalid_round.supersedes"))
+        if found.superseded_by:
+            raise conflict("already_superseded", id=found.id, by=found.superseded_by)
+        return found
+
+    def _terms(self, sent: SentRound) -> RoundTerms:
+        sitting = self._sitting
+        setup, kind = sitting.setup, sitting.setup.limits.kind
+        own = {name: limit for name, limit in sitting.face.setup["limits"].items() if name in INDEX_FACTORS}
+        # What asks for more holes or measures counts even once its survey has expired.
+        demanding = {
+            name: one for name in ("structural_zone", "face_length") if (one := setup.surveyed.get(name))
+        }
+        factors = demanding | fresh_values(current(sitting.evidence.sensors, setup, sitting.now))
+        limits, approval = index_limits(kind, own, sent.wet), setup.limits.approval if own else None
+        return round_terms(sent.kind, kind, limits, approval, factors, sent.ground)
+
+    def _place(self, entry: LogEntry) -> None:
+        """Its chainage must fit those before and after it in time."""
+        at = bisect_left(self.entries, turn(entry), key=turn)
+        before, after = self.entries[max(at - 1, 0) : at], self.entries[at : at + 1]
+        faults = [(misstep(one, entry), one) for one in before] + [
+            (misstep(entry, one), one) for one in after
+        ]
+        for fault, other in faults:
+            if fault:
+                figures = {"chainage": entry.chainage, "other": other.chainage, "id": other.id}
+                when = local_time(other.time, self._zone)
+                raise invalid_field("chainage_m", say(f"invalid_round.{fault}", time=when, **figures))
+        self.entries.insert(at, entry)
+        self.added.append(entry)

@@ -1,0 +1,72 @@
+"""Entering rounds and advance reports. The entry, the face's standing and its alerts commit as one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from app.access import audit
+from app.access.callers import Caller
+from app.monitoring.faces.setups import setup_of
+from app.monitoring.faces.sitting import Sitting
+from app.monitoring.faces.watch import Watch
+from app.monitoring.rounds import treatment, views
+from app.monitoring.rounds.book import Logbook
+from app.monitoring.rounds.schemas import SentAdvance, SentRound
+from app.rules.advancing import last_standing
+from app.rules.reasons import cause_of
+from app.rules.replay import Episode
+from app.rules.standing import LogEntry, LogStep, steps
+from app.rules.standing_reasons import danger_reason, overrun_reason
+
+
+def enter(watch: Watch, caller: Caller, face_id: str, sent: SentAdvance, zone: ZoneInfo) -> dict[str, Any]:
+    with writing(watch, caller, face_id, zone) as book:
+        written = book.write(sent)
+    watch.catch_up(caller.scope, face_id)
+    receipt = views.round_receipt if isinstance(sent, SentRound) else views.advance_receipt
+    return receipt(watch.database, caller.scope, face_id, written.id) | {"repeated": written.repeated}
+
+
+@contextmanager
+def writing(
+    watch: Watch, caller: Caller, face_id: str, zone: ZoneInfo, quiet: bool = False
+) -> Iterator[Logbook]:
+    """With `quiet`, a danger or overrun that is already over is recorded, and wakes nobody."""
+    with watch.sitting(caller.scope, face_id, caller.name) as sitting:
+        book = Logbook(sitting, caller.name, zone)
+        known = list(book.entries)
+        yield book
+        if book.added:
+            face, ids = sitting.face, [one.id for one in book.added]
+            action = "advance.reported" if book.added[0].kind == "advance" else "rounds.entered"
+            audit.record(sitting.connection, caller.name, action, f"faces/{face.id}", mine=face.mine, ids=ids)
+            _reassess(sitting, book, known, caller.name, quiet)
+
+
+def _reassess(sitting: Sitting, book: Logbook, known: list[LogEntry], caller: str, quiet: bool) -> None:
+    face, taken = sitting.face, list(steps(book.entries))
+    standing = last_standing(taken)
+    sitting.setup = setup_of(face.setup, sitting.vocabulary, face.grade, standing)
+    missed = list(_missed(taken, list(steps(known))))
+    if quiet:
+        sitting.alerts.record_past(missed, caller)
+    else:
+        lasting = set(map(cause_of, sitting.setup.round_warnings))
+        for episode in missed:
+            sitting.alerts.recall(episode, stands_now=cause_of(episode.first) in lasting)
+    newest = book.entries[-1]
+    at = min(newest.time, sitting.now) if newest in book.added else None
+    sitting.assess("round", at, standing=standing)
+    treatment.follow(sitting, face.standing, standing)
+
+
+def _missed(taken: Sequence[LogStep], before: Sequence[LogStep]) -> Iterator[Episode]:
+    """Dangers and overruns that have ended, and that the face never showed: they were entered too late."""
+    dangers = {danger["since"] for step in before if (danger := step.after["danger"])}
+    overruns = {overrun["since"] for step in before if (overrun := step.arrived["overrun"])}
+    for entry, arrived, after in taken:
+        if (danger := arrived["danger"]) and not after["danger"] and danger["since"] not in dangers:
+            yield Episode(danger["since"], entry.time, danger_reason(danger), danger_reason(danger))
+        if (overrun := arrived["overrun"]) and not after["overrun"] and overrun["since"] not in overruns:
+            yield Episode(overrun["since"], entry.time, overrun_reason(overrun), overrun_reason(overrun))

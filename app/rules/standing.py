@@ -1,0 +1,208 @@
+"""How a face stands under the outburst rules, as a function of its rounds and advances in order of time."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
+
+from app.rules.round_terms import RoundKind
+from app.rules.rounds import RoundFinding
+
+Bar = Literal[
+    "failed", "incomplete", "measures_due", "previous_failed", "no_previous", "disturbed", "no_lead"
+]
+"""Why a round frees nothing."""
+LONGEST_STEP, FASTEST_ADVANCE = 50.0, 30.0
+"""A chainage jumps if it gains more than both: so many metres, and so many metres a day."""
+DAY = 86_400.0
+
+
+class LogEntry(NamedTuple):
+    """A round, or a report of advance."""
+
+    id: int
+    kind: RoundKind | Literal["advance"]
+    time: float
+    chainage: float
+    bound: bool
+    """Whether the face was under test rounds when it was entered."""
+    finding: RoundFinding | None = None
+    corrects: int | None = None
+    """The first of the entries that it supersedes, whose turn it takes."""
+
+
+class Danger(TypedDict):
+    since: float
+    chainage: float
+    finding: RoundFinding
+    """Of the last round that failed."""
+    signs: bool
+    """Whether any has shown one since the face was last made safe."""
+
+
+class Overrun(TypedDict):
+    since: float
+    chainage: float
+    allowed: float
+
+
+class LastRound(TypedDict):
+    id: int
+    time: float
+    chainage: float
+    finding: RoundFinding
+    bar: Bar | None
+    first: bool
+    """Whether the record begins with it."""
+
+
+class Treatment(TypedDict):
+    round: int
+    to: float
+
+
+class FaceStanding(TypedDict):
+    chainage: float
+    time: float
+    allowed: float
+    last: LastRound | None
+    danger: Danger | None
+    """Only a passed effect check ends it (article 76)."""
+    overrun: Overrun | None
+    """Only a round that frees the face ends it."""
+    treated: Treatment | None
+    previous: Literal["passed", "failed"] | None
+    """The last prediction, if the face has not gone untested since."""
+    predicted_at: float | None
+    """Its chainage."""
+    passing_from: list[float] | None
+    """The time and chainage of the first of the passed predictions that follow one another."""
+    measures_due: bool
+    rises: dict[str, list[float]]
+    """By index, the highest values of the last predictions, as far back as each was above the one before."""
+    daily_advance: float | None
+
+
+class LogStep(NamedTuple):
+    entry: LogEntry
+    arrived: FaceStanding
+    """At the entry's chainage, before its holes are drilled."""
+    after: FaceStanding
+
+
+def turn(entry: LogEntry) -> tuple[float, float, bool, int]:
+    """Puts entries in order. At one time and place, the face arrives before it is tested."""
+    return entry.time, entry.chainage, entry.kind != "advance", entry.corrects or entry.id
+
+
+def misstep(earlier: LogEntry, later: LogEntry) -> Literal["backward", "jump"] | None:
+    gain = later.chainage - earlier.chainage
+    if gain < 0:
+        return "backward"
+    return "jump" if gain > max(LONGEST_STEP, FASTEST_ADVANCE * (later.time - earlier.time) / DAY) else None
+
+
+def steps(entries: Iterable[LogEntry]) -> Iterator[LogStep]:
+    """`entries` are in order, and none is superseded. No step has a `daily_advance`."""
+    standing = None
+    for entry in entries:
+        arrived = _moved(standing or _untested(entry), entry)
+        standing = _tested(arrived, entry, entry.finding) if entry.finding else arrived
+        yield LogStep(entry, arrived, standing)
+
+
+def _untested(first: LogEntry) -> FaceStanding:
+    return {
+        "chainage": first.chainage,
+        "time": first.time,
+        "allowed": first.chainage,
+        "last": None,
+        "danger": None,
+        "overrun": None,
+        "treated": None,
+        "previous": None,
+        "predicted_at": None,
+        "passing_from": None,
+        "measures_due": False,
+        "rises": {},
+        "daily_advance": None,
+    }
+
+
+def _moved(before: FaceStanding, entry: LogEntry) -> FaceStanding:
+    standing, chainage = before.copy(), entry.chainage
+    standing["chainage"], standing["time"] = chainage, entry.time
+    if (treated := before["treated"]) and chainage > treated["to"]:
+        standing["treated"] = None
+    # A record may begin with the last two rounds from paper, of which the first was freed by one before.
+    opening = entry.finding and (last := before["last"]) and last["first"] and last["bar"] == "no_previous"
+    if not entry.bound:
+        standing["overrun"], standing["allowed"] = None, max(chainage, before["allowed"])
+    elif chainage > before["allowed"] and not opening:
+        first = before["overrun"] or {"since": entry.time, "chainage": chainage, "allowed": before["allowed"]}
+        standing["overrun"] = {"since": first["since"], "chainage": chainage, "allowed": first["allowed"]}
+    return standing
+
+
+def _tested(before: FaceStanding, entry: LogEntry, finding: RoundFinding) -> FaceStanding:
+    standing, chainage, bar = before.copy(), entry.chainage, _bar(before, entry, finding)
+    standing["allowed"] = chainage if bar else round(chainage + finding["reach"], 9)
+    standing["last"] = {
+        "id": entry.id,
+        "time": entry.time,
+        "chainage": chainage,
+        "finding": finding,
+        "bar": bar,
+        "first": before["last"] is None,
+    }
+    if not bar:
+        standing["overrun"] = None
+    if finding["result"] == "failed":
+        earlier = before["danger"]
+        standing["treated"] = None
+        standing["danger"] = {
+            "since": earlier["since"] if earlier else entry.time,
+            "chainage": chainage,
+            "finding": finding,
+            "signs": finding["signs"] or bool(earlier and earlier["signs"]),
+        }
+    if entry.kind == "prediction":
+        _note_prediction(standing, entry, finding)
+        standing["measures_due"] |= bar in ("previous_failed", "disturbed")
+        return standing
+    if before["predicted_at"] != chainage and before["previous"] == "passed":  # a cycle with no prediction
+        standing["previous"] = standing["passing_from"] = None
+    if finding["result"] == "passed":
+        standing["danger"], standing["measures_due"], standing["rises"] = None, False, {}
+        standing["treated"] = {"round": entry.id, "to": standing["allowed"]}
+    return standing
+
+
+def _bar(before: FaceStanding, entry: LogEntry, finding: RoundFinding) -> Bar | None:
+    if (result := finding["result"]) != "passed":
+        return result
+    if entry.kind == "prediction":
+        if before["danger"] or before["measures_due"]:
+            return "measures_due"
+        if finding["disturbed"]:
+            return "disturbed"
+        if before["previous"] == "failed":
+            return "previous_failed"
+        # One round that was entered twice, with some small difference, is not its own predecessor.
+        if before["passing_from"] in (None, [entry.time, entry.chainage]):
+            return "no_previous"
+    return None if finding["reach"] > 0 else "no_lead"
+
+
+def _note_prediction(standing: FaceStanding, entry: LogEntry, finding: RoundFinding) -> None:
+    standing["predicted_at"], rises = entry.chainage, standing["rises"]
+    standing["rises"] = {
+        name: [*rises[name][-9:], value] if name in rises and value > rises[name][-1] else [value]
+        for name, value in finding["highest"].items()
+    }
+    if finding["result"] == "passed":
+        standing["previous"] = "passed"
+        standing["passing_from"] = standing["passing_from"] or [entry.time, entry.chainage]
+    else:  # an incomplete one vouches for nothing, and makes up for nothing
+        failed = "failed" in (finding["result"], standing["previous"])
+        standing["previous"], standing["passing_from"] = "failed" if failed else None, None

@@ -1,0 +1,247 @@
+"""Worked examples for each article of 防治煤与瓦斯突出细则 on test rounds."""
+
+import random
+from copy import deepcopy
+
+import pytest
+
+from app.rules.advancing import advanced, last_standing
+from app.rules.holes import Hole, hole_faults
+from app.rules.round_terms import index_limits, round_terms
+from app.rules.rounds import judge
+from app.rules.standing import DAY, LogEntry, steps
+from app.rules.standing_reasons import rising, round_gaps, round_warnings
+from tests.rules.rounds import a_hole, a_round, with_index
+
+
+def judged(sent, kind="heading", own=None, **factors):
+    limits = index_limits(kind, own or {}, sent.get("wet"))
+    terms = round_terms(sent["kind"], kind, limits, None, factors, sent.get("ground"))
+    return judge([Hole(**one) for one in sent["holes"]], sent["signs"], sent.get("measures_depth_m"), terms)
+
+
+def cited(sent, *arguments, **factors):
+    return [(one["code"], one["article"]) for one in judged(sent, *arguments, **factors).reasons]
+
+
+def taken(*sent):
+    """A number is a report of advance."""
+    entries = [
+        LogEntry(at, one["kind"], at, one["chainage_m"], True, judged(one).finding)
+        if isinstance(one, dict)
+        else LogEntry(at, "advance", at, one, True)
+        for at, one in enumerate(sent, 1)
+    ]
+    return list(steps(entries))
+
+
+def allowed(*sent):
+    return [step.after["allowed"] for step in taken(*sent)]
+
+
+def colours(*sent):
+    standing = last_standing(taken(*sent))
+    return [one["warning"] for one in round_warnings(standing, True) + round_gaps(standing, True)]
+
+
+def failed(chainage=120):
+    return a_round(chainage, holes=with_index(k1=0.6))
+
+
+def check(chainage=120, measures=12, **more):
+    return a_round(chainage, measures=measures, ground="ordinary", **more)
+
+
+@pytest.mark.parametrize(
+    ("index", "limit", "article"),
+    [("k1", 0.5, 90), ("dh2", 200, 90), ("s", 6, 90), ("s_litres", 5.4, 90), ("q", 5, 91)],
+)
+def test_90_and_91_an_index_fails_at_its_limit(index, limit, article):
+    assert cited(a_round(holes=with_index(**{index: limit - 0.001}))) == []
+    finding, (reason,), _ = judged(a_round(holes=with_index(**{index: limit})))
+    assert (finding["result"], finding["reach"]) == ("failed", 0)
+    assert [reason[name] for name in ("article", "hole", "at_m", "limit")] == [f"OUT {article}", 2, 6, limit]
+
+
+@pytest.mark.parametrize("indices", [{"k1": 0.4}, {"dh2": 160}])
+def test_88_coal_being_uncovered_is_wet_until_it_is_said_to_be_dry(indices):
+    holes = with_index(**indices)
+    assert cited(a_round(holes=holes), "rock_heading") == [("index", "OUT 88")]
+    assert cited(a_round(holes=holes, wet=False), "rock_heading") == cited(a_round(holes=holes)) == []
+    assert cited(a_round(holes=holes, wet=True), "heading", {"k1": 0.45}) == [("index", "OUT 90")]
+
+
+def test_85_the_seams_own_limits_apply_in_either_unit_of_s():
+    assert cited(a_round(holes=with_index(k1=0.55)), "heading", {"k1": 0.6}) == []
+    assert cited(a_round(holes=with_index(k1=0.3)), "heading", {"k1": 0.3}) == [("index", "OUT 90")]
+    assert [index_limits("heading", {"s": own}, None)["s_litres"] for own in (4, 8)] == [3.6, 5.4]
+
+
+@pytest.mark.parametrize(
+    ("kind", "measures", "factors", "needed", "article"),
+    [
+        ("heading", None, {}, 3, 89),
+        ("heading", None, {"seam_dip": 24.9}, 3, 89),
+        ("heading", None, {"seam_dip": 25}, 2, 89),
+        ("heading", 12, {"seam_dip": 40}, 3, 114),
+        (None, None, {"seam_dip": 40}, 3, 89),
+        ("coal_face", None, {"face_length": 150}, 10, 93),
+        ("coal_face", 12, {"face_length": 151}, 11, 115),
+        ("coal_face", None, {}, 3, 93),
+        ("rock_heading", 12, {}, 5, 113),
+    ],
+)
+def test_the_holes_that_a_round_needs(kind, measures, factors, needed, article):
+    enough, short = (a_round(measures=measures, holes=[a_hole()] * count) for count in (needed, needed - 1))
+    assert cited(enough, kind, **factors) == []
+    assert cited(short, kind, **factors) == [("too_few_holes", f"OUT {article}")]
+
+
+@pytest.mark.parametrize(("kind", "depth", "article"), [("heading", 8, 89), ("coal_face", 5, 93)])
+def test_89_and_93_the_shallowest_hole(kind, depth, article):
+    assert judged(a_round(holes=[a_hole(depth)] * 3), kind).finding["reach"] == depth - 2
+    assert cited(a_round(holes=[a_hole(), a_hole(), a_hole(depth - 0.1)]), kind) == [
+        ("too_shallow", f"OUT {article}")
+    ]
+
+
+def test_90_and_91_the_metres_that_must_be_measured():
+    def lacking(**measured):
+        readings = [
+            {"at_m": at} | {name: 0.1 for name, own in measured.items() if at in own} for at in range(2, 11)
+        ]
+        found = judged(a_round(holes=[a_hole(), a_hole(), a_hole() | {"readings": readings}])).reasons
+        return [(one["code"], one["hole"], one["at_m"]) for one in found]
+
+    every = range(2, 11)
+    assert lacking(s=every, k1=[3, 5, 7, 9]) == lacking(s=every, k1=[2, 4], dh2=[6, 8, 10]) == []
+    assert lacking(s=every, q=every) == []
+    assert lacking(s=range(2, 10), k1=every) == [("missing_s", 3, 10)]
+    assert lacking(s=every, k1=[2, 4, 8, 10]) == [("missing_desorption", 3, 6)]
+    assert lacking(s=every, q=range(3, 11)) == [("missing_q", 3, 2)]
+    assert judged(check(holes=[a_hole(1)] * 3)).finding["result"] == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("hole", "reach"), [(a_hole(), 8), (a_hole(10, -30), 6.66), (a_hole(10, 60), 3), (a_hole(14), 8)]
+)
+def test_76_a_prediction_leaves_two_metres_of_projected_depth(hole, reach):
+    assert judged(a_round(holes=[a_hole(), hole, hole])).finding["reach"] == reach
+    assert judged(a_round(holes=[hole] * 3)).finding["reach"] == reach
+
+
+@pytest.mark.parametrize(
+    ("kind", "factors", "measures", "depth", "reach"),
+    [
+        ("heading", {"structural_zone": False}, 10, 10, 5),
+        ("heading", {"structural_zone": True}, 10, 10, 3),
+        ("heading", {}, 10, 10, 3),
+        ("coal_face", {"structural_zone": False}, 10, 10, 7),
+        ("coal_face", {"structural_zone": True}, 10, 10, 5),
+        ("heading", {"structural_zone": False}, 20, 6, 4),
+        ("heading", {"structural_zone": False}, 8, 10, 3),
+        ("heading", {"structural_zone": False}, 4, 4, 0),
+    ],
+)
+def test_76_114_and_115_the_leads_after_measures(kind, factors, measures, depth, reach):
+    sent = a_round(measures=measures, holes=[a_hole(depth)] * 3)
+    assert judged(sent, kind, **factors).finding["reach"] == reach
+
+
+def test_75_an_untested_face_may_not_move():
+    assert colours() == colours(120) == ["unassessed"]
+    assert colours(120, 121) == ["orange"]
+
+
+def test_84_a_prediction_frees_only_after_one_that_passed():
+    assert allowed(a_round(112), a_round(120), a_round(128)) == [112, 128, 136]
+    again = [failed(), check(), a_round(127), a_round(127), check(127), a_round(134)]
+    assert allowed(*again) == [120, 127, 127, 127, 134, 142]
+    assert allowed(a_round(), a_round(holes=[]), a_round()) == [120, 120, 120]
+    assert allowed(a_round(), check(), check(127), a_round(134))[-1] == 134
+
+
+def test_76_only_a_passed_effect_check_ends_a_danger():
+    for later in ([a_round(), a_round()], [check(holes=[a_hole()])], [check(holes=with_index(s=6))]):
+        assert colours(failed(), *later) == ["orange"]
+        assert allowed(failed(), *later)[-1] == 120
+    assert colours(failed(), check()) == []
+
+
+def test_86_a_sign_is_red_and_disturbed_ground_needs_measures():
+    assert cited(a_round(signs=True)) == [("signs", "OUT 86")]
+    assert colours(a_round(signs=True, holes=[]), check(holes=with_index(s=6))) == ["red"]
+    assert allowed(a_round(), a_round(ground="disturbed"), a_round(), check()) == [120, 120, 120, 127]
+
+
+def test_an_allowance_is_used_up_and_then_overrun():
+    freed = a_round(), a_round()
+    assert [colours(*freed, to) for to in (127.99, 128, 128.01)] == [[], ["unassessed"], ["orange"]]
+    assert colours(*freed, 130, a_round(130, holes=[])) == ["orange"]
+    assert colours(*freed, 130, a_round(130)) == []
+    assert not taken(a_round(112), a_round(120))[-1].arrived["overrun"]
+    assert taken(a_round(112, holes=[]), a_round(112), a_round(120))[-1].arrived["overrun"]
+
+
+def test_a_steady_rise_toward_the_limit_is_pointed_out():
+    def risen(*values):
+        standing = last_standing(taken(*(a_round(holes=with_index(k1=one)) for one in values)))
+        return [one["index"] for one in rising(standing)]
+
+    assert risen(0.28, 0.35, 0.42) == ["k1"]
+    assert risen(0.35, 0.42) == risen(0.22, 0.23, 0.24) == risen(0.3, 0.45, 0.42) == []
+
+
+def test_a_days_advance():
+    entries = [LogEntry(0, "advance", days * DAY, at, False) for days, at in ((0, 100), (1, 104), (3, 116))]
+    assert [advanced(entries, day * DAY, (day + 1) * DAY) for day in range(-1, 4)] == [None, 4, 6, 6, None]
+
+
+@pytest.mark.parametrize(
+    ("reading", "field"),
+    [
+        ({"k1": -0.1}, "k1"),
+        ({"k1": 35}, "k1"),
+        ({"s": "3,1"}, "s"),
+        ({"s": True}, "s"),
+        ({"q": float("inf")}, "q"),
+        ({"s": None, "s_litres": 3}, "s_litres"),
+        ({"at_m": 11}, "at_m"),
+        ({"at_m": 5}, "at_m"),
+    ],
+)
+def test_a_fault_names_its_hole_and_metre(reading, field):
+    (fault,) = hole_faults([Hole(**one) for one in with_index(**reading)])
+    assert fault.path == f"holes.1.readings.4.{field}"
+    assert fault.message.en.startswith(f"Hole 2, metre {reading.get('at_m', 6)}:")
+
+
+def test_a_worse_index_or_a_shallower_hole_never_allows_more_advance_then_or_later():
+    rng, lessened = random.Random(17), 0
+    for _ in range(300):
+        record = [
+            a_round(
+                100 + 3 * (at // 2),
+                measures=rng.choice([None, None, rng.uniform(5, 16)]),
+                holes=[
+                    a_hole(rng.uniform(7.9, 12), rng.uniform(-35, 35), k1=rng.uniform(0, 0.52))
+                    for _ in range(3)
+                ],
+                ground=rng.choice([None, "ordinary", "ordinary", "ordinary", "disturbed"]),
+            )
+            for at in range(5)
+        ]
+        worse = deepcopy(record)
+        hole = rng.choice(rng.choice(worse)["holes"])
+        if rng.random() < 0.5:
+            reading = rng.choice(hole["readings"])
+            index = rng.choice(sorted(reading.keys() - {"at_m"}))
+            reading[index] *= rng.uniform(1, 4)
+        else:
+            # Not past its sixth metre, the only one that may fail: a hole that stops short never sees it.
+            hole["depth_m"] = rng.uniform(6, hole["depth_m"])
+            hole["readings"] = [one for one in hole["readings"] if one["at_m"] <= hole["depth_m"]]
+        pairs = list(zip(allowed(*worse), allowed(*record), strict=True))
+        assert all(less <= more for less, more in pairs), (record, worse)
+        lessened += any(less < more for less, more in pairs)
+    assert lessened > 50
