@@ -1,6 +1,8 @@
 """How far a face has gone in a day, from the chainages of its rounds and advance reports."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -13,7 +15,9 @@ def advanced(entries: Sequence[LogEntry], since: float, until: float) -> float |
         return None
     if max(since, entries[0].time) >= min(until, entries[-1].time):
         return None
-    start, end = np.interp([since, until], [one.time for one in entries], [one.chainage for one in entries])
+    first, last = (bisect_right(entries, time, key=attrgetter("time")) for time in (since, until))
+    near = entries[max(first - 1, 0) : last + 1]
+    start, end = np.interp([since, until], [one.time for one in near], [one.chainage for one in near])
     return round(float(end - start), 3)
 
 

@@ -27,6 +27,7 @@ _PAGES = {
     "/faces/{id}/rounds": "rounds",
     "/faces/{id}/new-round": "round_form",
     "/faces/{id}/rounds/{round}": "round",
+    "/report": "mine_report",
     "/points": "points",
     "/models": "models",
     "/new-model": "new_model",

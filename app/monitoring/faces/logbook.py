@@ -22,8 +22,3 @@ def entries(connection: sa.Connection, face_key: int, until: float = inf) -> lis
 def standing_at(connection: sa.Connection, face_key: int, at: float) -> FaceStanding | None:
     """By all that is known now, late entries and corrections included."""
     return advancing.last_standing(list(steps(entries(connection, face_key, at))))
-
-
-def advanced(connection: sa.Connection, face_key: int, since: float, until: float) -> float | None:
-    """The metres that it went in that time: for a past day, its `daily_advance`. None if nobody reported."""
-    return advancing.advanced(entries(connection, face_key), since, until)

@@ -48,7 +48,7 @@ def test_from_a_failed_round_through_measures_to_an_overrun(service, visit):
     assert fits_the_screen(page)
     page.locator("[aria-invalid=true]").fill("0.62")
     press(page, "Save")
-    expect(page.locator("#sheet h3").last).to_have_text("Failed · No advance")
+    expect(page.locator("#report h3").last).to_have_text("Failed · No advance")
     expect(page.locator(".over")).to_have_text("0.62")
     expect(figure(page, "Tested by")).to_have_text(MARKUP)
 
@@ -58,8 +58,8 @@ def test_from_a_failed_round_through_measures_to_an_overrun(service, visit):
     page.get_by_label("Depth of measures").fill("11")
     type_holes(page, ".3")
     press(page, "Save")
-    expect(page.locator("#sheet h1")).to_contain_text("Effect check")
-    expect(page.locator("#sheet h3").last).to_have_text("Passed · May advance to 126 m")
+    expect(page.locator("#report h1")).to_contain_text("Effect check")
+    expect(page.locator("#report h3").last).to_have_text("Passed · May advance to 126 m")
     expect(page.locator(".signatures span")).to_have_count(4)
     assert fits_the_screen(page)
     assert page.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 1
@@ -67,7 +67,7 @@ def test_from_a_failed_round_through_measures_to_an_overrun(service, visit):
     page.get_by_role("link", name="Correct").click()
     page.get_by_label("Depth of measures").fill("12")
     press(page, "Save")
-    expect(page.locator("#sheet h3").last).to_have_text("Passed · May advance to 127 m")
+    expect(page.locator("#report h3").last).to_have_text("Passed · May advance to 127 m")
 
     page.get_by_role("link", name="Test rounds").click()
     expect(page.locator("#standing header")).to_have_class("none")

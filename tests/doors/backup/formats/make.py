@@ -42,23 +42,39 @@ def watch_a_face(service, receiver):
     # The live reading stays in its batch, and imported ones go straight into a block.
     table = "时间,P1\n2026-03-01 08:00:00,0.31\n2026-03-01 08:00:30.5,故障\n".encode()
     assert ok(api.post("/faces/3201/readings/import", files={"file": ("history.csv", table)}))["stored"] == 2
+    ok(api.put("/faces/2105", json={"models": ["gas-emission"]}))
+    ok(api.post("/faces/2105/days", json={"day": "2026-03-01", "daily_output": 2300}))
     about = [f"/faces/3201/{part}" for part in ("readings", "assessments", "changes")]
     return [*about, "/alerts/events", deliveries]
 
 
 def follow_a_folder(service):
-    """In a mine of its own, as its place goes stale. One record is refused."""
+    """In a mine of its own, as its place goes stale. One record is refused, and one waits."""
     ok(service.api.put("/mines/west", json={}))
     files, folder = Files("140000000002"), service.folder / "ftp"
+    undefined = ["P1", *files.value(0.3)[1:]]
     folder.mkdir()
     put_in(folder, files.file("CDDY", [files.definition(high=0.8)]))
-    put_in(folder, files.file("CDSS", [files.value(0.3), files.value("", local="2")]))
+    put_in(folder, files.file("CDSS", [files.value(0.3), files.value("", local="2"), undefined]))
     follower = service.spawn("follow", folder, "--mine", "west")
     try:
         wait_for(lambda: len(ok(service.api.get("/mines/west/exchange"))["types"]) == 2)
     finally:
         kill_tree(follower)
+    retired = ok(service.api.get("/mines/west/points"))["items"][-1]
+    ok(service.api.delete(f"/faces/{retired['face']}/sensors", params={"sensor": retired["sensor"]}), 204)
     return [f"/mines/west/{part}" for part in ("exchange", "exchange/refusals", "points")]
+
+
+def try_to_forecast(service):
+    """A sensor that never moves, so that the version is refused and small."""
+    api, face = service.api, "/faces/2105"
+    ok(api.put("/mines/east/forecast-budget", json={"false_alerts_per_day": 12}))
+    ok(api.put(face, json={"mine": "east", "sensors": {"T1": {"factor": "methane"}}}))
+    lines = [f"2026-03-01 {minute // 60:02}:{minute % 60:02},0.3" for minute in range(0, 480, 2)]
+    ok(api.post(f"{face}/readings/import", files={"file": ("t.csv", "\n".join(["time,T1", *lines]))}))
+    wait_for(lambda: not ok(api.get(f"{face}/forecast"))["rebuild_pending"])
+    return ["/mines/east/forecast-budget", f"{face}/forecast/versions"]
 
 
 def fill(service, receiver):
@@ -92,6 +108,7 @@ def fill(service, receiver):
         "/mines/east",
         *watch_a_face(service, receiver),
         *follow_a_folder(service),
+        *try_to_forecast(service),
     ]
     paths += [f"/predictions/{one['id']}" for one in (single, batch[-1])]
     return {

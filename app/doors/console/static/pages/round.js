@@ -27,7 +27,7 @@ async function show() {
   const tone = round.allowed_to_m > round.chainage_m ? "good" : "bad";
   document.title = `${face.name} ${t("rounds.number", round)} · Seamwatch`;
   fill(byId("now"), notice(tone, h("b", verdict)));
-  fill(byId("sheet"),
+  fill(byId("report"),
     h("header", h("h1", t(`round_title.${round.kind}`)),
       h("p", [minesMatter() && mineName(face.mine), face.name, t("rounds.number", round),
         round.supersedes && t("rounds.corrects", { id: round.supersedes })].filter(Boolean).join(" · "))),
