@@ -73,7 +73,7 @@ def statutory_reasons(sensors: Sensors, setup: FaceSetup, at: float) -> list[Tra
                 found.setdefault(identity(alarm), reasons.held(alarm) if down else alarm)
             for hold in last["holds"]:
                 found.setdefault(identity(hold), hold)
-    return list(found.values())
+    return [*found.values(), *setup.round_warnings]
 
 
 def keep_holds(sensors: Sensors, setup: FaceSetup, at: float, dying: Collection[SensorId] = ()) -> None:

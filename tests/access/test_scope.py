@@ -10,6 +10,7 @@ from tests.access.two_mines import GROUP_MODEL, ledger, two_mines
 from tests.conftest import empty_database
 from tests.monitoring.faces.mine import reading
 from tests.monitoring.intake.files import Files
+from tests.rules.rounds import a_round
 from tests.service import ROW, Service, cases, ok
 
 OPEN = {"/health/live", "/health/ready", "/v2", "/v2/health/live", "/v2/health/ready"}
@@ -48,6 +49,9 @@ BODIES = {
     "post_readings": {"json": {"readings": [reading(0.1)]}},
     "post_exchange_file": {"files": {"file": Files().all_values(1, 1, 0)}},
     "enter_day": {"json": {"day": "2024-05-01", "daily_output": 2000}},
+    "enter_round": {"json": a_round()},
+    "import_rounds": {"files": {"file": ("x.csv", b"time,chainage_m\n2024-05-01 08:00,1")}},
+    "report_advance": {"json": {"chainage_m": 120, "time": "2024-05-01T08:00:00"}},
     "retire_sensor": {"params": {"sensor": "west-P"}},
     "shelve_alert": {"json": {"until": "2100-01-01T00:00:00", "note": "x"}},
     "record_action": {"json": {"action": "x"}},

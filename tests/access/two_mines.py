@@ -6,6 +6,7 @@ import httpx
 
 from app.access.callers import ROLES
 from tests.monitoring.faces.mine import reading
+from tests.rules.rounds import a_round
 from tests.service import ROW, cases, ok
 
 GROUP_MODEL = "/models/shared"
@@ -47,6 +48,7 @@ def furnish(service, mine, seed):
         "faces": f"{mine}-face",
         "samples": imported["results"][0]["id"],
         "imports": imported["import_id"],
+        "rounds": ok(admin.post(f"/faces/{mine}-face/rounds", json=a_round()), 201)["id"],
         "versions": 1,
         "webhooks": webhook["id"],
         "receivers": receiver["id"],

@@ -32,6 +32,7 @@ from app.modelling.predictions.schemas import (
     Selection,
     TreatedOutcome,
 )
+from app.monitoring.rounds import treatment
 from app.platform.paging import Page
 from app.sheets.files import Presentation
 from app.sheets.writer import FileFormat
@@ -152,7 +153,11 @@ async def report_outcome(runtime: Service, caller: Engineer, id: PredictionId, r
     prediction, served = await asyncio.to_thread(outcomes.find, runtime.registry, caller.scope, id)
     body = validated(served.inputs.outcome, sent)
     when = seconds(body["observed_at"], runtime.zone) if body.get("observed_at") else prediction["time"]
-    outcome = outcomes.Outcome(body["outcome"], body.get("treated", False), when)
+    if (was_treated := body.get("treated")) is None:
+        was_treated = await asyncio.to_thread(
+            treatment.covers, runtime.database, caller.scope, prediction, served.definition
+        )
+    outcome = outcomes.Outcome(body["outcome"], was_treated, when)
     return await asyncio.to_thread(
         outcomes.report, runtime.stores, caller, prediction, served.definition, outcome
     )

@@ -39,6 +39,7 @@ CODES = {
     "too_many_places": (409, "the limit on a mine's places is reached"),
     "too_many_webhooks": (409, "the limit on webhooks is reached"),
     "too_many_receivers": (409, "the limit on receivers is reached"),
+    "already_superseded": (409, "it has been corrected before"),
     "cause_not_cleared": (409, "the alert's cause still stands"),
     "face_changed": (412, "the face is not as `If-Match` or `If-None-Match` says"),
     "statutory_alert": (409, "an orange or red statutory alert cannot be shelved"),

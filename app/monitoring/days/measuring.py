@@ -40,6 +40,8 @@ class DaySetting:
     setup: FaceSetup
     surveyed: Factors
     entered: Factors
+    advance: float | None = None
+    """By the face's advance reports."""
 
 
 def setting_of(
@@ -71,7 +73,8 @@ def measure(connection: sa.Connection, face_key: int, day: DaySetting, definitio
     )
     given: dict[FactorSource, Factors] = {
         "survey": day.surveyed,
-        "reading": _read_factors(connection, face_key, day, definition),
+        "reading": _read_factors(connection, face_key, day, definition)
+        | ({} if day.advance is None else {ADVANCE: day.advance}),
         "entered": day.entered,
     }
     features = {name: value for own in given.values() for name, value in own.items()}

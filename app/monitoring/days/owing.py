@@ -1,6 +1,7 @@
 """Which of a face's finished days have not been measured as they now stand."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from hashlib import blake2b
 from typing import NamedTuple
@@ -10,10 +11,12 @@ import sqlalchemy as sa
 
 from app.monitoring.days.measuring import DaySetting, setting_of
 from app.monitoring.days.tables import face_days
+from app.monitoring.faces import logbook
 from app.monitoring.history import rows
 from app.monitoring.history.series import by_day, day_of
 from app.monitoring.history.tables import reading_blocks as blocks
 from app.platform.database import Row, to_json
+from app.rules.advancing import advanced
 from app.rules.day_emission import BRIDGED_SECONDS, EMISSION_FACTORS
 from app.rules.setup import FaceSetup
 from app.terms.days import day_at, day_span
@@ -50,6 +53,7 @@ def owed_days(
     counts, heard = _stored_readings(connection, rows.Excerpt(face_key, factors=factors), zone)
     query = sa.select(*face_days.c["day", "basis", "entered"]).where(face_days.c.face_key == face_key)
     stored = {date.fromordinal(row.day): row for row in connection.execute(query)}
+    logged = logbook.entries(connection, face_key)
     first = day_at(setups[0].time, zone)
     watched = (today - timedelta(back) for back in range(min((today - first).days, SILENT_DAYS) + 1))
     # Days before the first setup go by that, with the slips that were put right on its day.
@@ -59,8 +63,11 @@ def owed_days(
         row = stored.get(day)
         later = _from(setups, max(until, settled_at))
         setting = setting_of((since, until), later, definition, (row and row.entered) or {})
+        setting = replace(setting, advance=advanced(logged, since, until))
         readings = [counts.get(one) for one in range(day_of(since - BRIDGED_SECONDS), day_of(until) + 1)]
-        made_from = to_json([since, setting.revision, setting.surveyed, setting.entered, readings])
+        made_from = to_json(
+            [since, setting.revision, setting.surveyed, setting.entered, setting.advance, readings]
+        )
         basis = blake2b(made_from.encode(), digest_size=8).hexdigest()
         if row is None or row.basis != basis:
             yield OwedDay(day, setting, basis, row)

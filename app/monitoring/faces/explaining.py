@@ -13,7 +13,7 @@ from app.access.scope import Scope
 from app.modelling.training import versions
 from app.modelling.training.registry import ServedModel
 from app.monitoring.alerts.raising import SERVICE
-from app.monitoring.faces import derived, history
+from app.monitoring.faces import derived, history, logbook
 from app.monitoring.faces.lead_up import lead_up
 from app.monitoring.faces.opinions import answered
 from app.monitoring.faces.setups import setup_of
@@ -47,10 +47,11 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         changes = [one for one in history.changes_of(connection, face.key) if one.time <= at]
         stored = history.in_force(connection, face.key, at)
         last = history.shown(connection, face.key, [stored])[0] if stored else None
+        logged = logbook.standing_at(connection, face.key, at)
     # Imported history may be older than the face.
     then = changes[-1].setup if changes else face.setup
     vocabulary = look_up(watch.registry, face.mine, then["models"])
-    setup = setup_of(then, vocabulary, face.grade)
+    setup = setup_of(then, vocabulary, face.grade, logged)
     with rows.snapshot(watch.database) as connection:
         sensors, newest = _evidence(connection, face.key, setup, changes, at)
         for reading in _derived(connection, face.key, setup, sensors, changes, at):

@@ -29,7 +29,7 @@ from app.rules.setup import FaceSetup
 from app.rules.values import current, fresh_values, worsen
 from app.rules.working import working
 
-Trigger = Literal["readings", "change", "silence", "model", "advice"]
+Trigger = Literal["readings", "change", "silence", "model", "advice", "round"]
 RETRY_SECONDS = 5.0
 _BRIEF = ("id", "version", "warning", "label", "hazard", "value")
 _UPDATE = faces.update().where(faces.c.key == sa.bindparam("face_key"))
@@ -118,7 +118,8 @@ class Sitting:
             found = assess(evidence, setup, factors, advisers, now)
             return found, advisers, _verdict(found, predictions)
 
-        anew = trigger == "change" or "verdict" not in before or before["basis"] != self.vocabulary.basis
+        anew = trigger in ("change", "round") or "verdict" not in before
+        anew = anew or before["basis"] != self.vocabulary.basis
         if not (anew or record):
             found, advisers, verdict = judge(self._counsel.foresee(asked, before))
         if anew or record or (asked and verdict != before["verdict"]):
@@ -168,7 +169,7 @@ class Sitting:
     def _save(self, due: list[float | None], columns: dict[str, Any]) -> None:
         evidence, now = self.evidence, self.now
         ends = (fresh_until(self.setup, sensor, last) for sensor, last in each_sensor(evidence.sensors))
-        fresh = min((end for end in ends if end > now), default=None)
+        fresh = min((end for end in (*ends, *self.setup.expiries.values()) if end > now), default=None)
         if evidence.refusal and now < (noticed_until := evidence.refusal["time"] + REFUSAL_NOTICE_SECONDS):
             due.append(noticed_until)
         due += [one["until"] for one in in_force(evidence.advisories, now)]

@@ -28,7 +28,7 @@ from app.terms.errors import not_found
 
 LIVE = faces.c.deleted_at.is_(None)
 GRADE = sa.select(mines.c.grade).where(mines.c.id == faces.c.mine).scalar_subquery().label("grade")
-_SETUP = sa.select(*faces.c["key", "id", "mine", "revision", "changed_at", "setup"], GRADE).where(
+_SETUP = sa.select(*faces.c["key", "id", "mine", "revision", "changed_at", "setup", "standing"], GRADE).where(
     faces.c.id == sa.bindparam("face")
 )
 # In the order of their keys, so that two transactions never wait for each other.
@@ -80,12 +80,12 @@ class Watch:
 
     def setup_of(self, face: Row, vocabulary: Vocabulary) -> FaceSetup:
         """Of a row that has its mine's `grade`."""
-        state = face.revision, face.changed_at, face.grade, vocabulary
+        state = face.revision, face.changed_at, face.grade, vocabulary, face.standing
         kept = self._setups.get(face.key)
         if kept is None or kept[0] != state:
             if len(self._setups) > _KEPT_SETUPS:
                 self._setups.clear()
-            kept = self._setups[face.key] = state, setup_of(face.setup, vocabulary, face.grade)
+            kept = self._setups[face.key] = state, setup_of(face.setup, vocabulary, face.grade, face.standing)
         return kept[1]
 
     def read_setup(self, scope: Scope, face_id: str) -> tuple[Row, FaceSetup]:

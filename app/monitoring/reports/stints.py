@@ -39,7 +39,8 @@ class Stint:
         factors = {factor for factor, _ in self.listed} | self.setup.surveyed.keys()
         has_airflow = "air_supply" in factors or self.setup.section is not None
         has_return = any(one.get("position") == "return" for one in self.stored.get("sensors", {}).values())
-        return not (self.stored["models"] or (has_return and has_airflow))
+        by_hand = self.setup.test_rounds or self.setup.expiries
+        return not (self.stored["models"] or by_hand or (has_return and has_airflow))
 
 
 def stints(registry: Registry, mine: str, changes: Sequence[Row], since: float, until: float) -> list[Stint]:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -16,6 +17,8 @@ from app.monitoring.days import sampling, service
 from app.monitoring.days.sampling import MODEL, DaySampler
 from app.monitoring.days.schemas import DayEntry
 from app.monitoring.faces.pruning import prune_readings
+from app.monitoring.rounds import service as rounds
+from app.monitoring.rounds.schemas import SentAdvance
 from app.platform.paging import Paging
 from tests.monitoring.signs.past import SITE, START, PastFace, nth
 from tests.rules.made_curves import DAY, methane, times_of
@@ -79,6 +82,17 @@ def test_a_finished_day_becomes_one_sample_that_says_where_it_came_from(bench):
     assert (sample["external_id"], sample["observed_at"]) == (f"face:{face.id}:2027-01-01", START)
     face.work(1)
     assert "the drained gas" in face.days(on=2)[1].message
+
+
+@ONE_DATABASE
+def test_advance_reports_give_a_day_its_advance(bench):
+    face = Longwall(bench)
+    face.work(0)
+    assert face.days(on=1)[0].features["daily_advance"] == 3.6
+    for hour, chainage in ((0, 100), (12, 102), (24, 105)):
+        sent = SentAdvance(time=datetime.fromtimestamp(START + hour * HOUR, SITE), chainage_m=chainage)
+        rounds.enter(face.watch, DEMO_CALLER, face.id, sent, SITE)
+    assert face.days(on=1)[0].features["daily_advance"] == 5
 
 
 @ONE_DATABASE

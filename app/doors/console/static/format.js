@@ -56,7 +56,7 @@ export function value(column, given) {
 
 /** Looks a column up by name among these models' and the statutory checks'. */
 export function columnsOf(...models) {
-  const columns = [...context.sensed, ...context.factors, ...models.flatMap((model) => [model.target, ...model.features])];
+  const columns = [...context.indices, ...context.sensed, ...context.factors, ...models.flatMap((model) => [model.target, ...model.features])];
   const byName = new Map(columns.map((column) => [column.name, column]));
   return (name) => byName.get(name) ?? { name };
 }

@@ -7,7 +7,8 @@ import { typedNumber } from "./fields.js";
 import { columnsOf, label, list, number, title } from "./format.js";
 
 const SIDES = ["high", "high_cutoff", "restore", "low", "low_cutoff"];
-const SETUP = ["name", "kind", "section_m2", "sensors", "models", "factors", "limits", "approval", "stale_after_s"];
+const SETUP = ["name", "kind", "section_m2", "sensors", "models", "factors", "limits", "approval", "stale_after_s",
+  "test_rounds", "surveyed_at", "valid_days"];
 
 export const limitLines = (limits = {}) => [
   ...SIDES.filter((side) => limits[side] != null).map((side) => `${t(`sensor_limit.${side}`)} ${number(limits[side], 6)}`),

@@ -16,6 +16,7 @@ from app.doors.backup.tables import latest_format
 from app.doors.tables import metadata
 from tests.doors.backup.formats.databases import FOLDER, SQLITE_FILES, execute, settings_of, take
 from tests.monitoring.intake.files import Files, put_in
+from tests.rules.rounds import a_round
 from tests.service import ROW, Service, cases, kill_tree, ok, wait_for
 
 
@@ -44,7 +45,8 @@ def watch_a_face(service, receiver):
     assert ok(api.post("/faces/3201/readings/import", files={"file": ("history.csv", table)}))["stored"] == 2
     ok(api.put("/faces/2105", json={"models": ["gas-emission"]}))
     ok(api.post("/faces/2105/days", json={"day": "2026-03-01", "daily_output": 2300}))
-    about = [f"/faces/3201/{part}" for part in ("readings", "assessments", "changes")]
+    ok(api.post("/faces/3201/rounds", json=a_round()), 201)
+    about = [f"/faces/3201/{part}" for part in ("rounds", "readings", "assessments", "changes")]
     return [*about, "/alerts/events", deliveries]
 
 

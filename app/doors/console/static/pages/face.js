@@ -29,7 +29,7 @@ function factorsCard() {
     [t("face.factor"), title, "wraps"],
     [t("checks.value"), (factor) => [factorValue(factor, column(factor.name)),
       factor.limit != null && h("small", limitWords(factor))], "number"],
-    [t("face.source"), (factor) => [factorState(factor), factor.sensor && h("small", factor.sensor, factor.time && ` · ${ago(factor.time)}`)], "wraps"],
+    [t("face.source"), (factor) => [factorState(factor), h("small", [factor.sensor, factor.time && ago(factor.time)].filter(Boolean).join(" · "))], "wraps"],
   ], factors.sort((a, b) => (a.state === "surveyed") - (b.state === "surveyed"))));
 }
 
