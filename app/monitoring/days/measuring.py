@@ -15,6 +15,7 @@ from app.monitoring.history.measured import measured
 from app.monitoring.history.rows import Excerpt
 from app.monitoring.history.series import EMPTY, Series, is_true
 from app.monitoring.tables import faces
+from app.rules.advancing import advanced
 from app.rules.day_emission import (
     BRIDGED_SECONDS,
     EMISSION_FACTORS,
@@ -25,6 +26,7 @@ from app.rules.day_emission import (
 )
 from app.rules.reasons import SensorId
 from app.rules.setup import DERIVED, FaceSetup
+from app.rules.standing import LogEntry
 from app.terms.definition import Definition, Factors
 from app.terms.messages import Message, say
 
@@ -48,11 +50,16 @@ class DaySetting:
     revision: int
     setup: FaceSetup
     surveyed: Factors
+    reported: Factors
     entered: Factors
 
 
 def setting_of(
-    span: tuple[float, float], setups: Sequence[KeptSetup], definition: Definition, entered: Factors
+    span: tuple[float, float],
+    setups: Sequence[KeptSetup],
+    definition: Definition,
+    log: Sequence[LogEntry],
+    entered: Factors,
 ) -> DaySetting:
     """`setups` begin with that of the day's end. Later ones fill in what it lacks."""
     _, revision, setup = next((one for one in setups if can_measure(one.setup)), setups[-1])
@@ -60,10 +67,11 @@ def setting_of(
     # A standing figure for the output is a plan, and says nothing of any one day.
     for feature in (one for one in definition.features if one.name != OUTPUT):
         for source in [setup] if feature.optional else (one.setup for one in setups):
-            if feature.name in source.surveyed:
+            if feature.name in source.surveyed and source.expiries.get(feature.name, inf) > span[0]:
                 surveyed[feature.name] = source.surveyed[feature.name]
                 break
-    return DaySetting(*span, revision, setup, surveyed, entered)
+    metres = advanced(log, *span)
+    return DaySetting(*span, revision, setup, surveyed, {} if metres is None else {ADVANCE: metres}, entered)
 
 
 def result_of(state: DayState, **blanks: Any) -> DayResult:
@@ -81,6 +89,7 @@ def measure(connection: sa.Connection, face_key: int, day: DaySetting, definitio
     given: dict[FactorSource, Factors] = {
         "survey": day.surveyed,
         "reading": _read_factors(connection, face_key, day, definition),
+        "reports": day.reported,
         "entered": day.entered,
     }
     features = {name: value for own in given.values() for name, value in own.items()}

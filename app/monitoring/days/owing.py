@@ -15,6 +15,7 @@ from app.modelling.samples.tables import samples
 from app.modelling.training.registry import ServedModel
 from app.monitoring.days.measuring import DaySetting, KeptSetup, setting_of
 from app.monitoring.days.tables import face_days
+from app.monitoring.faces import logbook
 from app.monitoring.history import rows
 from app.monitoring.history.series import by_day, day_of
 from app.monitoring.history.tables import reading_blocks as blocks
@@ -46,17 +47,19 @@ def owed_days(
     factors = [*EMISSION_FACTORS, *(one.name for one in served.definition.features)]
     counts, heard = _stored_readings(connection, rows.Excerpt(face_key, factors=factors), zone)
     stored = _stored_days(connection, face_key, served.key)
+    log = logbook.entries(connection, face_key)
     age = (today - setups[0].day).days
     watched = (today - timedelta(back) for back in range(min(age, SILENT_DAYS) + 1))
     for day in sorted(one for one in {*heard, *stored, *watched} if one < today):
         since, until = day_span(day, zone)
         row = stored.get(day)
         later = setups[max(bisect_right(setups, day, key=attrgetter("day")) - 1, 0) :]
-        setting = setting_of((since, until), later, served.definition, (row and row.entered) or {})
+        setting = setting_of((since, until), later, served.definition, log, (row and row.entered) or {})
         readings = [counts.get(one) for one in range(day_of(since - BRIDGED_SECONDS), day_of(until) + 1)]
         # A sample that is restored catches up with what changed while it was retired.
         retired = bool(row and row.retired)
-        made_from = to_json([since, setting.revision, setting.surveyed, setting.entered, readings, retired])
+        given = setting.surveyed, setting.reported, setting.entered
+        made_from = to_json([since, setting.revision, given, readings, retired])
         basis = blake2b(made_from.encode(), digest_size=8).hexdigest()
         if row is None or row.basis != basis:
             yield OwedDay(day, setting, basis, row)

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import date
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -20,6 +20,8 @@ from app.monitoring.days.schemas import DayEntry
 from app.monitoring.faces import service as faces
 from app.monitoring.faces.pruning import prune_readings
 from app.monitoring.history.series import CODES, OK
+from app.monitoring.rounds import service as rounds
+from app.monitoring.rounds.schemas import SentAdvance
 from app.platform.paging import Paging
 from app.terms.days import day_span
 from tests.monitoring.signs.past import SITE, START, PastFace, nth
@@ -64,6 +66,12 @@ class Longwall(PastFace):
     def enter(self, day, **figures):
         entry = DayEntry(day=nth(day), **figures)
         return service.enter(sampler_of(self.bench.runtime), DEMO_CALLER, self.id, entry)
+
+    def report(self, hour, chainage, **more):
+        self.bench.now = max(self.bench.now, START + hour * HOUR)
+        moment = datetime.fromtimestamp(START + hour * HOUR, SITE).isoformat()
+        sent = SentAdvance(time=moment, chainage_m=chainage, **more)
+        return rounds.enter(self.watch, DEMO_CALLER, self.id, sent, SITE)
 
     def samples(self):
         return samples.list_samples(self.watch.database, WHOLE_GROUP, MODEL, Paging(), "all", False).items
@@ -185,6 +193,34 @@ def test_a_day_of_23_hours_is_whole_and_its_last_second_is_its_own(bench):
     (sample,) = face.samples()
     assert (sample["outcome"], sample["features"]["daily_output"]) == (4.8, 2000)
     assert sample["external_id"].endswith(str(short))
+
+
+def test_advance_reports_give_the_days_advance_unless_it_is_entered(bench):
+    face = Longwall(bench)
+
+    def advances(on):
+        return [(one.features["daily_advance"], one.sources["daily_advance"]) for one in face.days(on)]
+
+    for day in range(3):
+        face.work(day)
+    face.report(24, 100)
+    face.report(44, 104)
+    assert advances(on=2) == [(3.6, "survey"), (4, "reports")]
+    slip = face.report(52, 108)
+    assert advances(on=3)[1:] == [(6, "reports"), (2, "reports")]
+    face.report(52, 106, supersedes=slip["id"])
+    face.enter(2, daily_output=2000, daily_advance=2.5)
+    assert advances(on=3)[1:] == [(5, "reports"), (2.5, "entered")]
+    live = (one for one in face.samples() if one["status"] != "retired")
+    assert sorted(one["features"]["daily_advance"] for one in live) == [2.5, 3.6, 5]
+
+
+@ONE_DATABASE
+def test_an_expired_survey_is_no_factor_of_a_later_day(bench):
+    face = Longwall(bench, valid_days={"gas_content": 1})
+    for day in range(3):
+        face.work(day)
+    assert [one.state for one in face.days(on=3)][::2] == ["sampled", "factor_missing"]
 
 
 def test_a_correction_replaces_the_sample_and_a_retired_one_stays_so_until_it_is_restored(bench):
