@@ -103,11 +103,13 @@ def measure(connection: sa.Connection, face_key: int, day: DaySetting, definitio
     )
 
 
-def with_entry(known: DayResult, entered: Factors) -> DayResult:
-    """For a day that gave a sample, and whose readings can no longer be measured."""
-    features = known.features | entered
-    sources = known.sources | dict.fromkeys(entered, "entered")
-    return result_of("sampled" if features[OUTPUT] else "idle").model_copy(
+def with_entry(known: DayResult, day: DaySetting, definition: Definition) -> DayResult:
+    """For a day that was measured, and whose readings have gone since."""
+    features = known.features | day.entered
+    sources = known.sources | dict.fromkeys(day.entered, "entered")
+    return _verdict(
+        day, definition, DayEmission(known.emission, known.coverage, "return"), features
+    ).model_copy(
         update=known.model_dump(include={"emission", "coverage"}) | {"features": features, "sources": sources}
     )
 

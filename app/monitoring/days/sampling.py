@@ -46,6 +46,7 @@ MODEL = "gas-emission"
 DAYS_AT_ONCE = 31
 TOLERANCE = 0.02
 """Late readings that move a day's emission by less than this leave its sample alone."""
+_SETTLED = ("sampled", "idle")
 
 
 def today_at(zone: ZoneInfo) -> date:
@@ -97,10 +98,10 @@ class DaySampler:
                 owed.stored and (owed.stored.basis, owed.stored.entered)
             ):
                 return False
-            if row and row.sample:
-                known = DayResult.model_validate(row.result)
-                if _knows_less(result, known):
-                    result = with_entry(known, owed.setting.entered)
+            known = DayResult.model_validate(row.result) if row and row.result else None
+            if known and _knows_less(result, known):
+                result = with_entry(known, owed.setting, served.definition)
+            if known and row and row.sample:
                 if _is_alike(result, known) or not _is_live(connection, model, face.mine, row.sample):
                     put_day(connection, face.key, owed.day, basis=owed.basis)
                     return True
@@ -147,7 +148,7 @@ def _knows_less(new: DayResult, old: DayResult) -> bool:
     """Whether the gas's readings have gone since, as by pruning, or a factor's, leaving it to the survey."""
     read = (name for name, source in old.sources.items() if source == "reading")
     lost = any(new.sources.get(name, "survey") == "survey" for name in read)
-    return lost or new.state not in ("sampled", "idle")
+    return old.state in _SETTLED and (lost or new.state not in _SETTLED)
 
 
 def _is_alike(new: DayResult, old: DayResult) -> bool:

@@ -255,6 +255,7 @@ def test_pruning_and_a_move_to_another_mine_leave_samples_alone(bench):
     assert sum(prune_readings(face.watch.database, START + DAY + 600))
     assert [one.state for one in face.days(on=2)] == ["sampled", "sampled"]
     assert face.samples() == before
+    assert face.enter(0, daily_output=0).state == "idle"
     corrected = face.enter(0, daily_output=2100)
     assert (corrected.emission, corrected.sample.id, corrected.features["daily_output"]) == (4.8, 3, 2100)
     before = face.samples()
