@@ -1,7 +1,7 @@
 """The user's own file again, with columns added beside its records."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
@@ -28,10 +28,11 @@ _ANSWERS = (
 )
 
 
-def _old_answers(ledger: Ledger) -> set[int]:
+def _old_answers(ledger: Ledger, more: Collection[str]) -> set[int]:
     """The columns that an earlier prediction added, in either language. An old "no warning" must not stand.
 
     They are known by the company of `exceeded_checks` or `prediction_id`: a ledger may have its own warning.
+    `more` are other headers that follow the warning.
     """
     names = {header: name for name in _ANSWERS for header in say(f"header.{name}")}
     if not {"exceeded_checks", "prediction_id"} & {names.get(h.removesuffix(_MARK)) for h in ledger.headers}:
@@ -43,6 +44,7 @@ def _old_answers(ledger: Ledger) -> set[int]:
         at - 1 for at, header in unread.items() if header.startswith(("P(", *say("header.interval_low")))
     )
     first = min((at for at in openings if at in named), default=min(named, default=0))
+    named |= {index for index, header in unread.items() if header.removesuffix(_MARK) in more}
     return {i for i, header in unread.items() if i >= first and (i in named or header.startswith("P("))}
 
 
@@ -50,9 +52,9 @@ def _without(columns: set[int], rows: list[list[Cell]]) -> Iterable[list[Cell]]:
     return ([cell for at, cell in enumerate(row) if at not in columns] for row in rows) if columns else rows
 
 
-def unused_columns(ledger: Ledger) -> str:
+def unused_columns(ledger: Ledger, old_headers: Collection[str] = ()) -> str:
     """Short enough to stand in every row, and in an HTTP header. Past the first few, letters alone."""
-    old = _old_answers(ledger)
+    old = _old_answers(ledger, old_headers)
     unread = [(at, c) for at, c in enumerate(ledger.columns) if c["read_as"] is None and at not in old]
     unused = [
         c for index, c in unread if any(ledger.grid.rows[row.number - 1][index] != "" for row in ledger.rows)
@@ -69,10 +71,11 @@ def write_answered(
     headers: Sequence[str],
     answers: Iterable[Sequence[Any]],
     output: Presentation,
+    old_headers: Collection[str] = (),
 ) -> bytes:
     """Every row keeps its number. `answers` has one entry for each record."""
     added: dict[int, Sequence[Any]] = dict(zip((row.number for row in ledger.rows), answers, strict=True))
-    old = _old_answers(ledger)
+    old = _old_answers(ledger, old_headers)
     own = {header for index, header in enumerate(ledger.headers) if index not in old}
     added[ledger.header_row] = [f"{name}{_MARK}" if name in own else name for name in headers]
     nothing = [None] * len(headers)

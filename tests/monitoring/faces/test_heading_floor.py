@@ -1,6 +1,7 @@
 from tests.monitoring.faces.bench import BenchFace
+from tests.rules.test_floor import INTACT
 
-FLOOR = {"aquiclude_thickness": 10, "floor_tensile_strength": 1, "floor_unit_weight": 0.025}
+FLOOR = {"aquiclude_thickness": 10, "floor_tensile_strength": 1, "floor_unit_weight": 0.025} | INTACT
 
 
 def test_a_width_that_comes_later_in_a_batch_does_not_hide_the_coefficient(bench):
