@@ -22,7 +22,7 @@ COPY --from=build /opt/seamwatch /opt/seamwatch
 USER 10001
 WORKDIR /data
 # Compile now rather than in every new container. Another kind of processor compiles again, into the same folder.
-RUN python -c "import app.learning.build, app.learning.similarity as s; s.warm_up()" \
+RUN python -c "import app.forecasting.forecaster, app.learning.build, app.learning.similarity as s; s.warm_up()" \
     && python -c "import sqlite3; assert sqlite3.sqlite_version_info >= (3, 51, 3), sqlite3.sqlite_version"
 VOLUME /data
 EXPOSE 8000

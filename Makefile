@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test lint faults bench bench-papers bench-accuracy bench-signs lock
+.PHONY: demo test lint faults bench bench-papers bench-accuracy bench-forecast bench-signs lock
 
 demo: .venv/installed
 	$(BIN)/seamwatch demo --port $(PORT)
@@ -30,6 +30,9 @@ bench-accuracy: .venv/installed-tables .venv-autogluon/installed
 
 bench-signs: .venv/installed-dev
 	$(BIN)/python -m benchmarks.signs $(ARGS)
+
+bench-forecast: .venv/installed-bench .venv-chronos/installed
+	CHRONOS_PYTHON=.venv-chronos/bin/python $(BIN)/python -m benchmarks.forecast $(ARGS)
 
 # Needs uv.
 lock:
@@ -65,4 +68,10 @@ $(BIN)/python:
 .venv-autogluon/installed:
 	$(PYTHON) -m venv .venv-autogluon
 	.venv-autogluon/bin/python -m pip install -q "autogluon.tabular[lightgbm,catboost,xgboost]==1.6.3"
+	touch $@
+
+# Chronos needs PyTorch, which the service must not have.
+.venv-chronos/installed:
+	$(PYTHON) -m venv .venv-chronos
+	.venv-chronos/bin/python -m pip install -q torch==2.13.0 chronos-forecasting==3.0.0
 	touch $@

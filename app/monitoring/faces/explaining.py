@@ -13,7 +13,7 @@ from app.access.scope import Scope
 from app.modelling.training import versions
 from app.modelling.training.registry import ServedModel
 from app.monitoring.alerts.raising import SERVICE
-from app.monitoring.faces import derived, history
+from app.monitoring.faces import derived, history, logbook
 from app.monitoring.faces.lead_up import lead_up
 from app.monitoring.faces.opinions import answered
 from app.monitoring.faces.setups import setup_of
@@ -47,10 +47,11 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         changes = [one for one in history.changes_of(connection, face.key) if one.time <= at]
         stored = history.in_force(connection, face.key, at)
         last = history.shown(connection, face.key, [stored])[0] if stored else None
+        logged = logbook.standing_at(connection, face.key, at)
     # Imported history may be older than the face.
     then = changes[-1].setup if changes else face.setup
     vocabulary = look_up(watch.registry, face.mine, then["models"])
-    setup = setup_of(then, vocabulary, face.grade)
+    setup = setup_of(then, vocabulary, face.grade, logged)
     with rows.snapshot(watch.database) as connection:
         sensors, newest = _evidence(connection, face.key, setup, changes, at)
         for reading in _derived(connection, face.key, setup, sensors, changes, at):
@@ -121,7 +122,7 @@ def _evidence(
         series = lead_up(connection, face_key, setup, sensor, at, recent.get(sensor, EMPTY))
         if sensor in listed:
             sensors.setdefault(sensor[0], {})[sensor[1]] = no_word()
-        for reading in readings_of(sensor, series[series["time"] > _forgotten_at(changes, sensor[1])]):
+        for reading in readings_of(sensor, series[series["time"] > forgotten_at(changes, sensor[1])]):
             hear(sensors, setup, reading, at)
             newest[sensor] = reading
     return sensors, newest
@@ -140,7 +141,7 @@ def _derived(
         return []
     sources = [sensor for sensor, _ in each_sensor(sensors) if emission.role_of(roles, sensor)]
     resized = (one.time for one in changes if one.action == "changed" and "section_m2" in one.changed)
-    since = max(derived.month_before(at), _forgotten_at(changes, DERIVED), *resized)
+    since = max(derived.month_before(at), forgotten_at(changes, DERIVED), *resized)
     factors, names = zip(*sources, strict=True)
     stored = store.load(connection, rows.Excerpt(face_key, since, at, factors, names))
     return list(derived.past_readings(setup, {one: stored[one] for one in sources if one in stored}))
@@ -170,7 +171,7 @@ def _emission_top(
     return max((top for one in advisers.values() if (top := one.emission_top) is not None), default=None)
 
 
-def _forgotten_at(changes: Sequence[Row], name: str) -> float:
+def forgotten_at(changes: Sequence[Row], name: str) -> float:
     """When the face last let go of the sensor."""
     for change in reversed(changes):
         before, after = change.changed.get(f"sensors.{name}", (None, None))

@@ -16,6 +16,7 @@ from app.doors.backup.tables import latest_format
 from app.doors.tables import metadata
 from tests.doors.backup.formats.databases import FOLDER, SQLITE_FILES, execute, settings_of, take
 from tests.monitoring.intake.files import Files, put_in
+from tests.rules.rounds import a_round
 from tests.service import ROW, Service, cases, kill_tree, ok, wait_for
 
 
@@ -44,7 +45,8 @@ def watch_a_face(service, receiver):
     assert ok(api.post("/faces/3201/readings/import", files={"file": ("history.csv", table)}))["stored"] == 2
     ok(api.put("/faces/2105", json={"models": ["gas-emission"]}))
     ok(api.post("/faces/2105/days", json={"day": "2026-03-01", "daily_output": 2300}))
-    about = [f"/faces/3201/{part}" for part in ("readings", "assessments", "changes")]
+    ok(api.post("/faces/3201/rounds", json=a_round()), 201)
+    about = [f"/faces/3201/{part}" for part in ("rounds", "readings", "assessments", "changes")]
     return [*about, "/alerts/events", deliveries]
 
 
@@ -64,6 +66,17 @@ def follow_a_folder(service):
     retired = ok(service.api.get("/mines/west/points"))["items"][-1]
     ok(service.api.delete(f"/faces/{retired['face']}/sensors", params={"sensor": retired["sensor"]}), 204)
     return [f"/mines/west/{part}" for part in ("exchange", "exchange/refusals", "points")]
+
+
+def try_to_forecast(service):
+    """A sensor that never moves, so that the version is refused and small."""
+    api, face = service.api, "/faces/2105"
+    ok(api.put("/mines/east/forecast-budget", json={"false_alerts_per_day": 12}))
+    ok(api.put(face, json={"mine": "east", "sensors": {"T1": {"factor": "methane"}}}))
+    lines = [f"2026-03-01 {minute // 60:02}:{minute % 60:02},0.3" for minute in range(0, 480, 2)]
+    ok(api.post(f"{face}/readings/import", files={"file": ("t.csv", "\n".join(["time,T1", *lines]))}))
+    wait_for(lambda: not ok(api.get(f"{face}/forecast"))["rebuild_pending"])
+    return ["/mines/east/forecast-budget", f"{face}/forecast/versions"]
 
 
 def fill(service, receiver):
@@ -97,6 +110,7 @@ def fill(service, receiver):
         "/mines/east",
         *watch_a_face(service, receiver),
         *follow_a_folder(service),
+        *try_to_forecast(service),
     ]
     paths += [f"/predictions/{one['id']}" for one in (single, batch[-1])]
     return {

@@ -1,0 +1,30 @@
+"""How far a face has gone in a day, from the chainages of its rounds and advance reports."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from operator import attrgetter
+
+import numpy as np
+
+from app.rules.standing import DAY, FaceStanding, LogEntry, LogStep
+
+
+def advanced(entries: Sequence[LogEntry], since: float, until: float) -> float | None:
+    """`entries` are in order. Between two, it moves evenly. None if they tell nothing of that time."""
+    if all(one.kind != "advance" for one in entries):
+        return None
+    if max(since, entries[0].time) >= min(until, entries[-1].time):
+        return None
+    first, last = (bisect_right(entries, time, key=attrgetter("time")) for time in (since, until))
+    near = entries[max(first - 1, 0) : last + 1]
+    start, end = np.interp([since, until], [one.time for one in near], [one.chainage for one in near])
+    return round(float(end - start), 3)
+
+
+def last_standing(taken: Sequence[LogStep]) -> FaceStanding | None:
+    """With the advance of the 24 hours up to the last entry."""
+    if not taken:
+        return None
+    standing, entries = taken[-1].after.copy(), [step.entry for step in taken]
+    standing["daily_advance"] = advanced(entries, standing["time"] - DAY, standing["time"])
+    return standing
