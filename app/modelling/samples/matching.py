@@ -31,12 +31,24 @@ def _all_but(at: int) -> Key:
     return lambda case: (case.values[:at], case.values[at + 1 :], case.moment, case.live)
 
 
+def _only(at: int) -> Key:
+    return lambda case: (case.values[at], case.live)
+
+
 def _clash(one: object, other: object) -> bool:
     """A date or an id that only one side has tells no cases apart."""
     return None not in (one, other) and one != other
 
 
-def pair(rows: list[Case], stored: list[Case], *keys: Key) -> dict[Case, Case]:
+def _fits(row: Case, sample: Case, slack: int | None) -> bool:
+    """With `slack`, they may differ in only so many values, and not in their dates."""
+    far = slack is not None and (
+        sum(map(ne, row.values, sample.values)) > slack or _clash(row.moment, sample.moment)
+    )
+    return not (far or _clash(row.external_id, sample.external_id))
+
+
+def pair(rows: list[Case], stored: list[Case], *keys: Key, slack: int | None = None) -> dict[Case, Case]:
     """Pairs rows and samples that share a key, one for one and key by key. They leave their lists."""
     pairs: dict[Case, Case] = {}
     for key in keys:
@@ -44,7 +56,7 @@ def pair(rows: list[Case], stored: list[Case], *keys: Key) -> dict[Case, Case]:
         for sample in reversed(stored if rows else []):
             index[key(sample)].append(sample)
         for row in rows if index else []:
-            if (equal := index.get(key(row))) and not _clash(row.external_id, equal[-1].external_id):
+            if (equal := index.get(key(row))) and _fits(row, equal[-1], slack):
                 pairs[row] = equal.pop()
         taken = {*pairs, *pairs.values()}
         rows[:], stored[:] = ([one for one in side if one not in taken] for side in (rows, stored))
@@ -56,11 +68,8 @@ def _overlapped(in_file: list[Case], stored: list[Case], named: str) -> list[str
     values, sizes = {row.values for row in in_file}, Counter(one.ledger for one in stored if one.live)
     shared = Counter(one.ledger for one in stored if one.values in values)
     stored = sorted(stored, key=lambda one: (one.ledger != named, -shared[one.ledger], sizes[one.ledger]))
-    held = Counter(
-        one.ledger
-        for row, one in pair([*in_file], stored, IDENTICAL, SAME_ID, SAME_VALUES).items()
-        if sum(map(ne, row.values, one.values)) <= 1 and not _clash(row.moment, one.moment)
-    )
+    pairs = pair([*in_file], stored, IDENTICAL, SAME_ID, SAME_VALUES, slack=1)
+    held = Counter(one.ledger for one in pairs.values())
     return [name for name, n in held.most_common() if name and 2 * n >= min(sizes[name] + 1, len(in_file))]
 
 
@@ -78,8 +87,11 @@ class Comparison:
         rest = [one for one in rest if not one.ledger or (one.live and one.external_id)]
         known = pair(self.added, own, IDENTICAL) | pair(self.added, rest, IDENTICAL)
         pairs = pair(self.added, own, SAME_ID) | pair(self.added, rest, SAME_ID)
+        columns = range(len(rows[0].values))
         if agreed or overlapped:  # else it is another month, whose rows are only like the ledger's
-            pairs |= pair(self.added, own, SAME_VALUES, *map(_all_but, range(len(rows[0].values))))
+            pairs |= pair(self.added, own, SAME_VALUES, *map(_all_but, columns))
+        if agreed:  # the ledger ends the same either way, but an undo must know a case's versions
+            pairs |= pair(self.added, own, *map(_only, columns), slack=(len(columns) - 1) // 2)
         self.changed = {row: pairs[row] for row in rows if row in pairs and pairs[row].live}
         self.gone = [one for one in own if one.live]
         self.retired_by_hand = sum(not one.live for one in [*known.values(), *pairs.values()])

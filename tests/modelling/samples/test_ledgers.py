@@ -251,3 +251,22 @@ def test_a_category_that_the_version_has_never_seen_warns(service):
     )
     answer = service.predict(model, {"rock": "clay", "span": 1}, version=1)
     assert answer["alarm"] and "outside_training_range" in answer["flags"]
+
+
+@pytest.mark.parametrize("named", [{}, {"ledger": "east"}])
+def test_a_row_that_is_corrected_in_two_values_is_still_one_case(service, named):
+    model = service.define(features=[{"name": name} for name in "abcd"], min_samples=1000)
+
+    def send(*last):
+        lines = ["a,b,c,d,fall", *(f"{n},{n},{n},{n},no" for n in range(5)), *last]
+        return agree(service, model, "\n".join(lines).encode(), **named)
+
+    def largest():
+        return sorted(one["features"]["a"] for one in stored(service, model))[5:]
+
+    _, first, second = (send(f"{n},9,{n},9,yes") for n in (10, 11, 12))
+    assert counts(first) == counts(second) == (1, 1, 0)
+    for report, left in ((first, 12), (second, 10)):
+        ok(service.api.delete(f"{model}/imports/{report['import_id']}"))
+        assert largest() == [left]
+    assert counts(send("20,20,20,9,yes")) == (1, 0, 1)
