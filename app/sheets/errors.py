@@ -11,7 +11,6 @@ MAX_UNPACKED_BYTES = 400_000_000
 MAX_ROWS = 200_000
 MAX_COLUMNS = 500
 MAX_CELLS = 10_000_000
-MAX_EMPTY_CELLS = 250_000
 MAX_FAULTS = 200
 # Titles, headers and totals come on top of the data rows.
 SPARE_ROWS = 100
@@ -96,8 +95,3 @@ def check_extent(height: int, width: int, sheet: str | None, max_rows: int | Non
     check_limit(rows, max_rows or MAX_ROWS, say("sheet_limit.rows"), sheet)
     check_limit(width, MAX_COLUMNS, say("sheet_limit.columns"), sheet)
     check_limit(rows * width, MAX_CELLS, say("sheet_limit.cells"), sheet)
-
-
-def check_empty_rows(count: int, width: int, sheet: str | None) -> None:
-    """They take no room in a file, so one stray cell could make a tiny file fill the memory."""
-    check_limit(count * width, MAX_EMPTY_CELLS, say("sheet_limit.empty_cells"), sheet)

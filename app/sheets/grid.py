@@ -13,15 +13,7 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 from xlsxwriter.utility import xl_col_to_name
 
-from app.sheets.errors import (
-    MAX_BYTES,
-    SheetError,
-    check_empty_rows,
-    check_extent,
-    check_limit,
-    quoted_name,
-    refusal,
-)
+from app.sheets.errors import MAX_BYTES, SheetError, check_extent, check_limit, quoted_name, refusal
 from app.sheets.formulas import unescape
 from app.sheets.xls import survey_xls
 from app.sheets.xlsx import Package, Place, Survey
@@ -179,7 +171,6 @@ def _text_grid(data: bytes, encoding: str | None, max_rows: int | None) -> Grid:
         raise refusal(say("sheet.bad_quotes"), row=len(lines) + 1) from None
     check_extent(len(lines), width, None, max_rows)
     lengths = list(map(len, lines))
-    check_empty_rows(lengths.count(0), width, None)
     if "'" in text:
         lines = [[unescape(str(cell)) for cell in line] for line in lines]
     for cells in lines:

@@ -19,6 +19,8 @@ from app.terms.messages import say
 
 EXCEL_ROWS = 1_048_575
 _LONGEST_TEXT = 32_767
+_FROZEN_ROWS = 10
+"""At most, or they would fill the window and nothing could scroll."""
 _TIMES = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _PERCENTS = ["0%", "0.0%", "0.00%", "0.000%", "0.0000%"]
 _STYLES = {code: number for number, code in enumerate([*_TIMES.values(), *_PERCENTS, "bold"], 1)}
@@ -51,7 +53,7 @@ class Workbook:
                     widths[column] = max(widths.get(column, 10), shown)
         for column, shown in widths.items():
             sheet.set_column(column, column, shown + 2)
-        if header is not None:
+        if header is not None and header < _FROZEN_ROWS:
             sheet.freeze_panes(header + 1, 0)
         # Stand-ins at two corners, so that the sheet states its size rightly.
         sheet.write_number(0, 0, 0)

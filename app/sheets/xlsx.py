@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, fromstring
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from app.sheets.errors import MAX_UNPACKED_BYTES, check_empty_rows, check_extent, check_limit
+from app.sheets.errors import MAX_UNPACKED_BYTES, check_extent, check_limit
 from app.terms.messages import say
 
 Place = tuple[int, int]
@@ -76,12 +76,12 @@ class Package:
         never_calculated, percent_styles = self._never_calculated, self._percent_styles()
         survey = Survey(placeholders=("", 0, time(), "FALSE") if never_calculated else ("",))
         row = column = -1
-        height = width = filled_rows = 0
+        height = width = 0
         cell: dict[str, str] = {}
 
         # It runs for every element, so it does little, and the commonest come first.
         def enter(tag: str, attributes: dict[str, str]) -> None:
-            nonlocal row, column, height, width, filled_rows, cell
+            nonlocal row, column, height, width, cell
             if tag == "c":
                 cell = attributes
                 if "r" in attributes:
@@ -91,7 +91,7 @@ class Package:
                     column += 1
             elif tag in ("v", "is", "f"):
                 if row >= height:
-                    height, filled_rows = row + 1, filled_rows + 1
+                    height = row + 1
                 if column >= width:
                     width = column + 1
                 if tag == "f" and (never_calculated or cell.get("t") != "str"):  # which may rightly be ""
@@ -109,5 +109,4 @@ class Package:
             while block := part.read(1 << 20):
                 parser.Parse(block)
                 check_extent(height, width, sheet)
-        check_empty_rows(height - filled_rows, width, sheet)
         return survey

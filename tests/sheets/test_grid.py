@@ -196,11 +196,11 @@ def test_only_a_format_that_scales_is_per_cent(change, shown_as, value):
     assert samples_in(rewritten(data, change), one_column(unit="%")) == [({"x": value}, 1)]
 
 
-def test_a_tiny_file_with_a_stray_cell_is_refused():
-    stray = workbook(lambda _, sheet: sheet.write("SF19999", 1), s=TABLE)
-    for data in (stray, TABLE + "\n" * 19_000 + "," * 499 + "1"):
-        with pytest.raises(SheetTooLarge, match="stray cell"):
-            read(data)
+def test_empty_rows_are_no_reason_to_refuse_a_file():
+    stray = workbook(lambda _, sheet: sheet.write("SF999", "已核对"), s=TABLE)
+    spaced = f"{HEADER}\n" + BODY.replace("\n", "\r\n" * 50_000)
+    assert samples_in(stray) == samples_in(spaced) == samples_in(TABLE)
+    assert faults(workbook(lambda _, sheet: sheet.write("SF999", 1), s=TABLE))[0].row == 999
 
 
 def test_a_record_named_like_a_maximum_is_answered():

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.doors.demo.cases import generate
+from app.sheets.workbook import Workbook
 from app.sheets.writer import sample_table, template, write_table
 from app.terms.definition import Definition
 from tests.sheets.ledgers import BUILT_IN, ZONE, faults, read
@@ -126,3 +127,10 @@ def test_a_template_holds_no_sample_and_imports_once_filled(model, kind, languag
         data = file.getvalue()
     (row,) = read(data, definition).rows
     assert [*row.features.values(), row.outcome] == examples
+
+
+@pytest.mark.parametrize(("header", "frozen"), [(2, "A4"), (40, None)])
+def test_a_header_is_kept_in_view_unless_it_would_fill_the_window(header, frozen):
+    book = Workbook()
+    book.fill(book.book.add_worksheet(), [["text"]] * 50, header)
+    assert openpyxl.load_workbook(BytesIO(book.saved())).active.freeze_panes == frozen
