@@ -113,16 +113,17 @@ def _calm(sensors: Sensors, setup: FaceSetup, readings: Sequence[Reading], now: 
 
 
 def is_routine(sensors: Sensors, readings: Iterable[Reading]) -> bool:
-    """Whether each is a valid value from a working sensor that is judged by its own limits alone."""
-    for _, factor, name, _, status in readings:
-        last = word_of(sensors, factor, name)
-        if (
-            status != "ok"
-            or factor in CHECK_FACTORS
-            or not (last and last["time"] and last["status"] == "ok")
-        ):
-            return False
-    return True
+    """Whether every sensor works, and each reading is a valid value that only its own limits judge.
+
+    Even a sensor that sent nothing counts: it may have lost its point since the last assessment.
+    """
+    working = all(
+        last["time"] and last["status"] == "ok" for own in sensors.values() for last in own.values()
+    )
+    return working and all(
+        status == "ok" and factor not in CHECK_FACTORS and name in sensors.get(factor, ())
+        for _, factor, name, _, status in readings
+    )
 
 
 class Turns(NamedTuple):

@@ -48,7 +48,7 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         stored = history.in_force(connection, face.key, at)
         last = history.shown(connection, face.key, [stored])[0] if stored else None
     # Imported history may be older than the face.
-    then = changes[-1].setup if changes else face.setup
+    then = _renamed(changes[-1].setup, face.setup) if changes else face.setup
     vocabulary = look_up(watch.registry, face.mine, then["models"])
     setup = setup_of(then, vocabulary, face.grade)
     with rows.snapshot(watch.database) as connection:
@@ -87,6 +87,22 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         "checks": [*recalled.values(), *(one for one in found.checks if one["rule"] not in recalled)],
         "skipped": [one for one in found.skipped if one["rule"] not in recalled],
     }
+
+
+def _renamed(then: Mapping[str, Any], today: Mapping[str, Any]) -> dict[str, Any]:
+    """A point's history has followed it to its present sensor, so its setup of then must too."""
+    names = {
+        (one["point"], one["factor"]): name
+        for name, one in today.get("sensors", {}).items()
+        if "point" in one
+    }
+    kept, moved = {}, {}
+    for name, one in then.get("sensors", {}).items():
+        if present := names.get((one.get("point"), one["factor"])):
+            moved[present] = one
+        else:
+            kept[name] = one
+    return {**then, "sensors": kept | moved}
 
 
 def _emission_checks(reasons: Sequence[Reason]) -> dict[str, Check]:

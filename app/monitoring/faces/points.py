@@ -98,9 +98,15 @@ def _move(connection: sa.Connection, giver: Row, old: SensorId, face: Row, new: 
     left_there = column.face_key == giver.key, column.factor == old[0], column.sensor == old[1]
     connection.execute(former_points.update().where(*left_there).values(face_key=face.key, sensor=new[1]))
     last, own = giver.sensors.get(old[0], {}).pop(old[1], None), word_of(face.sensors, *new)
-    if last and (own is None or own["time"] <= last["time"]):
-        holds = [hold | {"sensors": [new], "sensor": new[1]} for hold in last["holds"]]
-        face.sensors.setdefault(new[0], {})[new[1]] = last | {"holds": holds}
+    if not last:
+        return
+    holds = [hold | {"sensors": [new], "sensor": new[1]} for hold in last["holds"]]
+    if own and own["time"] > last["time"]:
+        # The newer word stands, unless it is another point's: of that, only the holds stay.
+        if not (last["time"] and "point" in face.setup.get("sensors", {}).get(new[1], {})):
+            return
+        holds += own["holds"]
+    face.sensors.setdefault(new[0], {})[new[1]] = last | {"holds": holds}
 
 
 def register(connection: sa.Connection, face: Row, setup: Mapping[str, Any]) -> None:

@@ -161,6 +161,11 @@ def _replay(sitting: Sitting, readings: list[Reading]) -> bool:
     return calm
 
 
+def _repeats(reading: Reading, stored: Reading) -> bool:
+    """A record that was stored as a `system_alarm` reads as `ok` once its point has limits."""
+    return reading == stored or (stored.status == "system_alarm" and reading == stored._replace(status="ok"))
+
+
 def _sift(sitting: Sitting, batch: Batch) -> _Sifted:
     face = sitting.face
     good, refused = batches.accept(batch, sitting.setup.features, sitting.now)
@@ -173,7 +178,7 @@ def _sift(sitting: Sitting, batch: Batch) -> _Sifted:
     sifted = _Sifted([], [], [], refused)
     for row, reading in good.items():
         before = seen.get(key := reading[:3])
-        if before == reading:
+        if before and _repeats(reading, before):
             sifted.resent.append(reading)
         elif before is not None:
             sifted.conflicting.append(reading)

@@ -384,3 +384,15 @@ def test_a_sensor_that_stays_blue_after_its_peak_gets_that_alert_too(bench):
     assert list(summary(face)) == ["check:methane_alarm"]
     colours(bench, face, [0.7] * 3)
     assert list(summary(face)) == ["check:methane_alarm", "check:methane_position"]
+
+
+def test_a_face_misses_the_point_that_a_host_with_a_faster_clock_took(bench):
+    t1, t2 = ({"factor": "methane", "position": "face", "point": point} for point in ("P1", "P2"))
+    face = BenchFace(bench, sensors={"T1": t1, "T2": t2})
+    for _ in range(30):  # until its first alerts have cleared
+        bench.now += 30
+        face.send(*((bench.now, "methane", name, 0.2, "ok") for name in ("T1", "T2")))
+    bench.now += 10
+    BenchFace(bench, sensors={"T1": t1})
+    bench.now -= 2
+    assert face.send((bench.now, "methane", "T2", 0.2, "ok"))["warning"] == "unassessed"

@@ -243,3 +243,18 @@ def test_a_past_moments_predicted_emission_is_that_of_the_version_that_served(se
         ("face_emission", False),
         ("required_air", False),
     ]
+
+
+@pytest.mark.parametrize("names", [("T1", "T9"), ("T2", "T1")], ids=["renamed", "swapped"])
+def test_a_past_moment_keeps_each_points_limits_when_its_sensor_has_changed(bench, names):
+    def listed(*names):
+        places = zip(names, ("P1", "P2"), ("face", "return"), strict=True)
+        return {name: {"factor": "methane", "point": point, "position": at} for name, point, at in places}
+
+    face = BenchFace(bench, sensors=listed("T1", "T2"))
+    face.send((bench.now, "methane", "T1", 0.2, "ok"), (bench.now, "methane", "T2", 1.2, "ok"))
+    bench.now += 60
+    face.edit(sensors=listed(*names))
+    past = explaining.explain(face.watch, WHOLE_GROUP, face.id, bench.now - 30)
+    assert {one["sensor"]: one["value"] for one in past["sensors"]} == {names[0]: 0.2, names[1]: 1.2}
+    assert [one["sensor"] for one in past["checks"] if one["warning"] == "red"] == [names[1]]

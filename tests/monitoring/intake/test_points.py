@@ -158,3 +158,26 @@ def test_only_the_newest_values_wait_for_their_definition(bench, monkeypatch):
             receive(bench, files, "CDSS", ["P1", *files.value(gas)[1:]])
     assert receive(bench, files, "CDDY", ["P1", *files.definition()[1:]]).stored == 2
     assert receive(bench, files, "CDSS", ["P1", *files.value(1.2)[1:]]).warning == "red"
+
+
+def test_a_point_that_takes_anothers_sensor_is_not_hidden_by_that_ones_newer_value(mine):
+    mine.put_face(T1=methane(mine, 0))
+    mine.send(mine.value(1.6, local=1))
+    mine.send(mine.value(0.1, local=0), at=30)
+    assert mine.put_face(T1=methane(mine, 1))["warning"] == "red"
+    assert mine.send(mine.value(1.2, local=1), at=60)["warning"] == "red"
+
+
+def test_a_file_from_before_its_points_limits_came_can_be_sent_again(mine):
+    mine.post(file := mine.file("CDSS", [mine.value(35, "0003", unit="℃", status=1)]))
+    mine.define(mine.definition("0003", unit="℃", high=30))
+    receipt = mine.post(file)
+    assert (receipt["duplicates"], receipt["refused"], receipt["warning"]) == (1, [], "orange")
+
+
+def test_a_dead_points_hold_outlasts_the_older_calm_of_the_point_that_replaces_it(mine):
+    mine.put_face(T1=methane(mine, 0))
+    mine.send(mine.value(1.6, local=0), mine.value(0.1, local=1))
+    mine.send(mine.value(0, local=0, status=16), at=30)
+    assert mine.put_face(T1=methane(mine, 1))["warning"] == "red"
+    assert mine.send(mine.value(0.1, local=1), at=60)["warning"] == "none"
