@@ -6,8 +6,9 @@ It builds on uvicorn's own class, so pyproject.toml caps uvicorn's version.
 import asyncio
 import re
 from math import inf
-from typing import Any, cast
+from typing import cast
 
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from starlette.types import ASGIApp, Message, Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
@@ -34,8 +35,12 @@ class _SmallCall:
         self._connection, self._scope = connection, cast(Scope, connection.scope)
         self.body = b""
 
-    def run_asgi(self, app: ASGIApp) -> Any:
-        return app(self._scope, self._receive, self._send)
+    async def run_asgi(self, app: ASGIApp) -> None:
+        try:
+            await app(self._scope, self._receive, self._send)
+        finally:
+            if not self.response_complete:  # or the client would wait for ever
+                self._connection.transport.close()
 
     async def _receive(self) -> Message:
         return {"type": "http.request", "body": self.body}
@@ -80,11 +85,32 @@ class Connection(HttpToolsProtocol):
         else:
             self.transport.close()
 
+    def data_received(self, data: bytes) -> None:
+        try:
+            self.parser.feed_data(data)
+        except HttpParserUpgrade as offer:
+            self._decline_upgrade(data[offer.args[0] :])
+        except HttpParserError:
+            self.send_400_response("Invalid HTTP request received.")
+
+    def _decline_upgrade(self, rest: bytes) -> None:
+        """Java's client offers HTTP/2, and the parser then skips the body. So it reads the head anew."""
+        if (method := self.parser.get_method()) == b"CONNECT":
+            return self.send_400_response("Invalid HTTP request received.")
+        lines = [b"%s %s HTTP/%s" % (method, self.url, self.parser.get_http_version().encode())]
+        lines += [b": ".join(header) for header in self.headers if header[0] != b"upgrade"]
+        self.parser = HttpRequestParser(self)
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn does
+        return self.data_received(b"\r\n".join([*lines, b"", rest]))
+
     def on_message_begin(self) -> None:
-        self._wait_until = self.loop.time() + HEAD_SECONDS
+        if self.cycle is None or self.cycle.response_complete:  # else the silence may be ours
+            self._wait_until = self.loop.time() + HEAD_SECONDS
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         self._wait_until = self.loop.time() + self.timeout_keep_alive
         if (url := _BARE_URL.fullmatch(self.url)) and self._is_small_and_plain():
             self.scope["method"], self.scope["path"] = "POST", url[1].decode()
@@ -102,7 +128,7 @@ class Connection(HttpToolsProtocol):
             and int(dict(self.headers).get(b"content-length", SMALL_BYTES)) < SMALL_BYTES
             and parser.get_http_version() == "1.1"
             and parser.should_keep_alive()
-            and not (parser.should_upgrade() or self.expect_100_continue or self.flow.write_paused)
+            and not (self.expect_100_continue or self.flow.write_paused)
             and (self.cycle is None or self.cycle.response_complete)
         )
 
@@ -114,6 +140,8 @@ class Connection(HttpToolsProtocol):
             super().on_body(body)
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         if not self.cycle.response_complete:
             self._wait_until = inf
         if self._small:

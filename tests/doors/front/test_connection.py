@@ -1,10 +1,16 @@
 """HTTP as clients really speak it, on the routes that pass uvicorn's own cycle by."""
 
+import asyncio
 import json
 import socket
 from contextlib import ExitStack
 from http.client import HTTPResponse
 
+import pytest
+import uvicorn
+from uvicorn.server import ServerState
+
+from app.doors.front import connection as front
 from tests.service import ADMIN_KEY, ROW
 
 BODY = json.dumps({"features": ROW}).encode()
@@ -71,3 +77,42 @@ def test_connections_that_send_nothing_or_half_a_head_are_closed(service, traine
         assert until_closed(silent) == until_closed(half) == b""
         busy.sendall(request(trained_model))
         assert answer(busy)[0] == 200
+
+
+def test_an_offer_of_http_2_loses_no_body(service, trained_model):
+    offer = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAEAAEAA\r\n"
+    with connect(service) as connection:
+        for body, step in ((BODY, 10_000), (BODY, 7), (BODY + b" " * 20_000, 10_000)):
+            sent = request(trained_model, body, extra=offer)
+            for start in range(0, len(sent), step):
+                connection.sendall(sent[start : start + step])
+            assert answer(connection)[0] == 200
+
+
+async def slow(scope, receive, send):
+    await asyncio.sleep(0.6)
+    await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"4")]})
+    await send({"type": "http.response.body", "body": b"done"})
+
+
+async def mute(scope, receive, send):
+    await send({"type": "http.response.start", "status": 200, "headers": []})
+
+
+@pytest.mark.parametrize(("app", "end"), [(slow, b"done"), (mute, b"")])
+def test_a_connection_stays_open_just_as_long_as_an_answer_can_come(app, end, monkeypatch):
+    monkeypatch.setattr(front, "HEAD_SECONDS", 0.2)
+    config = uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=0)
+
+    async def exchange():
+        ours, theirs = socket.socketpair()
+        theirs.sendall(request("/models/m") + b"POST /next HT")
+        await asyncio.get_running_loop().connect_accepted_socket(
+            lambda: front.Connection(config, ServerState(), {}), ours
+        )
+        reader, writer = await asyncio.open_connection(sock=theirs)
+        received = await asyncio.wait_for(reader.read(), 30)
+        writer.close()
+        return received
+
+    assert asyncio.run(exchange())[-4:] == end
