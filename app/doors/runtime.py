@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import cache, partial
 
 from app.access.keyring import Keyring
@@ -19,10 +20,12 @@ from app.platform import logs
 from app.platform.database import Database
 from app.platform.processes import SPAWN, Returned, exit_with_parent, in_child
 from app.platform.settings import Settings
+from app.sheets.errors import CELLS_HERE, NeedsRoom
 from app.terms.errors import overloaded
 
 LIGHT_BYTES = 32 * 1024
 """Up to this much input is handled in a thread; more goes to a child process."""
+LIGHT_CELLS = 100_000
 HEAVY = LIGHT_BYTES + 1
 MAX_HEAVY_JOBS = 16
 
@@ -46,7 +49,8 @@ class Runtime:
         It is given the runtime of the process that does it, and must use no other.
         """
         if size <= LIGHT_BYTES:
-            return await asyncio.to_thread(work, self)
+            with suppress(NeedsRoom):  # it comes before anything is stored
+                return await asyncio.to_thread(self._work_lightly, work)
         if self._heavy_jobs >= MAX_HEAVY_JOBS:
             raise overloaded()
         self._heavy_jobs += 1
@@ -56,6 +60,10 @@ class Runtime:
             raise overloaded() from None
         finally:
             self._heavy_jobs -= 1
+
+    def _work_lightly(self, work: Callable[["Runtime"], Returned]) -> Returned:
+        CELLS_HERE.set(LIGHT_CELLS)
+        return work(self)
 
     def in_child(self, work: Callable[["Runtime"], Returned], niceness: int) -> Future[Returned]:
         return in_child(partial(_work_in_child, self.settings, work), niceness)

@@ -1,6 +1,7 @@
 """What can be wrong with a file, and the limits on its size."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,8 +91,18 @@ def check_limit(count: int, limit: int, what: Message, sheet: str | None = None)
         raise SheetTooLarge([Fault(sheet, None, None, None, message)])
 
 
+class NeedsRoom(Exception):
+    """The sheet is too large to be read in this process."""
+
+
+CELLS_HERE = ContextVar("cells_here", default=MAX_CELLS)
+"""A few kilobytes can span millions of cells, and each takes memory even if it is empty."""
+
+
 def check_extent(height: int, width: int, sheet: str | None, max_rows: int | None = None) -> None:
     rows = height - SPARE_ROWS
     check_limit(rows, max_rows or MAX_ROWS, say("sheet_limit.rows"), sheet)
     check_limit(width, MAX_COLUMNS, say("sheet_limit.columns"), sheet)
     check_limit(rows * width, MAX_CELLS, say("sheet_limit.cells"), sheet)
+    if rows * width > CELLS_HERE.get():
+        raise NeedsRoom

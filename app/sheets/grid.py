@@ -13,7 +13,15 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 from xlsxwriter.utility import xl_col_to_name
 
-from app.sheets.errors import MAX_BYTES, SheetError, check_extent, check_limit, quoted_name, refusal
+from app.sheets.errors import (
+    MAX_BYTES,
+    NeedsRoom,
+    SheetError,
+    check_extent,
+    check_limit,
+    quoted_name,
+    refusal,
+)
 from app.sheets.formulas import unescape
 from app.sheets.xls import survey_xls
 from app.sheets.xlsx import Package, Place, Survey
@@ -89,7 +97,7 @@ class Book:
 def _damage_refused() -> Iterator[None]:
     try:
         yield
-    except (SheetError, KeyboardInterrupt, SystemExit):
+    except (SheetError, NeedsRoom, KeyboardInterrupt, SystemExit):
         raise
     except PasswordError:
         raise refusal(say("sheet.password")) from None

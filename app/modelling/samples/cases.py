@@ -9,9 +9,7 @@ from app.modelling.samples.stores import LISTED, LIVE, stored_in
 from app.modelling.samples.tables import samples
 from app.platform.database import Row
 
-_STORED = sa.select(
-    *samples.c["id", "features", "level", "value", "observed_at", "external_id", "ledger"], LIVE
-)
+_COLUMNS = samples.c["id", "features", "level", "value", "observed_at", "external_id", "ledger"]
 
 
 def read_cases(
@@ -19,8 +17,8 @@ def read_cases(
 ) -> list[Case]:
     """The live ones come first, so that of two equal samples a row stands for the live one."""
     names = rows.definition_of(model).feature_names
-    query = _STORED.where(stored_in(model, Scope(mine)), which).order_by(~LIVE, samples.c.id)
+    query = sa.select(*_COLUMNS, LIVE).where(stored_in(model, Scope(mine)), which)
     return [
         Case(id, (*map(features.get, names), value if level is None else level), at and round(at), *rest)
-        for id, features, level, value, at, *rest in connection.execute(query)
+        for id, features, level, value, at, *rest in connection.execute(query.order_by(~LIVE, _COLUMNS.id))
     ]

@@ -3,19 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter, ne
+from operator import attrgetter, itemgetter, ne
 
 from app.terms.definition import Value
 
 
 @dataclass(slots=True, eq=False)
 class Case:
+    """A sample with its id, or a row with its number. The outcome is the last of its values."""
+
     number: int
-    """A sample's id, or a row's number."""
     values: tuple[Value | None, ...]
-    """The features in the definition's order, then the outcome."""
-    moment: int | None
-    """Whole seconds: a workbook keeps times no better."""
+    moment: int | None  # in whole seconds: a workbook keeps times no better
     external_id: str | None
     ledger: str | None = None
     live: bool = True
@@ -27,25 +26,15 @@ SAME_ID: Key = lambda case: (case.live and case.external_id) or case  # noqa: E7
 SAME_VALUES: Key = attrgetter("values")
 
 
-def _all_but(at: int) -> Key:
-    return lambda case: (case.values[:at], case.values[at + 1 :], case.moment, case.live)
-
-
-def _only(at: int) -> Key:
-    return lambda case: (case.values[at], case.live)
-
-
-def _clash(one: object, other: object) -> bool:
-    """A date or an id that only one side has tells no cases apart."""
-    return None not in (one, other) and one != other
+def _same(columns: set[int]) -> Key:
+    return lambda case: (itemgetter(*columns)(case.values), case.moment, case.live)
 
 
 def _fits(row: Case, sample: Case, slack: int | None) -> bool:
-    """With `slack`, they may differ in only so many values, and not in their dates."""
-    far = slack is not None and (
-        sum(map(ne, row.values, sample.values)) > slack or _clash(row.moment, sample.moment)
-    )
-    return not (far or _clash(row.external_id, sample.external_id))
+    """With `slack`, only so many values may differ, and no date. What one side lacks is no difference."""
+    ids, moments = {row.external_id, sample.external_id} - {None}, {row.moment, sample.moment} - {None}
+    close = slack is None or (len(moments) < 2 and sum(map(ne, row.values, sample.values)) <= slack)
+    return close and len(ids) < 2
 
 
 def pair(rows: list[Case], stored: list[Case], *keys: Key, slack: int | None = None) -> dict[Case, Case]:
@@ -69,8 +58,8 @@ def _overlapped(in_file: list[Case], stored: list[Case], named: str) -> list[str
     shared = Counter(one.ledger for one in stored if one.values in values)
     stored = sorted(stored, key=lambda one: (one.ledger != named, -shared[one.ledger], sizes[one.ledger]))
     pairs = pair([*in_file], stored, IDENTICAL, SAME_ID, SAME_VALUES, slack=1)
-    held = Counter(one.ledger for one in pairs.values())
-    return [name for name, n in held.most_common() if name and 2 * n >= min(sizes[name] + 1, len(in_file))]
+    held = Counter(one.ledger for one in pairs.values()).most_common()
+    return [name for name, n in held if name and 2 * n >= min(sizes[name] + 1, len(in_file))]
 
 
 class Comparison:
@@ -83,15 +72,16 @@ class Comparison:
         self.is_new = all(one.ledger != self.ledger for one in stored)
         self.added, own = [*rows], [one for one in stored if one.ledger in self.ledgers]
         # A row may also repeat a posted sample, and an external id names one case in the whole mine.
-        rest = [one for one in stored if one.ledger not in self.ledgers]
-        rest = [one for one in rest if not one.ledger or (one.live and one.external_id)]
+        rest = [one for one in stored if not one.ledger or (one.live and one.external_id)]
+        rest = [one for one in rest if one.ledger not in self.ledgers]
         known = pair(self.added, own, IDENTICAL) | pair(self.added, rest, IDENTICAL)
         pairs = pair(self.added, own, SAME_ID) | pair(self.added, rest, SAME_ID)
-        columns = range(len(rows[0].values))
         if agreed or overlapped:  # else it is another month, whose rows are only like the ledger's
-            pairs |= pair(self.added, own, SAME_VALUES, *map(_all_but, columns))
-        if agreed:  # the ledger ends the same either way, but an undo must know a case's versions
-            pairs |= pair(self.added, own, *map(_only, columns), slack=(len(columns) - 1) // 2)
+            pairs |= pair(self.added, own, SAME_VALUES)
+            columns = set(range(len(rows[0].values)))
+            # Agreed, the ledger ends the same either way, but an undo must know a case's versions.
+            keys = [_same(columns - {at}) for at in columns] + [_same({at}) for at in columns if agreed]
+            pairs |= pair(self.added, own, *keys, slack=max(1, max(columns) // 2))
         self.changed = {row: pairs[row] for row in rows if row in pairs and pairs[row].live}
         self.gone = [one for one in own if one.live]
         self.retired_by_hand = sum(not one.live for one in [*known.values(), *pairs.values()])
