@@ -1,25 +1,26 @@
-"""Joins what the readings show with what the face had from elsewhere: models, derived emission, advice."""
+"""Joins what the readings show with what the face had from elsewhere: models, test rounds and advice."""
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, get_args
 
-from app.monitoring.reports.records import Readings, readings_in
-from app.monitoring.reports.replaying import Hearing, Standing, exceedances, hearings, without_calibrations
+from app.monitoring.reports.records import Readings, readings_in, without_calibrations
+from app.monitoring.reports.replaying import Hearing, Standing, exceedances, hearings
 from app.monitoring.reports.stints import Stint
 from app.rules.advisories import Advice
 from app.rules.colours import Colour
 from app.rules.limits import RULES
 from app.rules.reasons import SensorId, TracedReason
+from app.rules.setup import DERIVED
 from app.rules.thresholds import SOURCES
 
 Spell = tuple[float, float]
 _DEAD_SENSOR = ("factor_stale", "factor_faulty")
 _UNVOUCHED = ("check_skipped", "nothing_to_assess")
-_REPLAYED_RULES = {*RULES, *SOURCES} - {"face_emission"}
+_REPLAYED_RULES = {*RULES, *SOURCES}
 
 
 @dataclass
@@ -36,10 +37,15 @@ class Course:
     outages: defaultdict[SensorId, list[Spell]] = field(default_factory=lambda: defaultdict(list))
 
 
-def course_of(day: Sequence[Stint], readings: Readings, assessments: Sequence[Mapping[str, Any]]) -> Course:
+def course_of(
+    day: Sequence[Stint],
+    readings: Readings,
+    assessments: Sequence[Mapping[str, Any]],
+    derived_in: Callable[[Stint], Readings] = lambda _: {},
+) -> Course:
     course, measured = Course(), without_calibrations(readings)
     for stint in day:
-        own = readings_in(stint, measured)
+        own = {**readings_in(stint, measured), **derived_in(stint)}
         course.replayed += exceedances(stint, own)
         for spell, hearing, stored in _pieces(stint, dict(hearings(stint, own)), assessments):
             _join(course, stint, spell, hearing, stored)
@@ -64,13 +70,16 @@ def _join(
 ) -> None:
     # A listed sensor with no reading may have been pruned, or have moved. Only the assessment knows.
     unheard = stint.listed - hearing.live - hearing.down
-    suffice = stint.told_by_readings and bool(hearing.live) and not unheard
+    suffice = not stint.stored["models"] and bool(hearing.live) and not unheard
     in_force = stored is not None and (stored["until"] is None or spell[0] < stored["until"])
     kept = [
         one
         for one in (stored["reasons"] if stored else ())
-        if not _is_replayed(one, stint, hearing, suffice)
-        and (in_force or one["code"] not in get_args(Advice))
+        if (in_force and _was_derived_live(one))
+        or (
+            not _is_replayed(one, stint, hearing, suffice)
+            and (in_force or one["code"] not in get_args(Advice))
+        )
     ]
     gaps = [one for one in hearing.gaps if one["code"] in _DEAD_SENSOR + (_UNVOUCHED if suffice else ())]
     course.others += (Standing(*spell, one) for one in (*gaps, *kept))
@@ -81,6 +90,11 @@ def _join(
     missed = {sensor for sensor in unheard if any(_misses(one, sensor) for one in kept)}
     for sensor in hearing.down | missed:
         course.outages[sensor].append(spell)
+
+
+def _was_derived_live(reason: TracedReason) -> bool:
+    """The month of readings behind it may have been pruned or added to since, which must not erase it."""
+    return not reason["held"] and any(name == DERIVED for _, name in reason.get("sensors", ()))
 
 
 def _misses(reason: TracedReason, sensor: SensorId) -> bool:

@@ -11,13 +11,27 @@ from app.monitoring.faces import history
 from app.monitoring.faces.explaining import forgotten_at
 from app.monitoring.faces.lead_up import lead_up
 from app.monitoring.history import rows, store
-from app.monitoring.history.series import EMPTY, HOUR, OK, Series, merged, within
+from app.monitoring.history.series import CODES, EMPTY, HOUR, OK, Series, merged, within
 from app.monitoring.reports.stints import Stint
+from app.monitoring.signs.analysis import present_sensors
 from app.monitoring.tables import assessments
+from app.platform.database import Row
 from app.rules.reasons import SensorId
-from app.rules.setup import FaceSetup
+from app.rules.setup import DERIVED, FaceSetup
 
 Readings = Mapping[SensorId, Series]
+
+
+def known_since(connection: sa.Connection, face_key: int, changes: Sequence[Row], at: float) -> set[SensorId]:
+    """The face's sensors, with those that were retired after `at`."""
+    retired = {
+        (factor, path.removeprefix("sensors."))
+        for change in changes
+        if change.action == "sensor_retired" and change.time > at
+        for path, (factors, _) in change.changed.items()
+        for factor in factors
+    }
+    return {one for one in present_sensors(connection, face_key) | retired if one[1] != DERIVED}
 
 
 def load_readings(
@@ -25,7 +39,7 @@ def load_readings(
 ) -> Readings:
     """The day's, and those before it that each sensor's state at midnight rests on.
 
-    Only `known` sensors are waited for. Others were only imported, or have been retired since.
+    Only `known` sensors are waited for. Others were only imported, or had been retired.
     """
     since, setup = day[0].since, day[0].setup
     loaded = store.load(connection, rows.Excerpt(face_key, since - HOUR, nextafter(day[-1].until, -inf)))
@@ -44,8 +58,13 @@ def load_readings(
 def _starts_afresh(setup: FaceSetup, sensor: SensorId, before: Series) -> bool:
     """Whether nothing older matters, which saves most sensors a query."""
     rules = setup.rules_of(*sensor)
-    calm = (before["status"] == OK) & (before["value"] < (rules.restore or inf))
+    calm = (before["status"] == OK) & (before["value"] < (inf if rules.restore is None else rules.restore))
     return not rules.rate_window and bool(calm.any())
+
+
+def without_calibrations(readings: Readings) -> Readings:
+    found = {sensor: own[own["status"] != CODES["calibrating"]] for sensor, own in readings.items()}
+    return {sensor: own for sensor, own in found.items() if len(own)}
 
 
 def readings_in(stint: Stint, readings: Readings) -> Readings:

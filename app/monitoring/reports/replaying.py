@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.monitoring.faces.past import restless_among
-from app.monitoring.history.series import CODES, DAY, FAULT, OK, Series, readings_of, within
+from app.monitoring.history.series import DAY, FAULT, OK, Series, readings_of, within
 from app.monitoring.reports.records import Readings
 from app.monitoring.reports.stints import Stint
 from app.rules.assessment import Evidence, assess
@@ -36,11 +36,6 @@ class Hearing(NamedTuple):
     live: frozenset[SensorId] = frozenset()
     down: frozenset[SensorId] = frozenset()
     gaps: tuple[TracedReason, ...] = ()
-
-
-def without_calibrations(readings: Readings) -> Readings:
-    found = {sensor: own[own["status"] != CODES["calibrating"]] for sensor, own in readings.items()}
-    return {sensor: own for sensor, own in found.items() if len(own)}
 
 
 def exceedances(stint: Stint, readings: Readings) -> Iterator[Standing]:
@@ -89,7 +84,8 @@ def _is_calm(stint: Stint, group: Readings) -> bool:
 def _turning(stint: Stint, sensor: SensorId, series: Series) -> Series:
     """Of each run of readings between the same two limits, the first, the lowest and the highest."""
     rules, values = stint.setup.rules_of(*sensor), series["value"]
-    limits = np.sort([rules.restore or inf, *(one.limit for one in rules.thresholds if one.side != "rate")])
+    levels = (one for one in rules.thresholds if one.side != "rate")
+    limits = np.sort([figure for one in levels for figure in (one.limit, one.restore) if figure is not None])
     band = limits.searchsorted(values) + limits.searchsorted(values, "right")
     kept = np.append(True, (np.diff(band) != 0) | (series["status"][1:] != series["status"][:-1]))
     kept[max(bisect_right(series["time"], stint.since) - 1, 0)] = True  # the value that the stint begins with

@@ -16,6 +16,7 @@ from app.monitoring.reports.stints import Stint
 from app.monitoring.reports.timeline import spells_of
 from app.rules.colours import RANK
 from app.rules.reasons import SensorId
+from app.rules.setup import DERIVED
 from app.terms.definition import Feature
 
 
@@ -33,7 +34,8 @@ def sensor_lines(
     settings = {(one.factor, name): one for stint in day for name, one in stint.setup.sensors.items()}
     awaited = {sensor for stint in day if stint.watched for sensor in stint.listed if sensor in present}
     heard = {sensor for sensor, series in readings.items() if series["time"][-1] >= day[0].since}
-    for sensor in sorted({*heard, *awaited, *alarms, *course.outages}, key=lambda one: one[::-1]):
+    lined = (one for one in {*heard, *awaited, *alarms, *course.outages} if one[1] != DERIVED)
+    for sensor in sorted(lined, key=lambda one: one[::-1]):
         # Its factor may have gone with a model that was deleted.
         feature, own = features.get(sensor[0]) or Feature(name=sensor[0]), settings.get(sensor)
         series = within(readings.get(sensor, EMPTY), day[0].since, inf)

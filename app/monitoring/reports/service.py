@@ -16,15 +16,15 @@ from app.monitoring.faces.watch import Watch, find
 from app.monitoring.history import rows
 from app.monitoring.reports import records
 from app.monitoring.reports.alert_lines import alert_lines, load_alerts
+from app.monitoring.reports.deriving import derived_in
 from app.monitoring.reports.joining import course_of
 from app.monitoring.reports.schemas import ChangeLine, FaceReport, FaceSection, MineReport, SurveyedFactor
 from app.monitoring.reports.sensor_lines import sensor_lines
-from app.monitoring.reports.stints import Stint, stints
+from app.monitoring.reports.stints import Stint, load_grades, stints
 from app.monitoring.reports.timeline import Timeline
-from app.monitoring.signs.analysis import analyse, present_sensors
+from app.monitoring.signs.analysis import analysis_of
 from app.monitoring.tables import faces
 from app.platform.database import Row
-from app.rules.setup import DERIVED
 from app.terms.days import day_at, day_span
 from app.terms.errors import invalid_field
 from app.terms.messages import say
@@ -62,7 +62,7 @@ def face_report(watch: Watch, scope: Scope, face_id: str, day: date | None, zone
     with watch.database.read() as connection:
         face = find(connection, scope, face_id)
         mine = mines.find(connection, scope, face.mine)
-    section, _ = _section(watch, mine.id, face.key, face_id, asked)
+    section, _ = _section(watch, face, asked)
     return FaceReport(**dict(section), **_head(mine, asked, [section]))
 
 
@@ -70,10 +70,12 @@ def mine_report(watch: Watch, scope: Scope, mine_id: str, day: date | None, zone
     """One face's readings are in memory at a time."""
     with watch.database.read() as connection:
         mine = mines.find(connection, scope, mine_id)
-        own = connection.execute(sa.select(*faces.c["key", "id"]).where(faces.c.mine == mine_id)).all()
+        own = connection.execute(
+            sa.select(*faces.c["key", "id", "mine"]).where(faces.c.mine == mine_id)
+        ).all()
     watch.catch_up(Scope(mine_id))
     asked = _asked(day, zone)
-    made = (_section(watch, mine_id, key, face_id, asked) for key, face_id in own)
+    made = (_section(watch, face, asked) for face in own)
     sections = [one for one, watched in made if watched or one.sensors or one.alerts]
     sections.sort(key=lambda one: (one.kind == "place", one.name, one.face))
     return MineReport(faces=sections, **_head(mine, asked, sections))
@@ -95,31 +97,35 @@ def _head(mine: Row, asked: _Asked, sections: Sequence[FaceSection]) -> dict[str
     }
 
 
-def _section(watch: Watch, mine: str, key: int, face_id: str, asked: _Asked) -> tuple[FaceSection, bool]:
+def _section(watch: Watch, face: Row, asked: _Asked) -> tuple[FaceSection, bool]:
     """With whether the face was watched at any time of the day."""
-    since, until = asked.since, asked.reached
+    key, since, until = face.key, asked.since, asked.reached
     with watch.database.read() as connection:
         changes = history.changes_of(connection, key)
-    day = stints(watch.registry, mine, changes, since, until)
+        grades = load_grades(connection, face, changes)
+    day = stints(watch.registry, face.mine, changes, grades, since, until)
+    last = day[-1]
     with rows.snapshot(watch.database) as connection:
-        present = {one for one in present_sensors(connection, key) if one[1] != DERIVED}
-        readings = records.load_readings(connection, key, day, present | day[0].listed)
+        known = records.known_since(connection, key, changes, since)
+        readings = records.load_readings(connection, key, day, known | day[0].listed)
         assessments = records.load_assessments(connection, key, since, until)
-        alerts = load_alerts(connection, face_id, since, until)
-    course = course_of(day, readings, assessments)
-    timeline, last = Timeline(course, since, until), day[-1]
+        alerts = load_alerts(connection, face.id, since, until)
+        course = course_of(day, readings, assessments, lambda one: derived_in(connection, key, one, readings))
+        sensors = list(sensor_lines(day, readings, course, known))
+        lined = {(one.factor, one.sensor) for one in sensors}
+        analysis = analysis_of(connection, face, last.setup, lined, asked.zone, asked.day)
+    timeline = Timeline(course, since, until)
     seconds = timeline.seconds()
     seconds["unassessed"] += asked.seconds_to_come
-    analysis = analyse(watch, Scope(mine), face_id, asked.zone, asked.day)
     section = FaceSection(
-        face=face_id,
+        face=face.id,
         name=last.stored["name"],
         kind=last.setup.limits.kind,
         stale_after_s=last.setup.stale_after,
         warning=timeline.warning,
         seconds=seconds,
         late=timeline.late(),
-        sensors=list(sensor_lines(day, readings, course, present)),
+        sensors=sensors,
         surveyed=list(_surveyed(last)) if last.watched else [],
         changes=[ChangeLine(**one._asdict()) for one in changes if since <= one.time < until],
         alerts=list(alert_lines(alerts, course, since, until)),

@@ -1,10 +1,13 @@
-"""A day, cut wherever the face's setup changed."""
+"""A day, cut wherever the face's setup or its mine's grade changed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+import sqlalchemy as sa
+
+from app.access.tables import audit
 from app.modelling.training.registry import Registry
 from app.monitoring.faces.setups import setup_of
 from app.monitoring.faces.vocabulary import look_up
@@ -12,8 +15,8 @@ from app.platform.database import Row
 from app.rules.reasons import SensorId
 from app.rules.setup import FaceSetup
 
-_ANY_GRADE = "high"
-"""With it `face_emission` stays out of the replay: it depends on the grade then, which is not kept."""
+Grades = Mapping[str, Sequence[tuple[float, str | None]]]
+"""By mine, each grade that it was given and when, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -33,23 +36,34 @@ class Stint:
     def listed(self) -> set[SensorId]:
         return {(one["factor"], name) for name, one in self.stored.get("sensors", {}).items()}
 
-    @property
-    def told_by_readings(self) -> bool:
-        """Whether stored readings are all that the face goes by. Models and derived emission are not."""
-        factors = {factor for factor, _ in self.listed} | self.setup.surveyed.keys()
-        has_airflow = "air_supply" in factors or self.setup.section is not None
-        has_return = any(one.get("position") == "return" for one in self.stored.get("sensors", {}).values())
-        return not (self.stored["models"] or (has_return and has_airflow))
+
+def load_grades(connection: sa.Connection, face: Row, changes: Sequence[Row]) -> Grades:
+    """Of the mines that the face has been in. Only the audit trail keeps a former grade."""
+    mines = {face.mine, *(one.changed["mine"][0] for one in changes if "mine" in one.changed)}
+    query = sa.select(*audit.c["time", "detail"]).order_by(audit.c.id)
+    return {
+        mine: [
+            (time, detail["grade"])
+            for time, detail in connection.execute(query.where(audit.c.subject == f"mines/{mine}"))
+            if "grade" in detail
+        ]
+        for mine in mines
+    }
 
 
-def stints(registry: Registry, mine: str, changes: Sequence[Row], since: float, until: float) -> list[Stint]:
+def stints(
+    registry: Registry, mine: str, changes: Sequence[Row], grades: Grades, since: float, until: float
+) -> list[Stint]:
     """Readings that are older than the face go by its first setup. Call it outside a transaction."""
+    cuts = {one.time for one in changes} | {time for own in grades.values() for time, _ in own}
     found = []
-    for start, end in pairwise(sorted({since, until, *(c.time for c in changes if since < c.time < until)})):
+    for start, end in pairwise(sorted({since, until, *(one for one in cuts if since < one < until)})):
         earlier = [one for one in changes if one.time <= start]
-        stored = (earlier[-1] if earlier else changes[0]).setup
-        whole = _with_later_points(stored, changes[len(earlier) :])
-        setup = setup_of(whole, look_up(registry, mine, stored["models"]), _ANY_GRADE)
+        stored, later = (earlier[-1] if earlier else changes[0]).setup, changes[len(earlier) :]
+        mine_then = next((one.changed["mine"][0] for one in later if "mine" in one.changed), mine)
+        given = [grade for time, grade in grades[mine_then] if time <= max(start, changes[0].time)]
+        vocabulary = look_up(registry, mine, stored["models"])
+        setup = setup_of(_with_later_points(stored, later), vocabulary, given[-1] if given else None)
         found.append(Stint(start, end, stored, setup, earlier))
     return found
 

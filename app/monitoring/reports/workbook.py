@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from io import BytesIO
 from math import ceil
 from typing import Any
 from unicodedata import east_asian_width
 from zoneinfo import ZoneInfo
-
-from xlsxwriter import Workbook
 
 from app.monitoring.alerts.raising import SERVICE
 from app.monitoring.reports.schemas import (
@@ -20,6 +17,7 @@ from app.monitoring.reports.schemas import (
     StepLine,
 )
 from app.rules.colours import COLOURS
+from app.sheets.workbook import Workbook
 from app.terms.messages import Language, say
 
 _A4 = 9
@@ -32,10 +30,8 @@ Cells = list[Any]
 
 
 def write_report(report: FaceReport | MineReport, language: Language) -> bytes:
-    file = BytesIO()
-    with Workbook(file, OPTIONS) as book:
-        _Sheets(book, report, language).add_all()
-    return file.getvalue()
+    _Sheets(workbook := Workbook(), report, language).add_all()
+    return workbook.saved()
 
 
 def _height(cells: Cells, widths: Iterable[int]) -> int:
@@ -50,8 +46,8 @@ def _height(cells: Cells, widths: Iterable[int]) -> int:
 
 
 class _Sheets:
-    def __init__(self, book: Any, report: FaceReport | MineReport, language: Language) -> None:
-        self._book, self._language = book, language
+    def __init__(self, workbook: Workbook, report: FaceReport | MineReport, language: Language) -> None:
+        self._workbook, self._language = workbook, language
         self._head: ReportHead = report
         self._faces: Sequence[FaceSection] = report.faces if isinstance(report, MineReport) else [report]
         self._title = (
@@ -89,7 +85,7 @@ class _Sheets:
     def _add(
         self, name: str, columns: dict[str, int], lines_of: Callable[[FaceSection], Iterator[Cells]]
     ) -> None:
-        columns, book = self._columns(face=_NAME) | columns, self._book
+        columns, book = self._columns(face=_NAME) | columns, self._workbook.book
         above = [self._title, *self._remarks(), self._say(f"daily_part.{name}")]
         body = [[face.name, *cells] for face in self._faces for cells in lines_of(face)]
         signatures = "      ".join(f"{self._say(f'signature.{one}')} {'_' * 14}" for one in _SIGNERS)
@@ -103,24 +99,23 @@ class _Sheets:
         sheet = book.add_worksheet(self._say(f"daily_part.{name}"))
         for row in (*range(len(above)), len(rows) - 1):
             sheet.merge_range(row, 0, row, len(columns) - 1, "")
-        fill_sheet(book, sheet, rows, header=len(above))
-        wrapped = book.add_format({"text_wrap": True})
-        for column, width in enumerate(columns.values()):
-            sheet.set_column(column, column, width, wrapped)
-        for row, cells in enumerate(body, len(above) + 1):
-            sheet.set_row(row, _height(cells, columns.values()))
-        for row, text in enumerate(above):
-            sheet.set_row(row, _height([text], [sum(columns.values())]))
-        sheet.set_row(0, 24, book.add_format({"bold": True, "font_size": 16}))
+        wrapped, header = book.add_format({"text_wrap": True}), len(above)
         heading = book.add_format({"bold": True, "text_wrap": True, "bottom": 1, "align": "center"})
-        sheet.set_row(len(above), _height(list(columns), columns.values()), heading)
-        sheet.set_row(len(rows) - 1, 36)
+        looks = {
+            row: (_height(cells, columns.values() if row >= header else [sum(columns.values())]), wrapped)
+            for row, cells in enumerate(rows)
+        }
+        looks[0] = 24, book.add_format({"bold": True, "font_size": 16})
+        looks[header], looks[len(rows) - 1] = (looks[header][0], heading), (36, wrapped)
+        self._workbook.fill(sheet, rows, header, looks)
+        for column, width in enumerate(columns.values()):
+            sheet.set_column(column, column, width)
         sheet.set_paper(_A4)
         sheet.set_landscape()
         sheet.set_margins(left=0.4, right=0.4)
         sheet.hide_gridlines(0)
         sheet.fit_to_pages(1, 0)
-        sheet.repeat_rows(len(above))
+        sheet.repeat_rows(header)
         sheet.set_footer("&C&P / &N")
 
     def _remarks(self) -> Iterator[str]:

@@ -64,7 +64,7 @@ def test_the_mines_report_is_reached_from_the_overview_and_fits_a4_in_chinese(se
     row = page.get_by_role("row", name="未记录处置即关闭")
     for shown in ("0.9 MPa", "08:00:00 至 09:00:00 · 当日持续 1 小时 0 分", "事后获知", f"· {MARKUP}"):
         expect(row).to_contain_text(shown)
-    assert day in ZipFile(BytesIO(downloaded(page, "导出 Excel"))).read("xl/sharedStrings.xml").decode()
+    assert day in ZipFile(BytesIO(downloaded(page, "导出 Excel"))).read("xl/worksheets/sheet1.xml").decode()
     page.emulate_media(media="print")
     expect(page.locator(".signatures span")).to_have_text(["值班员", "技术负责人", "总工程师", "矿长"])
     assert fits_the_screen(page)

@@ -106,7 +106,7 @@ def test_the_routes_give_json_and_workbooks_and_refuse_other_days(service):
     for path, name in ((face.path, face.id), (f"/mines/{mine}", mine)):
         answer = service.api.get(f"{path}/report", params={"day": day, "format": "xlsx"})
         assert f"{name}-report-{day}.xlsx" in answer.headers["content-disposition"]
-        assert b"Methane at T1" in ZipFile(BytesIO(answer.content)).read("xl/sharedStrings.xml")
+        assert b"Methane at T1" in ZipFile(BytesIO(answer.content)).read("xl/worksheets/sheet3.xml")
         for wrong in ("2199-01-01", "2027-02-30", "0", "yesterday"):
             (error,) = ok(service.api.get(f"{path}/report", params={"day": wrong}), 422)["errors"]
             assert error["field"] == "day" and error["message_zh"]
