@@ -16,7 +16,7 @@ from app.monitoring.reports.schemas import AlertLine, StepLine
 from app.monitoring.reports.timeline import LATE_SECONDS, spells_of
 from app.platform.database import Row
 from app.rules.colours import RANK
-from app.rules.reasons import TracedReason, badness, cause_of
+from app.rules.reasons import TracedReason, badness, cause_of, is_statutory
 
 _HANDLING = ("acknowledged", "action", "shelved", "closed")
 _PRINTED = ("escalated", "unshelved", "moved", "unwatched")
@@ -69,8 +69,9 @@ def alert_lines(
             for one in by_cause[alert.cause]
             if one.since < ended and one.until > alert.began
         ]
-        # Its cause may have been away all day, and come back later.
-        away = alert.last_event in ("cleared", "unwatched") and not stood
+        # Its cause may have been away all day. Late readings date an alert back with no step to say so.
+        checked = is_statutory(alert.cause) and bool(course.shown)
+        away = not stood and (checked or alert.last_event in ("cleared", "unwatched"))
         if not away or any(since <= one.happened < until for one in steps):
             yield _line(alert, steps, stood, since, until)
 

@@ -1,7 +1,9 @@
-"""Derived emission is not stored, so a stint's is worked out again."""
+"""Derived emission is not stored, so a day's is worked out again."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from heapq import merge
-from itertools import chain
+from itertools import chain, groupby
 from math import inf, nextafter
 from operator import itemgetter
 
@@ -18,8 +20,24 @@ from app.rules.evidence import Sensors, hear
 from app.rules.setup import DERIVED
 
 
-def derived_in(connection: sa.Connection, face_key: int, stint: Stint, readings: Readings) -> Readings:
-    """With the last values before it, which rest on a month of readings. Give it a `rows.snapshot`."""
+def derive(
+    connection: sa.Connection, face_key: int, day: Sequence[Stint], readings: Readings
+) -> Iterator[Readings]:
+    """For each stint. Give it a `rows.snapshot`."""
+    for _, together in groupby(day, _basis):
+        alike = list(together)
+        derived = _derived(connection, face_key, replace(alike[0], until=alike[-1].until), readings)
+        yield from (readings_in(stint, derived) for stint in alike)
+
+
+def _basis(stint: Stint) -> tuple[object, ...]:
+    """While this stays the same, so does the way in which emission is derived."""
+    setup, upheavals = stint.setup, sum(one.action != "changed" for one in stint.changes)
+    return setup.sensors, setup.section, setup.stale_after, setup.surveyed.get("air_supply"), upheavals
+
+
+def _derived(connection: sa.Connection, face_key: int, stint: Stint, readings: Readings) -> Readings:
+    """With the last values before it, which rest on a month of readings."""
     setup, before = stint.setup, nextafter(stint.since, -inf)
     if not (sources := _sources(stint, readings)):
         return {}
@@ -36,7 +54,7 @@ def derived_in(connection: sa.Connection, face_key: int, stint: Stint, readings:
 
 
 def _sources(stint: Stint, readings: Readings) -> Readings:
-    """None if nothing can be derived from them."""
+    """Empty if nothing can be derived from them."""
     setup, roles = stint.setup, roles_of(stint.setup)
     sources = readings_in(stint, {one: own for one, own in readings.items() if role_of(roles, one)})
     factors = {factor for factor, _ in sources} | setup.surveyed.keys()

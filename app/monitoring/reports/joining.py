@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, get_args
@@ -40,12 +40,13 @@ class Course:
 def course_of(
     day: Sequence[Stint],
     readings: Readings,
+    derived: Iterable[Readings],
     assessments: Sequence[Mapping[str, Any]],
-    derived_in: Callable[[Stint], Readings] = lambda _: {},
 ) -> Course:
+    """`derived` has the derived readings of each stint."""
     course, measured = Course(), without_calibrations(readings)
-    for stint in day:
-        own = {**readings_in(stint, measured), **derived_in(stint)}
+    for stint, worked_out in zip(day, derived, strict=True):
+        own = {**readings_in(stint, measured), **worked_out}
         course.replayed += exceedances(stint, own)
         for spell, hearing, stored in _pieces(stint, dict(hearings(stint, own)), assessments):
             _join(course, stint, spell, hearing, stored)

@@ -11,13 +11,13 @@ from app.monitoring.faces import history
 from app.monitoring.faces.explaining import forgotten_at
 from app.monitoring.faces.lead_up import lead_up
 from app.monitoring.history import rows, store
-from app.monitoring.history.series import CODES, EMPTY, HOUR, OK, Series, merged, within
+from app.monitoring.history.series import CODES, EMPTY, HOUR, OK, Mask, Series, merged, within
 from app.monitoring.reports.stints import Stint
 from app.monitoring.signs.analysis import present_sensors
 from app.monitoring.tables import assessments
 from app.platform.database import Row
 from app.rules.reasons import SensorId
-from app.rules.setup import DERIVED, FaceSetup
+from app.rules.setup import DERIVED, FaceSetup, SensorRules
 
 Readings = Mapping[SensorId, Series]
 
@@ -58,8 +58,13 @@ def load_readings(
 def _starts_afresh(setup: FaceSetup, sensor: SensorId, before: Series) -> bool:
     """Whether nothing older matters, which saves most sensors a query."""
     rules = setup.rules_of(*sensor)
-    calm = (before["status"] == OK) & (before["value"] < (inf if rules.restore is None else rules.restore))
-    return not rules.rate_window and bool(calm.any())
+    return not rules.rate_window and bool(restored(rules, before).any())
+
+
+def restored(rules: SensorRules, series: Series) -> Mask:
+    """Those that end all that their sensor held."""
+    below: Mask = series["value"] < (inf if rules.restore is None else rules.restore)
+    return below & (series["status"] == OK)
 
 
 def without_calibrations(readings: Readings) -> Readings:

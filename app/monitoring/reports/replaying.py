@@ -12,7 +12,7 @@ import numpy as np
 
 from app.monitoring.faces.past import restless_among
 from app.monitoring.history.series import DAY, FAULT, OK, Series, readings_of, within
-from app.monitoring.reports.records import Readings
+from app.monitoring.reports.records import Readings, restored
 from app.monitoring.reports.stints import Stint
 from app.rules.assessment import Evidence, assess
 from app.rules.evidence import Reading, Sensors, each_sensor, hear, is_down
@@ -42,12 +42,14 @@ def exceedances(stint: Stint, readings: Readings) -> Iterator[Standing]:
     """No rule reads two of these groups, and an instant costs as much as the sensors that are in it."""
     recent = {sensor: _recent(stint, sensor, series) for sensor, series in readings.items()}
     checked = {sensor: own for sensor, own in recent.items() if sensor[0] in CHECK_FACTORS and len(own)}
+    checked = _without_the_past(stint, checked)
     if checked and not _is_calm(stint, checked):
         # A survey says nothing of the time before the face had it.
         yield from (one for one in _replayed(stint, checked) if stint.watched or one.reason["sensors"])
     for sensor, own in recent.items():
         if sensor not in checked and len(own):
-            found = _replayed(stint, {sensor: _turning(stint, sensor, own)})
+            turning = _turning(stint, sensor, own[_fresh_start(stint, sensor, own, stint.since) :])
+            found = _replayed(stint, {sensor: turning})
             yield from (one for one in found if one.reason["sensors"])
 
 
@@ -58,6 +60,20 @@ def _recent(stint: Stint, sensor: SensorId, series: Series) -> Series:
         len(before) and before["time"][-1] + stint.setup.rules_of(*sensor).stale_after < stint.since - DAY
     )
     return series[len(before) :] if silent else series
+
+
+def _fresh_start(stint: Stint, sensor: SensorId, series: Series, at: float) -> int:
+    """The first reading that its state at `at` rests on. Without this, each stint would replay the day."""
+    rules = stint.setup.rules_of(*sensor)
+    earlier = within(series, -inf, at - 2 * (rules.rate_window or 0))
+    return int(np.flatnonzero(restored(rules, earlier)).max(initial=0))
+
+
+def _without_the_past(stint: Stint, group: Readings) -> Readings:
+    """What a dead sensor holds rests on the others' readings since it died."""
+    starts = (own["time"][_fresh_start(stint, sensor, own, stint.since)] for sensor, own in group.items())
+    at = min([stint.since, *starts])
+    return {sensor: own[_fresh_start(stint, sensor, own, at) :] for sensor, own in group.items()}
 
 
 def _replayed(stint: Stint, group: Readings) -> Iterator[Standing]:

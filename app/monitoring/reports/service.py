@@ -16,7 +16,7 @@ from app.monitoring.faces.watch import Watch, find
 from app.monitoring.history import rows
 from app.monitoring.reports import records
 from app.monitoring.reports.alert_lines import alert_lines, load_alerts
-from app.monitoring.reports.deriving import derived_in
+from app.monitoring.reports.deriving import derive
 from app.monitoring.reports.joining import course_of
 from app.monitoring.reports.schemas import ChangeLine, FaceReport, FaceSection, MineReport, SurveyedFactor
 from app.monitoring.reports.sensor_lines import sensor_lines
@@ -110,7 +110,7 @@ def _section(watch: Watch, face: Row, asked: _Asked) -> tuple[FaceSection, bool]
         readings = records.load_readings(connection, key, day, known | day[0].listed)
         assessments = records.load_assessments(connection, key, since, until)
         alerts = load_alerts(connection, face.id, since, until)
-        course = course_of(day, readings, assessments, lambda one: derived_in(connection, key, one, readings))
+        course = course_of(day, readings, derive(connection, key, day, readings), assessments)
         sensors = list(sensor_lines(day, readings, course, known))
         lined = {(one.factor, one.sensor) for one in sensors}
         analysis = analysis_of(connection, face, last.setup, lined, asked.zone, asked.day)

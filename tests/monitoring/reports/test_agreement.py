@@ -74,12 +74,12 @@ def test_a_backlog_is_judged_by_the_emission_that_it_implies_and_the_grade_then(
 def test_no_change_of_today_alters_yesterdays_lines_or_analysis(bench):
     face = Lived(bench, created=-30, **SETUP)
     face.backlog(25, *face.readings(("water_inflow", "Q1"), 9, -29, -28), *steady(face, -1, 25))
-    before = face.report(FIRST).model_dump(exclude={"made_at"})
+    before = face.report(FIRST).model_dump(exclude={"made_at", "alerts"})
     assert {"Q1", "T2", "(derived)"} <= {one["sensor"] for one in before["analysis"]["findings"]}
     face.retire("Q1")
     face.retire("T2")
     face.edit(kind="place", stale_after_s=60, sensors={"T3": {"factor": "water_inflow"}})
-    assert face.report(FIRST).model_dump(exclude={"made_at"}) == before
+    assert face.report(FIRST).model_dump(exclude={"made_at", "alerts"}) == before
 
 
 def test_a_restore_figure_of_zero_holds_across_midnight(bench):

@@ -25,6 +25,7 @@ from tests.monitoring.reports.days import (
     spent,
 )
 
+T2 = "methane", "T2"
 SLOW = {"stale_after_s": 3900}
 """For readings an hour apart."""
 
@@ -204,3 +205,13 @@ def test_calm_readings_that_a_model_never_saw_do_not_read_as_safe(bench):
     face = Lived(bench, created=30, models=["outburst-risk"], **SLOW)
     face.backlog(30, *hourly(face, P1, 0.3, 0, 23), *hourly(face, P1, 0.8, 23, 25))
     assert spent(face.report(FIRST)) == {"unassessed": 23 * HOUR, "orange": HOUR}
+
+
+@pytest.mark.parametrize("sensor", ["T1", "T2"])
+def test_a_calm_day_between_a_late_peak_and_a_standing_alert_has_no_alert(bench, sensor):
+    face = Lived(bench, sensors=AT_THE_FACE | {"T2": AT_THE_FACE["T1"]}, **SLOW)
+    late, calm = ("methane", sensor), [*hourly(face, T1, 0.3, 10, 50), *hourly(face, T2, 0.3, 10, 50)]
+    face.backlog(50, *calm, *hourly(face, T1, 1.3, 50, 51))
+    face.backlog(50.5, *hourly(face, late, 1.1, 5, 6), *hourly(face, late, 0.3, 6, 7))
+    quoted = [[one.worst_value for one in checks(face.report(day))] for day in (FIRST, SECOND, THIRD)]
+    assert quoted == [[1.1], [], [1.3]]

@@ -86,7 +86,8 @@ def test_libreoffice_shows_users_text_as_text_and_the_lines_to_sign(bench, tmp_p
     assert "总工程师" in lines[-1][0] and "矿长" in lines[-1][0]
     with ZipFile(BytesIO(workbook)) as parts:
         sheets = [parts.read(name) for name in parts.namelist() if name.startswith("xl/worksheets/sheet")]
-    assert {(b'paperSize="9"' in one, b"<f>" in one) for one in sheets} == {(True, False)}
+    marks = b'paperSize="9"', b"customHeight", b"<f>"
+    assert {tuple(mark in one for mark in marks) for one in sheets} == {(True, True, False)}
 
 
 def test_the_routes_give_json_and_workbooks_and_refuse_other_days(service):

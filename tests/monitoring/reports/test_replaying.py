@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from app.monitoring.history.series import by_sensor
+from app.monitoring.history.series import STATUSES, by_sensor
 from app.monitoring.reports.joining import course_of
 from app.monitoring.reports.stints import Stint
 from app.monitoring.reports.timeline import Timeline
@@ -25,6 +25,7 @@ CREATED = SimpleNamespace(action="created", changed={})
 LISTED = {
     "T1": {"factor": "methane", "position": "face"},
     "V1": {"factor": "air_speed"},
+    "Q1": {"factor": "water_inflow", "limits": {"high": 60, "high_cutoff": 90, "restore": 40}},
     "W1": {"factor": "water_level", "limits": {"high": 9, "rate": {"change": 3, "within_s": 120}}},
 }
 VALUES = {
@@ -32,6 +33,8 @@ VALUES = {
     ("methane", "T9"): (0.1, 0.4, 0.5),
     ("air_speed", "V1"): (1.0, 0.25, 0.2, 4.0, 4.5),
     ("water_level", "W1"): (4.0, 5.0, 7.5, 9.0),
+    ("water_inflow", "Q1"): (20.0, 40.0, 50.0, 60.0, 95.0),
+    ("aquiclude_thickness", "D1"): (30.0, 20.0, 40.0),
     ("gas_pressure", "P1"): (0.3, 0.5, 0.74),
     ("aquifer_pressure", "A1"): (1.0, 1.5, 2.5),
     ("temperature", "C1"): (20.0, 25.0),
@@ -53,7 +56,7 @@ def generated(rng):
         for tick in range(-20, TICKS):
             if tick > -20 and rng.random() < 0.12:
                 value = rng.choice(VALUES[sensor] + VALUES[sensor][:1] * 3)
-                status = rng.choices(["ok", "fault", "calibrating", "over_range", None], [14, 1, 1, 1, 2])[0]
+                status = rng.choices([*STATUSES, None], [14, 1, 1, 1, 1, 2])[0]
             if status:
                 yield Reading(float(START + tick * TICK), *sensor, value, status)
 
@@ -72,7 +75,7 @@ def test_the_day_is_what_assessing_every_instant_gives(seed):
     stored = [{"time": START - 1, "until": None, "warning": unheard.warning, "reasons": unheard.reasons}]
     cut = START + TICK * (1 + seed * 3)
     day = [Stint(*span, {"models": []}, SETUP, [CREATED]) for span in ((START, cut), (cut, until))]
-    seconds = Timeline(course_of(day, by_sensor(readings), stored), START, until).seconds()
+    seconds = Timeline(course_of(day, by_sensor(readings), [{}, {}], stored), START, until).seconds()
     assert +Counter(seconds) == expected
 
 
@@ -83,5 +86,5 @@ def test_a_models_hazard_beside_an_orange_check_that_came_late_is_red():
     readings = by_sensor(
         (START + at, "gas_pressure", "P1", value, "ok") for at, value in ((0, 0.3), (60, 0.8))
     )
-    seconds = Timeline(course_of(day, readings, stored), START, START + 90).seconds()
+    seconds = Timeline(course_of(day, readings, [{}], stored), START, START + 90).seconds()
     assert +Counter(seconds) == {"yellow": 60, "red": 30}
