@@ -63,8 +63,9 @@ def _starts_afresh(setup: FaceSetup, sensor: SensorId, before: Series) -> bool:
 
 def restored(rules: SensorRules, series: Series) -> Mask:
     """Those that end all that their sensor held."""
-    below: Mask = series["value"] < (inf if rules.restore is None else rules.restore)
-    return below & (series["status"] == OK)
+    restore = inf if rules.restore is None else rules.restore
+    calm: Mask = (series["status"] == OK) & (series["value"] < restore)
+    return calm
 
 
 def without_calibrations(readings: Readings) -> Readings:

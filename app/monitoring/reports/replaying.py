@@ -41,8 +41,8 @@ class Hearing(NamedTuple):
 def exceedances(stint: Stint, readings: Readings) -> Iterator[Standing]:
     """No rule reads two of these groups, and an instant costs as much as the sensors that are in it."""
     recent = {sensor: _recent(stint, sensor, series) for sensor, series in readings.items()}
-    checked = {sensor: own for sensor, own in recent.items() if sensor[0] in CHECK_FACTORS and len(own)}
-    checked = _without_the_past(stint, checked)
+    together = {sensor: own for sensor, own in recent.items() if sensor[0] in CHECK_FACTORS and len(own)}
+    checked = _without_the_past(stint, together)
     if checked and not _is_calm(stint, checked):
         # A survey says nothing of the time before the face had it.
         yield from (one for one in _replayed(stint, checked) if stint.watched or one.reason["sensors"])
