@@ -13,7 +13,7 @@ from app.access.scope import Scope
 from app.modelling.training import versions
 from app.modelling.training.registry import ServedModel
 from app.monitoring.alerts.raising import SERVICE
-from app.monitoring.faces import derived, history
+from app.monitoring.faces import derived, history, logbook
 from app.monitoring.faces.lead_up import lead_up
 from app.monitoring.faces.opinions import answered
 from app.monitoring.faces.setups import setup_of
@@ -47,10 +47,11 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         changes = [one for one in history.changes_of(connection, face.key) if one.time <= at]
         stored = history.in_force(connection, face.key, at)
         last = history.shown(connection, face.key, [stored])[0] if stored else None
+        logged = logbook.standing_at(connection, face.key, at)
     # Imported history may be older than the face.
-    then = changes[-1].setup if changes else face.setup
+    then = _renamed(changes[-1].setup, face.setup) if changes else face.setup
     vocabulary = look_up(watch.registry, face.mine, then["models"])
-    setup = setup_of(then, vocabulary, face.grade)
+    setup = setup_of(then, vocabulary, face.grade, logged)
     with rows.snapshot(watch.database) as connection:
         sensors, newest = _evidence(connection, face.key, setup, changes, at)
         for reading in _derived(connection, face.key, setup, sensors, changes, at):
@@ -87,6 +88,22 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         "checks": [*recalled.values(), *(one for one in found.checks if one["rule"] not in recalled)],
         "skipped": [one for one in found.skipped if one["rule"] not in recalled],
     }
+
+
+def _renamed(then: Mapping[str, Any], today: Mapping[str, Any]) -> dict[str, Any]:
+    """A point's history has followed it to its present sensor, so its setup of then must too."""
+    names = {
+        (one["point"], one["factor"]): name
+        for name, one in today.get("sensors", {}).items()
+        if "point" in one
+    }
+    kept, moved = {}, {}
+    for name, one in then.get("sensors", {}).items():
+        if present := names.get((one.get("point"), one["factor"])):
+            moved[present] = one
+        else:
+            kept[name] = one
+    return {**then, "sensors": kept | moved}
 
 
 def _emission_checks(reasons: Sequence[Reason]) -> dict[str, Check]:

@@ -71,7 +71,7 @@ def _join(
 ) -> None:
     # A listed sensor with no reading may have been pruned, or have moved. Only the assessment knows.
     unheard = stint.listed - hearing.live - hearing.down
-    suffice = not stint.stored["models"] and bool(hearing.live) and not unheard
+    suffice = stint.told_by_readings and bool(hearing.live) and not unheard
     in_force = stored is not None and (stored["until"] is None or spell[0] < stored["until"])
     kept = [
         one

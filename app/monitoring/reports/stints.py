@@ -36,6 +36,11 @@ class Stint:
     def listed(self) -> set[SensorId]:
         return {(one["factor"], name) for name, one in self.stored.get("sensors", {}).items()}
 
+    @property
+    def told_by_readings(self) -> bool:
+        """Whether stored readings are all that the face goes by. Models and test rounds are not."""
+        return not (self.stored["models"] or self.setup.test_rounds or self.setup.expiries)
+
 
 def load_grades(connection: sa.Connection, face: Row, changes: Sequence[Row]) -> Grades:
     """Of the mines that the face has been in. Only the audit trail keeps a former grade."""

@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -15,8 +17,13 @@ from app.modelling.samples import service as samples
 from app.monitoring.days import sampling, service
 from app.monitoring.days.sampling import MODEL, DaySampler
 from app.monitoring.days.schemas import DayEntry
+from app.monitoring.faces import service as faces
 from app.monitoring.faces.pruning import prune_readings
+from app.monitoring.history.series import CODES, OK
+from app.monitoring.rounds import service as rounds
+from app.monitoring.rounds.schemas import SentAdvance
 from app.platform.paging import Paging
+from app.terms.days import day_span
 from tests.monitoring.signs.past import SITE, START, PastFace, nth
 from tests.rules.made_curves import DAY, methane, times_of
 
@@ -59,6 +66,12 @@ class Longwall(PastFace):
     def enter(self, day, **figures):
         entry = DayEntry(day=nth(day), **figures)
         return service.enter(sampler_of(self.bench.runtime), DEMO_CALLER, self.id, entry)
+
+    def report(self, hour, chainage, **more):
+        self.bench.now = max(self.bench.now, START + hour * HOUR)
+        moment = datetime.fromtimestamp(START + hour * HOUR, SITE).isoformat()
+        sent = SentAdvance(time=moment, chainage_m=chainage, **more)
+        return rounds.enter(self.watch, DEMO_CALLER, self.id, sent, SITE)
 
     def samples(self):
         return samples.list_samples(self.watch.database, WHOLE_GROUP, MODEL, Paging(), "all", False).items
@@ -144,7 +157,73 @@ def test_a_setup_that_is_completed_later_serves_the_days_before_and_a_new_survey
     ]
 
 
-def test_a_correction_replaces_the_sample_and_a_retired_one_stays_retired(bench):
+@ONE_DATABASE
+def test_a_day_goes_by_its_own_setup_though_the_model_came_later_or_the_face_was_made_again(bench):
+    face = Longwall(bench, models=[], factors={})
+    face.work(0)
+    bench.now = START + DAY + HOUR
+    face.edit(**SETUP | {"section_m2": 20.0})
+    face.work(1)
+    face.days(on=2)
+    faces.delete(face.watch, DEMO_CALLER, face.id)
+    face.edit(**SETUP | {"section_m2": 30.0})
+    face.work(2)
+    assert [one.emission for one in face.days(on=3)] == [4.8, 9.6, 14.4]
+    assert len(face.samples()) == 3
+
+
+@ONE_DATABASE
+def test_gas_that_the_mines_own_system_marks_as_an_alarm_counts(bench):
+    face, alarmed = Longwall(bench), TIMES >= 18 * HOUR
+    face.work(0, sensors=["T3", "V1"])
+    face.store("methane", "T2", TIMES, 0.5 + 0.8 * alarmed, np.where(alarmed, CODES["system_alarm"], OK))
+    (day,) = face.days(on=1)
+    assert (day.coverage, day.emission) == (1, pytest.approx(4.8 + 9.6 / 4))
+
+
+@ONE_DATABASE
+def test_a_day_of_23_hours_is_whole_and_its_last_second_is_its_own(bench):
+    face, zone, short = Longwall(bench, made_on=86), ZoneInfo("Europe/Warsaw"), date(2027, 3, 28)
+    since, until = (one - START for one in day_span(short, zone))
+    face.work(0, None, np.arange(since, until, 60))
+    face.work(0, None, until + TIMES, gas=0.9)
+    face.store("daily_output", "belt", [until - 1, until], [2000, 0])
+    bench.now = START + until + HOUR
+    DaySampler(face.watch, bench.runtime.stores, bench.runtime.line, zone).catch_up(face.id)
+    (sample,) = face.samples()
+    assert (sample["outcome"], sample["features"]["daily_output"]) == (4.8, 2000)
+    assert sample["external_id"].endswith(str(short))
+
+
+def test_advance_reports_give_the_days_advance_unless_it_is_entered(bench):
+    face = Longwall(bench)
+
+    def advances(on):
+        return [(one.features["daily_advance"], one.sources["daily_advance"]) for one in face.days(on)]
+
+    for day in range(3):
+        face.work(day)
+    face.report(24, 100)
+    face.report(44, 104)
+    assert advances(on=2) == [(3.6, "survey"), (4, "reports")]
+    slip = face.report(52, 108)
+    assert advances(on=3)[1:] == [(6, "reports"), (2, "reports")]
+    face.report(52, 106, supersedes=slip["id"])
+    face.enter(2, daily_output=2000, daily_advance=2.5)
+    assert advances(on=3)[1:] == [(5, "reports"), (2.5, "entered")]
+    live = (one for one in face.samples() if one["status"] != "retired")
+    assert sorted(one["features"]["daily_advance"] for one in live) == [2.5, 3.6, 5]
+
+
+@ONE_DATABASE
+def test_an_expired_survey_is_no_factor_of_a_later_day(bench):
+    face = Longwall(bench, valid_days={"gas_content": 1})
+    for day in range(3):
+        face.work(day)
+    assert [one.state for one in face.days(on=3)][::2] == ["sampled", "factor_missing"]
+
+
+def test_a_correction_replaces_the_sample_and_a_retired_one_stays_so_until_it_is_restored(bench):
     face = Longwall(bench)
     face.work(0, times=TIMES[TIMES < 22 * HOUR])
     face.days(on=1)
@@ -159,6 +238,10 @@ def test_a_correction_replaces_the_sample_and_a_retired_one_stays_retired(bench)
     face.work(0, None, TIMES + 1, gas=0.9)
     assert face.enter(0, daily_output=2600).sample.status == face.days(on=1)[0].sample.status == "retired"
     assert len(face.samples()) == 3
+    samples.restore(face.watch.database, DEMO_CALLER, MODEL, 3)
+    assert (
+        face.days(on=1)[0].features["daily_output"] == face.samples()[3]["features"]["daily_output"] == 2600
+    )
 
 
 @ONE_DATABASE
@@ -171,6 +254,11 @@ def test_pruning_and_a_move_to_another_mine_leave_samples_alone(bench):
     before = face.samples()
     assert sum(prune_readings(face.watch.database, START + DAY + 600))
     assert [one.state for one in face.days(on=2)] == ["sampled", "sampled"]
+    assert face.samples() == before
+    assert face.enter(0, daily_output=0).state == "idle"
+    corrected = face.enter(0, daily_output=2100)
+    assert (corrected.emission, corrected.sample.id, corrected.features["daily_output"]) == (4.8, 3, 2100)
+    before = face.samples()
     mines.put(face.watch.database, DEMO_CALLER, "east", MineChanges())
     face.edit(**SETUP, mine="east")
     assert face.enter(1, daily_output=900).sample is None
@@ -178,6 +266,17 @@ def test_pruning_and_a_move_to_another_mine_leave_samples_alone(bench):
     face.work(2)
     face.days(on=3)
     assert face.samples()[-1]["mine"] == "east"
+
+
+def test_entries_at_once_leave_one_sample_and_nobody_is_shown_the_old_figure(bench):
+    face, outputs = Longwall(bench), range(2101, 2105)
+    face.work(0)
+    face.days(on=1)
+    with ThreadPoolExecutor(4) as users:
+        shown = list(users.map(lambda output: face.enter(0, daily_output=output), outputs))
+    assert all(one.features["daily_output"] in outputs for one in shown)
+    (live,) = (one for one in face.samples() if one["status"] != "retired")
+    assert face.days(on=1)[0].sample.id == live["id"]
 
 
 def test_two_workers_and_a_crash_give_each_imported_day_once_by_the_similarity_rule(bench, monkeypatch):
