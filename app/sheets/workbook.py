@@ -1,7 +1,7 @@
 """Writes workbooks. XlsxWriter makes the package, but would take five times as long over the cells."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from io import BytesIO
@@ -36,17 +36,29 @@ class Workbook:
         for code in _STYLES:  # which numbers them in this order
             self.book.add_format({"bold": True} if code == "bold" else {"num_format": code})._get_xf_index()
 
-    def fill(self, sheet: Any, rows: Iterable[Sequence[Any]], header: int | None) -> None:
-        """`header` is the index of the row to set in bold and keep in view."""
+    def fill(
+        self,
+        sheet: Any,
+        rows: Iterable[Sequence[Any]],
+        header: int | None,
+        looks: Mapping[int, tuple[int, Any]] | None = None,
+    ) -> None:
+        """`header` is the index of the row to set in bold and keep in view.
+
+        `looks` gives some rows a height, and a format of `book` for their text.
+        """
         lines, widths, width = [], dict[int, int](), 1
         counted, top = say("sheet_limit.workbook_rows"), header or 0
         cell_xml = lru_cache(maxsize=100_000, typed=True)(_cell_xml)
         for number, row in enumerate(rows):
             check_limit(number, EXCEL_ROWS, counted)
             cells, width = "".join(map(cell_xml, row)), max(width, len(row))
-            if number == header:
-                cells = cells.replace("<c t=", f'<c s="{_STYLES["bold"]}" t=')
-            lines.append(f'<row r="{number + 1}">{cells}</row>'.encode(errors="replace"))
+            height, style = "", _STYLES["bold"] if number == header else None
+            if looks and (look := looks.get(number)):
+                height, style = f' ht="{look[0]}" customHeight="1"', look[1]._get_xf_index()
+            if style:
+                cells = cells.replace("<c t=", f'<c s="{style}" t=')
+            lines.append(f'<row r="{number + 1}"{height}>{cells}</row>'.encode(errors="replace"))
             for column, cell in enumerate(row) if top <= number < top + 20 else ():
                 if cell not in (None, "") and not isinstance(cell, float):
                     shown = sum(1 + (east_asian_width(character) in "WF") for character in str(cell)[:60])

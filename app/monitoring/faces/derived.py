@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from app.monitoring.history.series import CODES, DAY, HOUR, Series, is_true
 from app.rules import emission
-from app.rules.emission import DERIVED_FACTORS, FIRST_WEIGHT, LONGEST_WEIGHT, MONTH_DAYS
+from app.rules.emission import DERIVED_FACTORS, FIRST_WEIGHT, LONGEST_WEIGHT, MONTH_DAYS, EmissionRecord
 from app.rules.evidence import Reading, Sensors
 from app.rules.reasons import SensorId
 from app.rules.setup import DERIVED, FaceSetup
@@ -32,8 +32,13 @@ def month_before(at: float) -> float:
     return (at // DAY - MONTH_DAYS) * DAY
 
 
-def past_readings(setup: FaceSetup, sources: Mapping[SensorId, Series]) -> Iterator[Reading]:
-    """The last that `with_emission` gives for these, but on arrays: a month would take it seconds."""
+def past_readings(
+    setup: FaceSetup, sources: Mapping[SensorId, Series], record: EmissionRecord | None = None
+) -> Iterator[Reading]:
+    """The last that `with_emission` gives for these, but on arrays: a month would take it seconds.
+
+    An empty `record` is filled in, so that `with_emission` can go on from there.
+    """
     sources = {sensor: own[own["status"] != CODES["calibrating"]] for sensor, own in sources.items()}
     times = np.unique(np.concatenate([[], *(own["time"] for own in sources.values())]))
     roles = emission.roles_of(setup)
@@ -55,7 +60,8 @@ def past_readings(setup: FaceSetup, sources: Mapping[SensorId, Series]) -> Itera
     if len(known := np.flatnonzero(~np.isnan(supply))):
         yield from _last(setup, times[known[-1] :], {"air_supply": float(supply[known[-1]])})
     if len(known := np.flatnonzero(~np.isnan(gas))):
-        yield from _last(setup, times[known[-1] :], _means(times[known], gas[known]))
+        means = _means(times[known], gas[known], record or emission.no_record())
+        yield from _last(setup, times[known[-1] :], means)
 
 
 def _fresh(setup: FaceSetup, sensor: SensorId, series: Series, times: Floats) -> Floats:
@@ -65,11 +71,11 @@ def _fresh(setup: FaceSetup, sensor: SensorId, series: Series, times: Floats) ->
     return np.where(fresh & is_true(series)[places], series["value"][places], np.nan)
 
 
-def _means(times: Floats, gas: Floats) -> dict[str, float]:
+def _means(times: Floats, gas: Floats, record: EmissionRecord) -> dict[str, float]:
     weights = np.append(FIRST_WEIGHT, np.diff(times).clip(max=LONGEST_WEIGHT))
     hours, starts = np.unique(times // HOUR, return_index=True)
     sums = (np.add.reduceat(one, starts).tolist() for one in (weights, weights * gas))
-    record = emission.no_record()
+    record["time"] = float(times[-1])
     for hour in zip(hours.tolist(), *sums, strict=True):
         emission.add_to_hour(record, *hour)
     return emission.means(record)

@@ -156,11 +156,15 @@ def _derived(
     if "return" not in roles.values():
         return []
     sources = [sensor for sensor, _ in each_sensor(sensors) if emission.role_of(roles, sensor)]
-    resized = (one.time for one in changes if one.action == "changed" and "section_m2" in one.changed)
-    since = max(derived.month_before(at), forgotten_at(changes, DERIVED), *resized)
     factors, names = zip(*sources, strict=True)
-    stored = store.load(connection, rows.Excerpt(face_key, since, at, factors, names))
+    stored = store.load(connection, rows.Excerpt(face_key, derived_since(changes, at), at, factors, names))
     return list(derived.past_readings(setup, {one: stored[one] for one in sources if one in stored}))
+
+
+def derived_since(changes: Sequence[Row], at: float) -> float:
+    """The start of the readings that derived values rest on."""
+    resized = (one.time for one in changes if one.action == "changed" and "section_m2" in one.changed)
+    return max(derived.month_before(at), forgotten_at(changes, DERIVED), *resized)
 
 
 def _as_served(watch: Watch, vocabulary: Vocabulary, answers: Mapping[str, Any], at: float) -> Vocabulary:

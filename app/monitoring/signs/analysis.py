@@ -1,6 +1,7 @@
 """A face's daily analysis of its gas and water (OUT 49), for any day."""
 
 import time
+from collections.abc import Collection
 from datetime import date, timedelta
 from math import isnan
 from zoneinfo import ZoneInfo
@@ -23,6 +24,7 @@ from app.monitoring.signs.schemas import (
     SignHour,
 )
 from app.monitoring.tables import faces
+from app.platform.database import Row
 from app.rules.curves import finished_by
 from app.rules.evidence import each_sensor
 from app.rules.reasons import SensorId
@@ -44,16 +46,28 @@ def analyse(
     face, setup = watch.read_setup(scope, face_id)
     now = time.time()
     day = day or day_at(finished_by(now) - HOUR, zone)
-    since, until = day_span(day, zone)
-    if since > now:
+    if day_span(day, zone)[0] > now:
         raise invalid_field("day", say("site_day.ahead"))
     with rows.snapshot(watch.database) as connection:
         present = present_sensors(connection, face.key)
-        curves = judge_day(connection, face.key, setup, present, since, min(until, finished_by(now)))
+        return analysis_of(connection, face, setup, present, zone, day)
+
+
+def analysis_of(
+    connection: sa.Connection,
+    face: Row,
+    setup: FaceSetup,
+    present: Collection[SensorId],
+    zone: ZoneInfo,
+    day: date,
+) -> DailyAnalysis:
+    """Give it a `rows.snapshot`."""
+    (since, until), now = day_span(day, zone), time.time()
+    curves = judge_day(connection, face.key, setup, present, since, min(until, finished_by(now)))
     findings = sorted((_finding(one, setup, day) for one in curves), key=lambda one: one.state != "sign")
     status, message = _summary(findings)
     return DailyAnalysis(
-        face=face_id,
+        face=face.id,
         day=day,
         since=since,
         until=until,
