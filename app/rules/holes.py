@@ -68,6 +68,9 @@ def hole_faults(holes: Sequence[Hole]) -> Iterator[HoleFault]:
         if not -90 < hole.angle_deg < 90:
             yield HoleFault(place, None, "angle_deg", say("invalid_round.angle", hole=place + 1))
         for row, reading in enumerate(hole.readings):
+            if not reading.at_m > 0:
+                yield HoleFault(place, row, "at_m", say("invalid_round.metre", hole=place + 1, row=row + 1))
+                continue
             for field, why in _reading_faults(reading, hole.readings[:row], hole.depth_m, cuttings):
                 message = say("invalid_round.at", hole=place + 1, metre=reading.at_m, why=why)
                 yield HoleFault(place, row, field, message)
@@ -76,9 +79,7 @@ def hole_faults(holes: Sequence[Hole]) -> Iterator[HoleFault]:
 def _reading_faults(
     reading: HoleReading, earlier: Sequence[HoleReading], depth: float, cuttings: str | None
 ) -> Iterator[tuple[str, Message]]:
-    if not reading.at_m > 0:
-        yield "at_m", say("invalid_round.metre")
-    elif reading.at_m > depth:
+    if reading.at_m > depth:
         yield "at_m", say("invalid_round.too_deep", depth=depth)
     elif any(one.at_m == reading.at_m for one in earlier):
         yield "at_m", say("invalid_round.metre_twice")

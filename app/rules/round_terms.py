@@ -39,6 +39,11 @@ def statutory_limits(kind: FaceKind | None) -> dict[str, float]:
     return INDEX_LIMITS | (WET_LIMITS if kind == "rock_heading" else {})
 
 
+def own_limits(limits: Mapping[str, float]) -> dict[str, float]:
+    """Those of a face's own limits that are on an index."""
+    return {name: limit for name, limit in limits.items() if name in INDEX_LIMITS}
+
+
 def index_limits(kind: FaceKind | None, own: Mapping[str, float], wet: bool | None) -> dict[str, float]:
     limits = (statutory_limits(kind) if wet is None else INDEX_LIMITS | (WET_LIMITS if wet else {})).copy()
     # A strict limit on S is not escaped by measuring in the other unit.

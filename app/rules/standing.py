@@ -9,7 +9,7 @@ from app.rules.round_terms import RoundKind
 from app.rules.rounds import RoundFinding
 
 Bar = Literal[
-    "failed", "incomplete", "measures_due", "previous_failed", "no_previous", "disturbed", "no_lead"
+    "failed", "incomplete", "measures_due", "previous_failed", "no_previous", "disturbed", "no_lead", "lapsed"
 ]
 """Why a round frees nothing."""
 LONGEST_STEP, FASTEST_ADVANCE = 50.0, 30.0
@@ -72,9 +72,9 @@ class FaceStanding(TypedDict):
     """Only a round that frees the face ends it."""
     treated: Treatment | None
     previous: Literal["passed", "failed"] | None
-    """The last prediction, if the face has not gone untested since."""
+    """What the next prediction follows (article 84). None after a cycle that had no complete one."""
     predicted_at: float | None
-    """Its chainage."""
+    """The chainage of the last complete prediction."""
     passing_from: list[float] | None
     """The time and chainage of the first of the passed predictions that follow one another."""
     measures_due: bool
@@ -134,14 +134,23 @@ def _moved(before: FaceStanding, entry: LogEntry) -> FaceStanding:
     standing["chainage"], standing["time"] = chainage, entry.time
     if (treated := before["treated"]) and chainage > treated["to"]:
         standing["treated"] = None
-    # A record may begin with the last two rounds from paper, of which the first was freed by one before.
-    opening = entry.finding and (last := before["last"]) and last["first"] and last["bar"] == "no_previous"
+    last = before["last"]
+    left_unpredicted = last and last["chainage"] < chainage and last["chainage"] != before["predicted_at"]
+    if left_unpredicted and before["previous"] == "passed":
+        standing["previous"] = standing["passing_from"] = None
     if not entry.bound:
         standing["overrun"], standing["allowed"] = None, max(chainage, before["allowed"])
-    elif chainage > before["allowed"] and not opening:
+    elif chainage > before["allowed"] and not _is_opening(last, entry):
         first = before["overrun"] or {"since": entry.time, "chainage": chainage, "allowed": before["allowed"]}
         standing["overrun"] = {"since": first["since"], "chainage": chainage, "allowed": first["allowed"]}
     return standing
+
+
+def _is_opening(last: LastRound | None, entry: LogEntry) -> bool:
+    """A record may begin with rounds from paper. One before the first let it free what it reached."""
+    if not (entry.finding and last and last["first"] and last["bar"] == "no_previous"):
+        return False
+    return entry.chainage <= round(last["chainage"] + last["finding"]["reach"], 9)
 
 
 def _tested(before: FaceStanding, entry: LogEntry, finding: RoundFinding) -> FaceStanding:
@@ -159,7 +168,7 @@ def _tested(before: FaceStanding, entry: LogEntry, finding: RoundFinding) -> Fac
         standing["overrun"] = None
     if finding["result"] == "failed":
         earlier = before["danger"]
-        standing["treated"] = None
+        standing["treated"], standing["previous"], standing["passing_from"] = None, "failed", None
         standing["danger"] = {
             "since": earlier["since"] if earlier else entry.time,
             "chainage": chainage,
@@ -167,12 +176,10 @@ def _tested(before: FaceStanding, entry: LogEntry, finding: RoundFinding) -> Fac
             "signs": finding["signs"] or bool(earlier and earlier["signs"]),
         }
     if entry.kind == "prediction":
-        _note_prediction(standing, entry, finding)
-        standing["measures_due"] |= bar in ("previous_failed", "disturbed")
-        return standing
-    if before["predicted_at"] != chainage and before["previous"] == "passed":  # a cycle with no prediction
-        standing["previous"] = standing["passing_from"] = None
-    if finding["result"] == "passed":
+        standing["measures_due"] |= finding["disturbed"] or bar == "previous_failed"
+        if finding["result"] != "incomplete":  # which vouches for nothing, and makes up for nothing
+            _note_prediction(standing, entry, finding)
+    elif finding["result"] == "passed":
         standing["danger"], standing["measures_due"], standing["rises"] = None, False, {}
         standing["treated"] = {"round": entry.id, "to": standing["allowed"]}
     return standing
@@ -203,6 +210,3 @@ def _note_prediction(standing: FaceStanding, entry: LogEntry, finding: RoundFind
     if finding["result"] == "passed":
         standing["previous"] = "passed"
         standing["passing_from"] = standing["passing_from"] or [entry.time, entry.chainage]
-    else:  # an incomplete one vouches for nothing, and makes up for nothing
-        failed = "failed" in (finding["result"], standing["previous"])
-        standing["previous"], standing["passing_from"] = "failed" if failed else None, None

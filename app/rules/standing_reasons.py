@@ -19,7 +19,14 @@ ROUND_RULES = {
 }
 """With their sources."""
 RISING_ROUNDS, ROUNDS_AHEAD = 3, 3
-_ARTICLES = {"measures_due": 76, "previous_failed": 84, "no_previous": 84, "disturbed": 86, "no_lead": 76}
+_ARTICLES = {
+    "measures_due": 76,
+    "previous_failed": 84,
+    "no_previous": 84,
+    "disturbed": 86,
+    "no_lead": 76,
+    "lapsed": 75,
+}
 
 
 def bar_reasons(standing: FaceStanding) -> list[RoundReason]:

@@ -2,12 +2,13 @@
 
 import random
 from copy import deepcopy
+from itertools import accumulate
 
 import pytest
 
 from app.rules.advancing import advanced, last_standing
 from app.rules.holes import Hole, hole_faults
-from app.rules.round_terms import index_limits, round_terms
+from app.rules.round_terms import INDEX_LIMITS, index_limits, round_terms
 from app.rules.rounds import judge
 from app.rules.standing import DAY, LogEntry, steps
 from app.rules.standing_reasons import rising, round_gaps, round_warnings
@@ -24,10 +25,10 @@ def cited(sent, *arguments, **factors):
     return [(one["code"], one["article"]) for one in judged(sent, *arguments, **factors).reasons]
 
 
-def taken(*sent):
+def taken(*sent, kind="heading"):
     """A number is a report of advance."""
     entries = [
-        LogEntry(at, one["kind"], at, one["chainage_m"], True, judged(one).finding)
+        LogEntry(at, one["kind"], at, one["chainage_m"], True, judged(one, kind).finding)
         if isinstance(one, dict)
         else LogEntry(at, "advance", at, one, True)
         for at, one in enumerate(sent, 1)
@@ -35,8 +36,8 @@ def taken(*sent):
     return list(steps(entries))
 
 
-def allowed(*sent):
-    return [step.after["allowed"] for step in taken(*sent)]
+def allowed(*sent, kind="heading"):
+    return [step.after["allowed"] for step in taken(*sent, kind=kind)]
 
 
 def colours(*sent):
@@ -157,8 +158,18 @@ def test_84_a_prediction_frees_only_after_one_that_passed():
     assert allowed(a_round(112), a_round(120), a_round(128)) == [112, 128, 136]
     again = [failed(), check(), a_round(127), a_round(127), check(127), a_round(134)]
     assert allowed(*again) == [120, 127, 127, 127, 134, 142]
-    assert allowed(a_round(), a_round(holes=[]), a_round()) == [120, 120, 120]
     assert allowed(a_round(), check(), check(127), a_round(134))[-1] == 134
+    assert allowed(a_round(), check(holes=with_index(s=6)), check(), a_round(127))[-1] == 127
+
+
+def test_84_an_incomplete_prediction_counts_as_none():
+    short = a_round(holes=[a_hole()])
+    assert allowed(a_round(112), short, a_round()) == [112, 120, 128]
+    assert allowed(short, a_round()) == [120, 120]
+    assert allowed(a_round(112), short, check(), a_round(127))[-1] == 127
+    assert allowed(a_round(112), short, a_round(127))[-1] == 127
+    assert allowed(failed(112), check(112), a_round(119, holes=[]), a_round(119))[-1] == 119
+    assert allowed(a_round(112), short | {"ground": "disturbed"}, a_round(), a_round())[-1] == 120
 
 
 def test_76_only_a_passed_effect_check_ends_a_danger():
@@ -180,6 +191,7 @@ def test_an_allowance_is_used_up_and_then_overrun():
     assert colours(*freed, 130, a_round(130, holes=[])) == ["orange"]
     assert colours(*freed, 130, a_round(130)) == []
     assert not taken(a_round(112), a_round(120))[-1].arrived["overrun"]
+    assert taken(a_round(112), a_round(120.01))[-1].arrived["overrun"]
     assert taken(a_round(112, holes=[]), a_round(112), a_round(120))[-1].arrived["overrun"]
 
 
@@ -216,32 +228,51 @@ def test_a_fault_names_its_hole_and_metre(reading, field):
     assert fault.message.en.startswith(f"Hole 2, metre {reading.get('at_m', 6)}:")
 
 
-def test_a_worse_index_or_a_shallower_hole_never_allows_more_advance_then_or_later():
+@pytest.mark.parametrize("metre", [0, -2, "6m"])
+def test_a_reading_with_no_metre_is_named_by_its_place(metre):
+    (fault,) = hole_faults([Hole(**one) for one in with_index(at_m=metre)])
+    assert fault.message.en.startswith("Hole 2, reading 5:")
+
+
+def generated_hole(rng):
+    """Any index may fail, at any metre."""
+    hole = a_hole(rng.uniform(7.9, 12), rng.uniform(-35, 35))
+    index = rng.choice(["k1", "dh2", "s", "q"])
+    rng.choice(hole["readings"])[index] = INDEX_LIMITS[index] * rng.uniform(0, 1.04)
+    return hole
+
+
+def shorten(hole, depth):
+    """Its highest indices move up with its end: one that never met them would have better indices too."""
+    kept = [one for one in hole["readings"] if one["at_m"] <= depth]
+    for lost in hole["readings"][len(kept) :]:
+        for index in lost.keys() - {"at_m"}:
+            last = next((one for one in reversed(kept) if index in one), kept[-1])
+            last[index] = max(last.get(index, 0), lost[index])
+    hole.update(depth_m=depth, readings=kept)
+
+
+@pytest.mark.parametrize("kind", ["heading", "coal_face"])
+def test_a_worse_index_or_a_shallower_hole_never_allows_more_advance_then_or_later(kind):
     rng, lessened = random.Random(17), 0
-    for _ in range(300):
+    for _ in range(250):
         record = [
             a_round(
-                100 + 3 * (at // 2),
+                chainage,
                 measures=rng.choice([None, None, rng.uniform(5, 16)]),
-                holes=[
-                    a_hole(rng.uniform(7.9, 12), rng.uniform(-35, 35), k1=rng.uniform(0, 0.52))
-                    for _ in range(3)
-                ],
+                holes=[generated_hole(rng) for _ in range(3)],
                 ground=rng.choice([None, "ordinary", "ordinary", "ordinary", "disturbed"]),
             )
-            for at in range(5)
+            for chainage in accumulate(rng.choices([0, 0, 3, 9], k=6))
         ]
         worse = deepcopy(record)
         hole = rng.choice(rng.choice(worse)["holes"])
         if rng.random() < 0.5:
             reading = rng.choice(hole["readings"])
-            index = rng.choice(sorted(reading.keys() - {"at_m"}))
-            reading[index] *= rng.uniform(1, 4)
+            reading[rng.choice(sorted(reading.keys() - {"at_m"}))] *= rng.uniform(1, 4)
         else:
-            # Not past its sixth metre, the only one that may fail: a hole that stops short never sees it.
-            hole["depth_m"] = rng.uniform(6, hole["depth_m"])
-            hole["readings"] = [one for one in hole["readings"] if one["at_m"] <= hole["depth_m"]]
-        pairs = list(zip(allowed(*worse), allowed(*record), strict=True))
+            shorten(hole, rng.uniform(2, hole["depth_m"]))
+        pairs = list(zip(allowed(*worse, kind=kind), allowed(*record, kind=kind), strict=True))
         assert all(less <= more for less, more in pairs), (record, worse)
         lessened += any(less < more for less, more in pairs)
-    assert lessened > 50
+    assert lessened > 40

@@ -22,6 +22,7 @@ from app.monitoring.tables import assessments, face_changes, face_models, faces
 from app.platform.database import Row
 from app.rules.evidence import Sensors, each_sensor, no_word
 from app.rules.exceedances import keep_holds
+from app.rules.lapsing import after_change
 from app.rules.limits import FaceKind
 from app.rules.setup import DERIVED
 from app.terms.errors import Problem, conflict, not_found
@@ -124,6 +125,7 @@ def put(
         newest = take_points(connection, caller, mine, face, sent)
         columns = {"name": setup["name"], "mine": mine, "kind": sent.kind, "setup": setup, "deleted_at": None}
         columns |= {"sensors": _sensors_for(face, before, sent, vocabulary), "last_reading_at": newest}
+        columns["standing"] = after_change(face.standing, before, setup)
         face = record_change(
             connection, face, caller.name, "changed" if before else "created", changed, **columns
         )

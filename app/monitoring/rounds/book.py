@@ -8,21 +8,22 @@ from zoneinfo import ZoneInfo
 from app.monitoring.faces import logbook as reading
 from app.monitoring.faces.batches import MAX_AHEAD_SECONDS
 from app.monitoring.faces.sitting import Sitting
+from app.monitoring.rounds import judging
 from app.monitoring.rounds.schemas import SentAdvance, SentRound
 from app.monitoring.rounds.tables import rounds
 from app.monitoring.tables import logbook
 from app.platform.database import Row, to_json
-from app.rules.factors import INDEX_FACTORS
 from app.rules.holes import hole_faults
-from app.rules.round_terms import RoundTerms, index_limits, round_terms
-from app.rules.rounds import judge
+from app.rules.round_terms import RoundTerms
+from app.rules.rounds import JudgedRound
 from app.rules.standing import LogEntry, misstep, turn
-from app.rules.values import current, fresh_values
 from app.terms.errors import FieldError, conflict, field_error, invalid, invalid_field
 from app.terms.messages import say
 from app.terms.times import local_time, seconds
 
 IS_ROUND = logbook.c.kind != "advance"
+_UNNUMBERED = 2**63
+"""Until it has its id, an entry comes after all others of its time and place."""
 
 
 class Written(NamedTuple):
@@ -48,13 +49,18 @@ class Logbook:
         if twin := self._twin(digest, sent.supersedes):
             return Written(twin, True)
         replaced = self._superseded(sent)
-        entry = LogEntry(0, "advance", time, sent.chainage_m, sitting.setup.test_rounds)
-        entry = entry._replace(corrects=(replaced.corrects or replaced.id) if replaced else None)
+        entry = LogEntry(_UNNUMBERED, "advance", time, sent.chainage_m, sitting.setup.test_rounds)
+        # One that is sent unchanged asks for the present settings.
+        corrected = replaced if replaced and replaced.digest != digest else None
+        entry = entry._replace(
+            bound=corrected.bound if corrected else entry.bound,
+            corrects=(replaced.corrects or replaced.id) if replaced else None,
+        )
         details: dict[str, Any] = {}
         if isinstance(sent, SentRound):
-            terms = self._terms(sent)
-            finding, reasons, notes = judge(sent.holes, sent.signs, sent.measures_depth_m, terms)
-            entry = entry._replace(kind=sent.kind, finding=finding)
+            entry = entry._replace(kind=sent.kind)
+            terms, (finding, reasons, notes) = self._judged(sent, entry, corrected.id if corrected else None)
+            entry = entry._replace(finding=finding)
             details = {"sent": content, "terms": terms, "reasons": reasons, "notes": notes}
         row = {name: value for name, value in entry._asdict().items() if name != "id"}
         row |= {"face_key": sitting.face.key, "digest": digest, "supersedes": sent.supersedes}
@@ -103,27 +109,24 @@ class Logbook:
             raise conflict("already_superseded", id=found.id, by=found.superseded_by)
         return found
 
-    def _terms(self, sent: SentRound) -> RoundTerms:
-        sitting = self._sitting
-        setup, kind = sitting.setup, sitting.setup.limits.kind
-        own = {name: limit for name, limit in sitting.face.setup["limits"].items() if name in INDEX_FACTORS}
-        # What asks for more holes or measures counts even once its survey has expired.
-        demanding = {
-            name: one for name in ("structural_zone", "face_length") if (one := setup.surveyed.get(name))
-        }
-        factors = demanding | fresh_values(current(sitting.evidence.sensors, setup, sitting.now))
-        limits, approval = index_limits(kind, own, sent.wet), setup.limits.approval if own else None
-        return round_terms(sent.kind, kind, limits, approval, factors, sent.ground)
+    def _judged(
+        self, sent: SentRound, entry: LogEntry, corrected: int | None
+    ) -> tuple[RoundTerms, JudgedRound]:
+        """Today's settings do not rewrite the past: a round that later ones follow keeps its terms."""
+        others = [one for one in self.entries if one.finding and one.id != sent.supersedes]
+        earlier = [one for one in others if one.chainage == entry.chainage and turn(one) < turn(entry)]
+        is_past = bool(others) and turn(others[-1]) > turn(entry)
+        return judging.judged(self._sitting, sent, earlier, corrected if is_past else None)
 
     def _place(self, entry: LogEntry) -> None:
         """Its chainage must fit those before and after it in time."""
         at = bisect_left(self.entries, turn(entry), key=turn)
         before, after = self.entries[max(at - 1, 0) : at], self.entries[at : at + 1]
-        faults = [(misstep(one, entry), one) for one in before] + [
-            (misstep(entry, one), one) for one in after
-        ]
+        faults = [(misstep(one, entry), one) for one in before]
+        faults += [(misstep(entry, one), one) for one in after]
         for fault, other in faults:
-            if fault:
+            # Where several have repeated one slip, they can only be corrected one by one, oldest first.
+            if fault and not (fault == "jump" and entry.corrects and other in after):
                 figures = {"chainage": entry.chainage, "other": other.chainage, "id": other.id}
                 when = local_time(other.time, self._zone)
                 raise invalid_field("chainage_m", say(f"invalid_round.{fault}", time=when, **figures))

@@ -86,6 +86,7 @@ _WARNING = Field(description="The face's, now.")
 
 
 class RoundReceipt(StoredRound):
+    allowance: Allowance = Field(description="The face's, now. A later round may have ended this one's.")
     repeated: bool = _REPEATED
     warning: Colour = _WARNING
 

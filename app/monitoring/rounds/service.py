@@ -14,6 +14,7 @@ from app.monitoring.rounds import treatment, views
 from app.monitoring.rounds.book import Logbook
 from app.monitoring.rounds.schemas import SentAdvance, SentRound
 from app.rules.advancing import last_standing
+from app.rules.lapsing import still_lapsed
 from app.rules.reasons import cause_of
 from app.rules.replay import Episode
 from app.rules.standing import LogEntry, LogStep, steps
@@ -47,6 +48,7 @@ def writing(
 def _reassess(sitting: Sitting, book: Logbook, known: list[LogEntry], caller: str, quiet: bool) -> None:
     face, taken = sitting.face, list(steps(book.entries))
     standing = last_standing(taken)
+    standing = standing and still_lapsed(standing, face.standing)
     sitting.setup = setup_of(face.setup, sitting.vocabulary, face.grade, standing)
     missed = list(_missed(taken, list(steps(known))))
     if quiet:
@@ -63,10 +65,11 @@ def _reassess(sitting: Sitting, book: Logbook, known: list[LogEntry], caller: st
 
 def _missed(taken: Sequence[LogStep], before: Sequence[LogStep]) -> Iterator[Episode]:
     """Dangers and overruns that have ended, and that the face never showed: they were entered too late."""
-    dangers = {danger["since"] for step in before if (danger := step.after["danger"])}
+    dangers = {(danger["since"], danger["signs"]) for step in before if (danger := step.after["danger"])}
     overruns = {overrun["since"] for step in before if (overrun := step.arrived["overrun"])}
     for entry, arrived, after in taken:
-        if (danger := arrived["danger"]) and not after["danger"] and danger["since"] not in dangers:
+        danger = arrived["danger"]
+        if danger and not after["danger"] and (danger["since"], danger["signs"]) not in dangers:
             yield Episode(danger["since"], entry.time, danger_reason(danger), danger_reason(danger))
         if (overrun := arrived["overrun"]) and not after["overrun"] and overrun["since"] not in overruns:
             yield Episode(overrun["since"], entry.time, overrun_reason(overrun), overrun_reason(overrun))

@@ -15,6 +15,7 @@ from app.monitoring.rounds.tables import rounds
 from app.monitoring.tables import faces, logbook
 from app.platform.database import Database, Row
 from app.platform.paging import Page, Paging, Span, bad_cursor
+from app.rules.lapsing import still_lapsed
 from app.rules.rounds import round_reason
 from app.rules.standing import LogStep, steps
 from app.rules.standing_reasons import bar_reasons, rising
@@ -39,14 +40,19 @@ def _round(row: Row, step: LogStep | None) -> dict[str, Any]:
         notes += rising(step.after) if row.kind == "prediction" else ()
         if overrun := step.arrived["overrun"]:
             notes.append(round_reason("overrun", 76, value=row.chainage, limit=overrun["allowed"]))
+        if (danger := step.arrived["danger"]) and danger["signs"] and not step.after["danger"]:
+            notes.append(round_reason("regional_measures", 86))
     found = {"result": result, "passed": result == "passed", "highest": row.finding["highest"]}
     return {**_advance(row, step), **row.sent, **found, "reasons": reasons, "notes": notes}
 
 
-def _shown(
-    connection: sa.Connection, face_key: int, rows: Sequence[Row], view: _View
-) -> list[dict[str, Any]]:
-    taken = {step.entry.id: step for step in steps(reading.entries(connection, face_key))}
+def _shown(connection: sa.Connection, face: Row, rows: Sequence[Row], view: _View) -> list[dict[str, Any]]:
+    wanted = {row.id for row in rows}
+    taken = {
+        step.entry.id: step._replace(after=still_lapsed(step.after, face.standing))
+        for step in steps(reading.entries(connection, face.key))
+        if step.entry.id in wanted
+    }
     return [view(row, taken.get(row.id)) for row in rows]
 
 
@@ -54,16 +60,13 @@ def _one(database: Database, scope: Scope, face_id: str, number: int, is_round: 
     """With the face's present warning and allowance."""
     query, view = (ROUNDS, _round) if is_round else (_ADVANCES, _advance)
     with snapshot(database) as connection:
-        key = find(connection, scope, face_id).key
-        if not (
-            rows := connection.execute(query.where(logbook.c.face_key == key, logbook.c.id == number)).all()
-        ):
+        face = find(connection, scope, face_id)
+        query = query.where(logbook.c.face_key == face.key, logbook.c.id == number)
+        if not (rows := connection.execute(query).all()):
             raise not_found("round", number)
-        face = connection.execute(
-            sa.select(faces.c.warning, faces.c.standing).where(faces.c.key == key)
-        ).one()
-        present = {"warning": face.warning, "allowance": allowance(face.standing)}
-        return _shown(connection, key, rows, view)[0] | present
+        warning = connection.scalar(sa.select(faces.c.warning).where(faces.c.key == face.key))
+        present = {"warning": warning, "allowance": allowance(face.standing)}
+        return _shown(connection, face, rows, view)[0] | present
 
 
 def round_receipt(database: Database, scope: Scope, face_id: str, number: int) -> dict[str, Any]:
@@ -80,13 +83,13 @@ def listed(
     """Newest first, by their own time. The cursor is the id of the last on the page before."""
     query, view = (ROUNDS, _round) if of_rounds else (_ADVANCES, _advance)
     with snapshot(database) as connection:
-        key = find(connection, scope, face_id).key
-        query = query.where(logbook.c.face_key == key, *span.holds(logbook.c.time))
+        face = find(connection, scope, face_id)
+        query = query.where(logbook.c.face_key == face.key, *span.holds(logbook.c.time))
         query = query.order_by(*(part.desc() for part in ORDER))
         ids = [str(one) for one in connection.scalars(query.with_only_columns(logbook.c.id))]
         if paging.cursor is not None and paging.cursor not in ids:
             raise bad_cursor()
         start = 0 if paging.cursor is None else ids.index(paging.cursor) + 1
         rows, end = connection.execute(query.offset(start).limit(paging.limit)).all(), start + paging.limit
-        items = _shown(connection, key, rows, view)
+        items = _shown(connection, face, rows, view)
     return Page(items=items, total=len(ids), next=ids[end - 1] if end < len(ids) else None)

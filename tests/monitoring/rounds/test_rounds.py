@@ -4,23 +4,9 @@ import secrets
 import pytest
 
 from tests.monitoring.faces.mine import APPROVAL, Face, reading
+from tests.monitoring.rounds.heading import Heading
 from tests.rules.rounds import a_hole, a_round, hours_ago, with_index
 from tests.service import ROW, ok, wait_for
-
-
-class Heading(Face):
-    def __init__(self, service, model=None, **setup):
-        super().__init__(service, model, **{"kind": "heading", "test_rounds": True} | setup)
-
-    def enter(self, sent, status=201):
-        return ok(self.api.post(f"{self.path}/rounds", json=sent), status)
-
-    def advance(self, chainage, ago=0.0, status=200, **more):
-        sent = {"chainage_m": chainage, "time": hours_ago(ago)} | more
-        return ok(self.api.post(f"{self.path}/advance", json=sent), status)
-
-    def take(self, content, status=200):
-        return ok(self.api.post(f"{self.path}/rounds/import", files={"file": content}), status)
 
 
 def test_a_face_is_freed_used_up_and_overrun(service):

@@ -1,0 +1,108 @@
+"""Rounds, when the face's settings or the record change around them."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.monitoring.faces.mine import APPROVAL, reading
+from tests.monitoring.rounds.heading import Heading
+from tests.rules.rounds import a_round, with_index
+from tests.service import ok
+
+ORDINARY, DISTURBED = {"structural_zone": False}, {"structural_zone": True}
+
+
+def codes(found):
+    return [one["code"] for one in found]
+
+
+@pytest.mark.parametrize(
+    ("setup", "change"),
+    [
+        ({}, {"factors": DISTURBED}),
+        ({}, {"limits": {"k1": 0.3}}),
+        ({"kind": "coal_face"}, {"kind": "heading"}),
+        ({"kind": "coal_face"}, {"factors": {"face_length": 150}}),
+    ],
+)
+def test_stricter_settings_end_an_allowance(service, setup, change):
+    face = Heading(service, **setup)
+    sent, number = face.free(holes=with_index(k1=0.3))
+    assert face.change(name="x", limits={"k1": 0.31}, factors=ORDINARY)["warning"] == "none"
+    before = dict(face.setup)
+    changed = face.change(**change)
+    assert (changed["warning"], changed["allowance"]["remaining_m"]) == ("unassessed", 0)
+    assert [face.advance(121)[name] for name in ("warning", "allowed_to_m")] == ["unassessed", 121]
+    shown = face.get(f"/rounds/{number}")
+    assert (shown["allowed_to_m"], codes(shown["reasons"])) == (120, ["lapsed"])
+    assert face.change(**before)["warning"] == "unassessed"
+    assert face.enter(sent | {"supersedes": number})["warning"] == "none"
+
+
+def test_a_face_that_is_made_again_keeps_its_danger_but_not_its_allowance(service):
+    freed, failed = Heading(service), Heading(service)
+    freed.free()
+    failed.free(holes=with_index(k1=0.6))
+    for face in (freed, failed):
+        ok(face.api.delete(face.path), 204)
+        face.enter(a_round(), 404)
+    assert [face.change()["warning"] for face in (freed, failed)] == ["unassessed", "orange"]
+    assert freed.enter(a_round(122))["allowed_to_m"] == 130
+
+
+def test_an_effect_check_goes_by_the_ground_that_its_prediction_found(service):
+    face = Heading(service, factors=ORDINARY)
+    face.enter(a_round(ago=3, ground="badly_disturbed", wet=True))
+    assert not face.enter(a_round(ago=2, measures=12, holes=with_index(k1=0.45)))["passed"]
+    assert face.enter(a_round(ago=1, measures=12))["allowed_to_m"] == 125
+    assert face.enter(a_round(125, measures=12))["allowed_to_m"] == 132
+    face.change(factors=DISTURBED)
+    overruling = face.enter(a_round(125, measures=12, ground="ordinary"))
+    assert (overruling["allowed_to_m"], codes(overruling["notes"])) == (132, ["ground_differs"])
+    assert face.enter(a_round(125, measures=12))["allowed_to_m"] == 130
+
+
+def test_correcting_a_past_round_does_not_judge_it_by_later_settings(service):
+    face = Heading(service, factors=ORDINARY)
+    sent, number = face.free(holes=with_index(k1=0.55))
+    face.enter(a_round(ago=1, measures=12))
+    face.change(limits={"k1": 0.6}, approval=APPROVAL)
+    signed = face.enter(sent := sent | {"approver": "总工", "supersedes": number})
+    assert (signed["result"], signed["approver"], signed["allowance"]["allowed_to_m"]) == (
+        "failed",
+        "总工",
+        127,
+    )
+    assert face.enter(sent | {"supersedes": signed["id"]})["result"] == "passed"
+
+
+def test_a_slip_that_several_entries_repeat_can_be_corrected(service):
+    face = Heading(service)
+    record = [a_round(1120, ago=9), a_round(1128, ago=5)]
+    for sent, stored in [(one, face.enter(one)) for one in record]:
+        mended = face.enter(sent | {"chainage_m": sent["chainage_m"] - 1008, "supersedes": stored["id"]})
+    assert (mended["allowed_to_m"], mended["warning"]) == (128, "none")
+    assert "jumps" in face.enter(sent | {"supersedes": mended["id"]}, 422)["detail"]
+
+
+def test_the_check_that_ends_a_sign_asks_for_regional_measures(service):
+    face = Heading(service, factors=ORDINARY)
+    face.enter(a_round(ago=2, signs=True))
+    assert codes(face.enter(a_round(measures=12))["notes"]) == ["regional_measures"]
+
+
+def test_calm_readings_hide_nothing_and_two_users_store_a_round_once(service):
+    face = Heading(service, sensors={"T1": {"factor": "methane", "position": "face"}})
+    face.free()
+
+    def calm():
+        return face.post(reading(0.1, "methane", "T1"))["warning"]
+
+    assert [calm(), calm(), calm()] == ["none"] * 3
+    face.advance(128, ago=1)
+    assert [calm(), calm()] == ["unassessed"] * 2
+    sent = a_round(128, holes=with_index(s=6))
+    with ThreadPoolExecutor(6) as pool:
+        entered = [pool.submit(face.enter, sent) if at % 2 else pool.submit(calm) for at in range(6)]
+    assert sorted(one.result()["repeated"] for one in entered[1::2]) == [False, True, True]
+    assert [calm(), calm(), face.events("check:test_round")] == ["orange", "orange", ["raised"]]
