@@ -12,7 +12,7 @@ from app.monitoring.alerts.life import Instant, LiveAlert
 from app.monitoring.alerts.schemas import StepKind
 from app.monitoring.alerts.tables import alert_steps, alerts
 from app.platform.database import Row
-from app.rules.colours import Colour
+from app.rules.colours import COLOURS, RANK, Colour
 from app.rules.reasons import TracedReason, cause_of, is_statutory
 from app.rules.replay import Episode
 
@@ -113,7 +113,7 @@ class FaceAlerts:
         self.save()
         column, worst = alerts.c, episode.worst["value"]
         spans = column.began_at <= episode.began, column.ended_at >= episode.ended
-        as_bad: sa.ColumnElement[bool] = sa.true()
+        as_bad: sa.ColumnElement[bool] = column.peak.in_(COLOURS[RANK[episode.worst["warning"]] :])
         if worst is not None:
             low = episode.worst.get("low")
             as_bad = column.worst_value <= float(worst) if low else column.worst_value >= float(worst)

@@ -11,13 +11,14 @@ import sqlalchemy as sa
 
 from app.access import mines
 from app.access.scope import Scope
-from app.monitoring.faces import history
+from app.monitoring.faces import history, logbook
 from app.monitoring.faces.watch import Watch, find
 from app.monitoring.history import rows
 from app.monitoring.reports import records
 from app.monitoring.reports.alert_lines import alert_lines, load_alerts
 from app.monitoring.reports.deriving import derive
 from app.monitoring.reports.joining import course_of
+from app.monitoring.reports.rounds import logged_reasons
 from app.monitoring.reports.schemas import ChangeLine, FaceReport, FaceSection, MineReport, SurveyedFactor
 from app.monitoring.reports.sensor_lines import sensor_lines
 from app.monitoring.reports.stints import Stint, load_grades, stints
@@ -111,6 +112,7 @@ def _section(watch: Watch, face: Row, asked: _Asked) -> tuple[FaceSection, bool]
         assessments = records.load_assessments(connection, key, since, until)
         alerts = load_alerts(connection, face.id, since, until)
         course = course_of(day, readings, derive(connection, key, day, readings), assessments)
+        course.others += logged_reasons(day, logbook.entries(connection, key, until))
         sensors = list(sensor_lines(day, readings, course, known))
         lined = {(one.factor, one.sensor) for one in sensors}
         analysis = analysis_of(connection, face, last.setup, lined, asked.zone, asked.day)

@@ -10,7 +10,7 @@ import { INDICES, SYMBOLS, allowanceWords, indexHeading, metres } from "../round
 const here = path`/faces/${context.id}`;
 
 function holeTable(round, hole, number, indices) {
-  const over = (index, reading) => round.reasons.some((one) => one.hole === number && one.index === index.name && one.at_m === reading.at_m);
+  const over = (index, reading) => reading[index.name] >= round.terms.limits[index.name];
   const cell = (index) => (reading) => (over(index, reading) ? h("span.over", reading[index.name]) : reading[index.name]);
   return h("div.hole", h("h3", t("rounds.hole", { hole: number }), " ", h("small", `${metres(hole.depth_m)} · ${hole.angle_deg}°`)),
     table([[t("round_field.at_m"), (reading) => reading.at_m], ...indices.map((index) => [indexHeading(index), cell(index), "number"])], hole.readings));
@@ -24,9 +24,10 @@ async function show() {
     wet: round.wet == null ? null : value({}, round.wet), tester: round.tester, approver: round.approver };
   const lines = (items) => items.length > 0 && h("ul.reasons", items.map((one) => h("li", spoken(one, "message"))));
   const verdict = `${t(`round_result.${round.result}`)} · ${allowanceWords(round)}`;
-  const tone = round.allowed_to_m > round.chainage_m ? "good" : "bad";
+  const overtaken = !round.superseded_by && face.allowance.round !== round.id;
+  const tone = round.allowed_to_m > round.chainage_m && !overtaken ? "good" : "bad";
   document.title = `${face.name} ${t("rounds.number", round)} · Seamwatch`;
-  fill(byId("now"), notice(tone, h("b", verdict)));
+  fill(byId("now"), notice(tone, h("b", overtaken ? t("rounds.overtaken", { id: face.allowance.round }) : verdict)));
   fill(byId("report"),
     h("header", h("h1", t(`round_title.${round.kind}`)),
       h("p", [minesMatter() && mineName(face.mine), face.name, t("rounds.number", round),
