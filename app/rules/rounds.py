@@ -114,11 +114,14 @@ def _lacks(holes: Sequence[Hole], terms: RoundTerms, is_check: bool) -> Iterator
         if not is_check and hole.depth_m < shallowest:
             cited = 89 if article == 88 else article
             yield round_reason("too_shallow", cited, hole=number, value=hole.depth_m, limit=shallowest)
-        yield from _missing_metres(number, hole)
+        yield from _missing_metres(number, hole, terms["face_kind"] == "rock_heading")
 
 
-def _missing_metres(number: int, hole: Hole) -> Iterator[RoundReason]:
-    """From the second metre: S in each, and K1 or Δh2 in every two (article 90) or q in each (91)."""
+def _missing_metres(number: int, hole: Hole, uncovering: bool) -> Iterator[RoundReason]:
+    """From the second metre: S in each, and K1 or Δh2 in every two (article 90) or q in each (91).
+
+    In uncovering a seam, K1 or Δh2 in each, and nothing else (88).
+    """
     metres = range(2, max(floor(hole.depth_m), 2) + 1)
 
     def without(*names: str) -> list[int]:
@@ -131,7 +134,7 @@ def _missing_metres(number: int, hole: Hole) -> Iterator[RoundReason]:
     if no_q and no_desorption:
         by_flow = len(no_q) < len(bare)
         lacks.append(("missing_q", 91, no_q) if by_flow else ("missing_desorption", 90, no_desorption))
-    for code, article, missing in lacks:
+    for code, article, missing in [("missing_each_desorption", 88, bare)] if uncovering else lacks:
         if missing:
             listed = ", ".join(map(str, missing))
             yield round_reason(code, article, hole=number, at_m=missing[0], metres=listed)

@@ -45,6 +45,10 @@ def colours(*sent):
     return [one["warning"] for one in round_warnings(standing, True) + round_gaps(standing, True)]
 
 
+def in_every_metre(hole):
+    return hole | {"readings": [{"k1": 0.2} | one for one in hole["readings"]]}
+
+
 def failed(chainage=120):
     return a_round(chainage, holes=with_index(k1=0.6))
 
@@ -66,10 +70,18 @@ def test_90_and_91_an_index_fails_at_its_limit(index, limit, article):
 
 @pytest.mark.parametrize("indices", [{"k1": 0.4}, {"dh2": 160}])
 def test_88_coal_being_uncovered_is_wet_until_it_is_said_to_be_dry(indices):
-    holes = with_index(**indices)
+    holes = [in_every_metre(one) for one in with_index(**indices)]
     assert cited(a_round(holes=holes), "rock_heading") == [("index", "OUT 88")]
     assert cited(a_round(holes=holes, wet=False), "rock_heading") == cited(a_round(holes=holes)) == []
     assert cited(a_round(holes=holes, wet=True), "heading", {"k1": 0.45}) == [("index", "OUT 90")]
+
+
+def test_88_uncovering_needs_k1_in_every_metre_and_no_s():
+    hole = a_hole() | {"readings": [{"at_m": metre, "k1": 0.2} for metre in range(2, 11)]}
+    assert cited(a_round(holes=[hole] * 3), "rock_heading") == []
+    assert cited(a_round(holes=[hole, hole, a_hole()]), "rock_heading") == [
+        ("missing_each_desorption", "OUT 88")
+    ]
 
 
 def test_85_the_seams_own_limits_apply_in_either_unit_of_s():
@@ -93,7 +105,9 @@ def test_85_the_seams_own_limits_apply_in_either_unit_of_s():
     ],
 )
 def test_the_holes_that_a_round_needs(kind, measures, factors, needed, article):
-    enough, short = (a_round(measures=measures, holes=[a_hole()] * count) for count in (needed, needed - 1))
+    enough, short = (
+        a_round(measures=measures, holes=[in_every_metre(a_hole())] * count) for count in (needed, needed - 1)
+    )
     assert cited(enough, kind, **factors) == []
     assert cited(short, kind, **factors) == [("too_few_holes", f"OUT {article}")]
 
