@@ -9,7 +9,7 @@ from app.access.callers import Caller
 from app.access.schemas import MineChanges
 from app.access.scope import DEFAULT_MINE, Scope
 from app.access.tables import mines
-from app.platform.database import Database, Row, metadata
+from app.platform.database import Database, Row, allow_long_work, metadata
 from app.platform.paging import Page, Paging, page
 from app.terms.errors import Problem, conflict, not_found
 from app.terms.messages import say
@@ -74,6 +74,7 @@ def delete(database: Database, caller: Caller, mine_id: str) -> None:
         if caller.scope.mine is not None:
             raise Problem(403, "forbidden", say("error.group_only"))
         connection.execute(mines.delete().where(mines.c.id == mine_id))
+        allow_long_work(connection)  # it is silent while the record is searched
         with database.record_engine.connect() as record:
             if mine_id == DEFAULT_MINE or _stores_anything(connection, record, mine_id):
                 raise conflict("mine_in_use", mine=mine_id)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import sqlalchemy as sa
 from prometheus_client import REGISTRY, CollectorRegistry, Metric, generate_latest
@@ -13,7 +14,9 @@ from prometheus_client.registry import Collector
 from app.access.scope import Scope
 from app.modelling.catalog import rows
 from app.modelling.catalog.tables import models
+from app.modelling.predictions import record
 from app.modelling.samples.stores import live_counts
+from app.modelling.training.registry import Registry
 from app.modelling.training.tables import versions
 from app.monitoring.alerts import targets
 from app.monitoring.alerts.tables import alerts
@@ -27,12 +30,13 @@ class DatabaseState(Collector):
         self._database, self._scope = database, scope
 
     def collect(self) -> Iterator[Metric]:
-        try:
+        found, up = [], False
+        with suppress(*UNAVAILABLE):
             with self._database.read() as connection:
                 found = list(_read(connection, self._scope))
-        except UNAVAILABLE:
-            found = []
-        yield GaugeMetricFamily("seamwatch_database_up", "Whether the database answers.", bool(found))
+            record.probe(self._database)
+            up = True
+        yield GaugeMetricFamily("seamwatch_database_up", "Whether the database takes a write.", up)
         yield from found
 
 
@@ -99,8 +103,21 @@ class ProcessCounts(Collector):
                 yield metric
 
 
-def exposition(database: Database, scope: Scope) -> bytes:
+class UnloadableModels(Collector):
+    def __init__(self, served: Registry, scope: Scope) -> None:
+        self._models = served.usable(scope)
+
+    def collect(self) -> Iterator[Metric]:
+        about = "1 if this process cannot load the active version."
+        unloadable = GaugeMetricFamily("seamwatch_model_unloadable", about, labels=["model"])
+        for model in self._models:
+            unloadable.add_metric([model.definition.id], model.unusable is not None)
+        yield unloadable
+
+
+def exposition(served: Registry, scope: Scope) -> bytes:
     registry = CollectorRegistry()
-    registry.register(DatabaseState(database, scope))
+    registry.register(DatabaseState(served.database, scope))
+    registry.register(UnloadableModels(served, scope))
     registry.register(ProcessCounts(scope))
     return generate_latest(registry)

@@ -1,6 +1,7 @@
 """Fills a demo's database with generated samples, once."""
 
 import json
+import os
 
 from app.access.callers import DEMO_CALLER
 from app.access.scope import WHOLE_GROUP
@@ -30,8 +31,10 @@ def fill(stores: Stores) -> None:
 
 
 def curl_line(address: str, keyed: bool) -> str:
+    """In double quotes, the only ones that both cmd.exe and sh know."""
     definition = next(definition for definition in built_ins() if definition.id == SHOWN_MODEL)
     body = json.dumps({"features": Inputs(definition).example()})
-    key = ' -H "Authorization: Bearer $SEAMWATCH_ADMIN_KEY"' * keyed
+    variable = "%SEAMWATCH_ADMIN_KEY%" if os.name == "nt" else "$SEAMWATCH_ADMIN_KEY"
+    key = f' -H "Authorization: Bearer {variable}"' * keyed
     url = f"{address}/api/v1/models/{SHOWN_MODEL}/predict"
-    return f"curl -s {url}{key} -H 'Content-Type: application/json' -d '{body}'"
+    return f'curl -s {url}{key} -H "Content-Type: application/json" -d {json.dumps(body)}'

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from app import VERSION
-from app.doors.api.health import ready
+from app.doors.api.health import probe
 from app.doors.inference_protocol import service, tensors
 from app.doors.inference_protocol.schemas import (
     InferenceResponse,
@@ -57,7 +57,7 @@ async def server_live() -> ServerLive:
 @router.get("/v2/health/ready", responses=documented("storage_unavailable"))
 def server_ready(runtime: Service) -> ServerReady:
     """The same test as `/health/ready`. A model that has no samples yet does not fail it."""
-    ready(runtime)
+    probe(runtime)
     return ServerReady()
 
 

@@ -1,9 +1,9 @@
 """Stores new samples by the similarity rule, and retires old ones. The caller holds the model's row."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,7 +13,8 @@ from app.learning.similarity import Store
 from app.modelling.catalog import rows, transitions
 from app.modelling.samples.stores import KnownSamples, Stores, count_by_status, outcome_of, stored_in
 from app.modelling.samples.tables import samples
-from app.platform.database import Row, in_parts, insert_many
+from app.platform.database import Row, in_parts
+from app.platform.staging import Insert, inserter
 from app.terms.definition import Factors, Value
 
 
@@ -39,10 +40,10 @@ class Judged(NamedTuple):
     nearest: int | None
 
 
-_COLUMNS = (
+COLUMNS = (
     *Judged._fields,
     *("features", "level", "value", "observed_at", "external_id", "sheet_row", "serial", "verdict", "error"),
-    *("first_version", "ledger", "model_key", "mine", "caller", "created_at", "import_id"),
+    *("first_version", "ledger"),
 )
 
 
@@ -80,6 +81,19 @@ def counts(judged: Sequence[Judged]) -> dict[str, int]:
     return {"accepted": accepted, "redundant": len(judged) - accepted}
 
 
+def rows_of(
+    new: Sequence[NewSample], judged: Sequence[Judged], ledger: str | None
+) -> Iterator[Sequence[Any]]:
+    for sample, verdict in zip(new, judged, strict=True):
+        yield (
+            *verdict,
+            sample.features,
+            *((sample.outcome, None) if isinstance(sample.outcome, str) else (None, sample.outcome)),
+            *(sample.observed_at, sample.external_id, sample.sheet_row, sample.serial),
+            *(sample.verdict, sample.error, sample.first_version, sample.ledger or ledger),
+        )
+
+
 def store(
     connection: sa.Connection,
     model: Row,
@@ -89,23 +103,10 @@ def store(
     judged: Sequence[Judged],
     import_id: int | None = None,
     ledger: str | None = None,
+    staged: Insert | None = None,
 ) -> None:
-    shared = model.key, mine, caller, time.time(), import_id
-    insert_many(
-        connection,
-        samples,
-        _COLUMNS,
-        (
-            (
-                *verdict,
-                sample.features,
-                *((sample.outcome, None) if isinstance(sample.outcome, str) else (None, sample.outcome)),
-                *(sample.observed_at, sample.external_id, sample.sheet_row, sample.serial),
-                *(sample.verdict, sample.error, sample.first_version, sample.ledger or ledger, *shared),
-            )
-            for sample, verdict in zip(new, judged, strict=True)
-        ),
-    )
+    insert = staged or inserter(connection, samples, COLUMNS, rows_of(new, judged, ledger))
+    insert(model_key=model.key, mine=mine, caller=caller, created_at=time.time(), import_id=import_id)
     transitions.add_samples(connection, model, **counts(judged), last_sample=judged[-1].id)
 
 

@@ -1,6 +1,6 @@
 """A model's samples as a ledger."""
 
-from datetime import UTC, datetime
+from datetime import UTC
 
 import sqlalchemy as sa
 
@@ -13,6 +13,7 @@ from app.sheets.files import Presentation, limit_export
 from app.sheets.writer import sample_table, write_table
 from app.terms.errors import invalid_field
 from app.terms.messages import say
+from app.terms.times import moment_at
 
 
 def export(database: Database, scope: Scope, model_id: str, output: Presentation) -> bytes:
@@ -32,9 +33,7 @@ def export(database: Database, scope: Scope, model_id: str, output: Presentation
                 "outcome": outcome_of(row),
                 "status": row.status,
                 "external_id": row.external_id,
-                "observed_at": None
-                if row.observed_at is None
-                else datetime.fromtimestamp(row.observed_at, UTC),
+                "observed_at": None if row.observed_at is None else moment_at(row.observed_at, UTC),
             }
             for row in connection.execute(query)
         )

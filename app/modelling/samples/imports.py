@@ -24,6 +24,7 @@ from app.modelling.samples.stores import FIRST_VERSION, Stores
 from app.modelling.samples.tables import imports, samples
 from app.platform.database import Database, Row
 from app.platform.paging import Page, Paging, page
+from app.platform.staging import Insert, write_staged
 from app.sheets.errors import Fault, SheetError, quoted_name
 from app.sheets.files import LedgerFile, unreadable
 from app.sheets.headers import EXTERNAL_ID
@@ -95,18 +96,23 @@ def import_ledger(
         if not options.replace_changed:  # judged before the lock is taken, which on SQLite holds up readings
             with database.read() as connection:
                 plan = _plan(stores, connection, scope, rows.find(connection, scope, model_id), upload)
-        with database.write() as connection:
+        planned = (
+            admission.rows_of(plan.new, plan.judged, plan.compared.ledger)
+            if plan and not options.dry_run
+            else ()
+        )
+        with write_staged(database, samples, admission.COLUMNS, planned) as (connection, staged):
             model = rows.find(connection, scope, model_id, lock=True)
             if plan is None or _state(plan.model) != _state(model):
                 stores.forget(model_id)
-                plan = _plan(stores, connection, scope, model, upload)
+                plan, staged = _plan(stores, connection, scope, model, upload), None
             report |= import_report.of_comparison(plan.compared, definition.feature_names, report["rows"])
             report |= import_report.of_new_samples(plan.new, plan.judged)
             if options.dry_run:
                 raise _DryRun
             if plan.new or plan.replaced:
                 progress(f"Storing {len(plan.new):,} samples")
-                report["import_id"] = _store(connection, caller.name, plan, upload)
+                report["import_id"] = _store(connection, caller.name, plan, upload, staged)
     return report
 
 
@@ -192,7 +198,9 @@ def _plan(stores: Stores, connection: sa.Connection, scope: Scope, model: Row, u
     return _Plan(model, mine, compared, in_order, judged, replaced)
 
 
-def _store(connection: sa.Connection, caller: str, plan: _Plan, upload: _Upload) -> int:
+def _store(
+    connection: sa.Connection, caller: str, plan: _Plan, upload: _Upload, staged: Insert | None
+) -> int:
     model, ledger = plan.model, plan.compared.ledger
     entry: dict[str, Any] = admission.counts(plan.judged) | {
         "ledger": ledger,
@@ -206,7 +214,9 @@ def _store(connection: sa.Connection, caller: str, plan: _Plan, upload: _Upload)
         {**entry, "model_key": model.key, "caller": caller, "created_at": time.time()},
     ).scalar_one()
     if plan.new:
-        admission.store(connection, model, plan.mine, caller, plan.new, plan.judged, import_id, ledger)
+        admission.store(
+            connection, model, plan.mine, caller, plan.new, plan.judged, import_id, ledger, staged
+        )
     if plan.replaced:  # last, or a model whose every row has changed would stop serving
         admission.recount(connection, model)
     audit.record(connection, caller, "samples.imported", f"models/{model.id}", id=import_id, **entry)

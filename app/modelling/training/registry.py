@@ -8,10 +8,10 @@ from functools import lru_cache
 import sqlalchemy as sa
 
 from app.access.scope import WHOLE_GROUP, Scope
-from app.modelling.catalog import rows, transitions
+from app.modelling.catalog import rows
 from app.modelling.catalog.inputs import Inputs
 from app.modelling.catalog.tables import models
-from app.modelling.training import versions
+from app.modelling.training import refits, versions
 from app.modelling.training.artifacts import Unusable
 from app.modelling.training.versions import Version
 from app.platform.database import Database, Row
@@ -156,10 +156,8 @@ class Registry:
                 if served.active is None or served.active.number != number:
                     served.active = self._recent(model.key, number)
             except Unusable as error:
-                served.unusable = say("standing.refitting", version=number, why=error.why)
+                served.unusable = refits.ask_for(self.database, model, error.why)
                 log.warning("%s: %s", model.id, served.unusable.en)
-                with self.database.write() as connection:
-                    transitions.request_refit(connection, model)
         if served.active is None:
             served.not_trained = _not_trained(model, served)
         return served

@@ -1,6 +1,5 @@
 """A face's readings as a table that imports again unchanged."""
 
-from datetime import datetime
 from functools import lru_cache
 from heapq import merge
 
@@ -18,6 +17,7 @@ from app.sheets.series import MAX_TEXT_ROWS
 from app.sheets.writer import write_table
 from app.terms.errors import Problem
 from app.terms.messages import say
+from app.terms.times import moment_at
 
 _COLUMNS = ("time", "sensor", "factor", "value", "status")
 
@@ -41,7 +41,7 @@ def export(database: Database, wanted: rows.Excerpt, output: Presentation) -> by
     """A row for each reading, oldest first. Times are text, as a workbook would round them."""
     with rows.snapshot(database) as connection:
         found = store.load(connection, wanted)
-    written = lru_cache(1)(lambda time: datetime.fromtimestamp(time, output.zone).isoformat(" "))
+    written = lru_cache(1)(lambda time: moment_at(time, output.zone).isoformat(" "))
     names = {name: write_id(name) for _, name in found}
     words = {one: say(f"reading_status.{one}").to(output.language) for one in STATUSES}
     table = (

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from app.modelling.predictions.schemas import Prediction
 from app.monitoring.alerts.life import Instant
 from app.monitoring.alerts.raising import FaceAlerts
+from app.monitoring.faces import refitting
 from app.monitoring.faces.opinions import Counsel, answered
 from app.monitoring.faces.vocabulary import Vocabulary
 from app.monitoring.tables import assessments, face_models, faces
@@ -141,6 +142,7 @@ class Sitting:
             "emission_top": max(tops, default=None),
             "basis": self.vocabulary.basis,
             "graded": setup.limits.graded_gassy,
+            "quiet_until": refitting.quiet_until(self.vocabulary, before.get("quiet_until"), now),
         }
         lapsed = (self.face.fresh_until or inf) + CLOCK_SLACK_SECONDS < now  # nothing watched it meanwhile
         if anew or lapsed or verdict != before["verdict"]:
@@ -162,9 +164,11 @@ class Sitting:
         if not (found.reasons or self.face.state.get("alerting", True) or "alerts" in vars(self)):
             state["alerting"] = False
             return None
-        self.alerts.follow(found.reasons, Instant(at, self.now, self.evidence.sensors), found.near)
+        quiet = (state["quiet_until"] or 0) > self.now
+        reasons = refitting.news(found.reasons, self.vocabulary, self.alerts) if quiet else found.reasons
+        self.alerts.follow(reasons, Instant(at, self.now, self.evidence.sensors), found.near)
         state["alerting"] = self.alerts.waiting
-        return self.alerts.save()
+        return min(filter(None, (self.alerts.save(), quiet and state["quiet_until"])), default=None)
 
     def _save(self, due: list[float | None], columns: dict[str, Any]) -> None:
         evidence, now = self.evidence, self.now

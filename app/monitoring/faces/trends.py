@@ -1,7 +1,7 @@
 """A face's readings as curves, thinned so that no peak is lost."""
 
 import time
-from datetime import UTC, datetime
+from datetime import UTC
 from math import inf
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +18,7 @@ from app.platform.paging import Span
 from app.terms.definition import Feature
 from app.terms.errors import invalid_field
 from app.terms.messages import say
+from app.terms.times import moment_at
 
 MAX_TREND_DAYS = 92
 EXACT_READINGS = 250_000
@@ -76,7 +77,7 @@ class _Curve:
 
 
 def _written(stamp: float) -> str:
-    return datetime.fromtimestamp(stamp, UTC).isoformat().replace("+00:00", "Z")
+    return moment_at(stamp, UTC).isoformat().replace("+00:00", "Z")
 
 
 def trend(watch: Watch, scope: Scope, face_id: str, span: Span, asked: Curves) -> dict[str, Any]:

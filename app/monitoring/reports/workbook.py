@@ -19,6 +19,7 @@ from app.monitoring.reports.schemas import (
 from app.rules.colours import COLOURS
 from app.sheets.workbook import Workbook
 from app.terms.messages import Language, say
+from app.terms.times import moment_at
 
 _A4 = 9
 _SIGNERS = ("duty", "engineer", "chief", "manager")
@@ -64,7 +65,7 @@ class _Sheets:
 
     def _time(self, stamp: float | None) -> datetime | None:
         zone = ZoneInfo(self._head.zone)
-        return None if stamp is None else datetime.fromtimestamp(int(stamp), zone).replace(tzinfo=None)
+        return None if stamp is None else moment_at(int(stamp), zone).replace(tzinfo=None)
 
     def _columns(self, **widths: int) -> dict[str, int]:
         return {self._say(f"daily_column.{name}"): width for name, width in widths.items()}

@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from importlib.resources import files
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,6 +17,7 @@ from app.sheets.ledger import Ledger, LedgerRow
 from app.sheets.writer import shown, write_table
 from app.terms.definition import Definition, Feature, Target
 from app.terms.messages import say
+from app.terms.times import moment_at
 
 _LISTED = tomllib.loads(files(__package__).joinpath("columns.toml").read_text("utf-8"))["features"]
 # Bounds are left to the round's own checks, which name the hole and metre. K1's unit has many spellings.
@@ -141,7 +141,7 @@ def write(stored: Iterable[Row], output: Presentation) -> bytes:
             for name in names
         ]
         for one in stored
-        for line in _lines(one.sent | {"time": datetime.fromtimestamp(one.time, output.zone).isoformat(" ")})
+        for line in _lines(one.sent | {"time": moment_at(one.time, output.zone).isoformat(" ")})
     )
     return write_table([header(name) for name in names], rows, output.format)
 
