@@ -15,6 +15,17 @@ from app.rules.reasons import SensorId
 from app.terms.errors import field_error, invalid
 
 _LISTING = ("point", "sensor", "factor")
+_HELD_ELSEWHERE = (
+    sa.select(face_points, faces.c.id)
+    .join(faces)
+    .where(face_points.c.mine == sa.bindparam("mine"), faces.c.id != sa.bindparam("face"))
+    .where(face_points.c.point.in_(sa.bindparam("points", expanding=True)))
+)
+_UNREGISTER = (
+    face_points.delete()
+    .where(face_points.c.face_key == sa.bindparam("face"))
+    .returning(*face_points.c[*_LISTING])
+)
 
 
 def holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> dict[str, Row]:
@@ -23,12 +34,8 @@ def holders(connection: sa.Connection, mine: str, face_id: str, sent: Setup) -> 
     A point is refused as any factor but the one that its code, or else its present face, gives it.
     """
     names = {sensor.point: name for name, sensor in sent.sensors.items() if sensor.point}
-    query = sa.select(face_points, faces.c.id).join(faces).where(face_points.c.mine == mine)
-    found = (
-        connection.execute(query.where(face_points.c.point.in_(names), faces.c.id != face_id)).all()
-        if names
-        else []
-    )
+    wanted = {"mine": mine, "face": face_id, "points": list(names)}
+    found = connection.execute(_HELD_ELSEWHERE, wanted).all() if names else []
     measures = {one.point: one.factor for one in found}
     measures |= {point: factor_of(coded[2]) for point in names if (coded := CODED_POINT.fullmatch(point))}
     if errors := [
@@ -116,8 +123,7 @@ def register(connection: sa.Connection, face: Row, setup: Mapping[str, Any]) -> 
         for name, one in setup.get("sensors", {}).items()
         if "point" in one
     }
-    gone = face_points.delete().where(face_points.c.face_key == face.key)
-    before = set(map(tuple, connection.execute(gone.returning(*face_points.c[*_LISTING]))))
+    before = set(map(tuple, connection.execute(_UNREGISTER, {"face": face.key})))
     if listed:
         connection.execute(face_points.insert(), _rows(listed, face_key=face.key, mine=face.mine))
     if (left := before - listed) and (until := face.last_reading_at):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from app.modelling.predictions.schemas import Prediction
-from app.monitoring.faces.sitting import Trigger
+from app.monitoring.faces.keeping import Trigger
 from app.rules.checks import Check, SkippedCheck
 from app.rules.colours import Colour
 from app.rules.evidence import Status

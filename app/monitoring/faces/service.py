@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -19,7 +18,7 @@ from app.monitoring.faces.sitting import Sitting
 from app.monitoring.faces.vocabulary import Vocabulary, look_up
 from app.monitoring.faces.watch import LIVE, Watch, lock
 from app.monitoring.tables import assessments, face_changes, face_models, faces
-from app.platform.database import Row
+from app.platform.database import Row, upsert
 from app.rules.evidence import Sensors, each_sensor, no_word
 from app.rules.exceedances import keep_holds
 from app.rules.lapsing import after_change
@@ -31,6 +30,9 @@ from app.terms.messages import say
 MAX_FACES = 5000
 MAX_PLACES = 2000
 """In a mine. They are counted apart, as its exchange files make them."""
+# Built once: a mine's first file makes hundreds of places.
+_CLAIM = faces.select().where(faces.c.id == sa.bindparam("face")).with_for_update(key_share=True)
+_CHANGE = faces.update().where(faces.c.key == sa.bindparam("face_key")).returning(faces)
 
 
 class Precondition(NamedTuple):
@@ -57,9 +59,7 @@ def record_change(
     """Keeps the change with who made it and when, and returns the face as it leaves it."""
     now, revision = time.time(), face.revision + 1
     columns |= {"revision": revision, "changed_at": now, "changed_by": caller}
-    face = connection.execute(
-        faces.update().where(faces.c.key == face.key).values(columns).returning(faces)
-    ).one()
+    face = connection.execute(_CHANGE, {"face_key": face.key, **columns}).one()
     connection.execute(
         face_changes.insert(),
         {"face_key": face.key, "revision": revision, "time": now, "caller": caller}
@@ -71,14 +71,12 @@ def record_change(
 
 def claim(connection: sa.Connection, scope: Scope, face_id: str, mine: str) -> Row:
     """The locked row for this id. A new face begins as a deleted one, whose history it would continue."""
-    query = faces.select().where(faces.c.id == face_id).with_for_update(key_share=True)
-    if (face := connection.execute(query).first()) is None:
+    if (face := connection.execute(_CLAIM, {"face": face_id}).first()) is None:
         blank = {"name": "", "revision": 0, "changed_at": 0, "changed_by": "", "deleted_at": time.time()}
-        with suppress(sa.exc.IntegrityError), connection.begin_nested():  # another caller may be as quick
-            connection.execute(
-                faces.insert().values(id=face_id, mine=mine, setup={}, state={}, sensors={}, **blank)
-            )
-        face = connection.execute(query).one()
+        blank |= {"id": face_id, "mine": mine, "setup": {}, "state": {}, "sensors": {}}
+        made = upsert(connection, faces).on_conflict_do_nothing().returning(faces)
+        # Another caller may be as quick.
+        face = connection.execute(made, blank).first() or connection.execute(_CLAIM, {"face": face_id}).one()
     if not scope.owns(face.mine):
         raise conflict("face_exists", face=face_id)
     if face.deleted_at and face.mine != mine:

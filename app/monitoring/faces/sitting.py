@@ -8,18 +8,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from math import inf
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 
 from app.modelling.predictions.schemas import Prediction
 from app.monitoring.alerts.life import Instant
 from app.monitoring.alerts.raising import FaceAlerts
-from app.monitoring.faces import refitting
+from app.monitoring.faces import keeping, refitting
+from app.monitoring.faces.keeping import FaceState, Trigger
 from app.monitoring.faces.opinions import Counsel, answered
 from app.monitoring.faces.vocabulary import Vocabulary
-from app.monitoring.tables import assessments, face_models, faces
-from app.platform.database import Row, to_json
+from app.platform.database import Row
 from app.rules.advisories import Advice, Advisory, in_force
 from app.rules.assessment import REFUSAL_NOTICE_SECONDS, Assessment, Evidence, assess
 from app.rules.colours import Colour
@@ -27,19 +27,10 @@ from app.rules.evidence import CLOCK_SLACK_SECONDS, allow_for_clocks, each_senso
 from app.rules.limits import EMISSIONS
 from app.rules.opinions import Adviser
 from app.rules.setup import FaceSetup
-from app.rules.values import current, fresh_values, worsen
+from app.rules.values import current, worsen
 from app.rules.working import working
 
-Trigger = Literal["readings", "change", "silence", "model", "advice", "round"]
 RETRY_SECONDS = 5.0
-_BRIEF = ("id", "version", "warning", "label", "hazard", "value")
-_UPDATE = faces.update().where(faces.c.key == sa.bindparam("face_key"))
-_END_LAST = assessments.update().where(
-    assessments.c.face_key == sa.bindparam("face"),
-    assessments.c.id == sa.bindparam("last"),
-    assessments.c.until.is_(None),
-)
-_ROUTINE = {"assessed_at", "sensors", "emission", "fresh_until", "due_at", "last_reading_at"}
 
 
 class Sitting:
@@ -110,27 +101,43 @@ class Sitting:
 
         With `record`, the predictions are recorded even if the verdict stands.
         """
-        evidence, setup, now, before = self.evidence, self.setup, self.now, self.face.state
-        factors = current(evidence.sensors, setup, now)
+        evidence, now, before = self.evidence, self.now, self.face.state
+        anew = trigger in ("change", "round") or "verdict" not in before
+        anew = anew or before["basis"] != self.vocabulary.basis
+        found, state, unrecorded = self._judge(record=anew or record)
+        lapsed = (self.face.fresh_until or inf) + CLOCK_SLACK_SECONDS < now  # nothing watched it meanwhile
+        if anew or lapsed or state["verdict"] != before["verdict"]:
+            shown = working(evidence.sensors, self.setup, state["emission_top"], now)
+            columns["assessment"] = keeping.keep(self.connection, self.face, trigger, state, shown, now)
+        alerts_due = self._follow_alerts(found, now if at is None else at, state)
+        if state != before or found.reasons or evidence.refusal:
+            stale = any(one["code"] in ("factor_stale", "factor_faulty") for one in found.reasons)
+            columns |= {"warning": found.warning, "state": state, "stale": stale, "said": found.said}
+            columns["refusal"] = evidence.refusal
+        self._save([alerts_due, now + RETRY_SECONDS if unrecorded else None], columns)
+        return found.warning
+
+    def _judge(self, record: bool) -> tuple[Assessment, FaceState, bool]:
+        """With whether a prediction could not be recorded. They are recorded if the verdict changes, too."""
+        setup, now, before = self.setup, self.now, self.face.state
+        factors = current(self.evidence.sensors, setup, now)
         silent, asked = self._counsel.prepare(self.face, self.vocabulary, factors, setup.limits, self._caller)
 
         def judge(predictions: dict[str, Prediction]) -> tuple[Assessment, dict[str, Adviser], list[Any]]:
             advisers = answered(silent, asked, predictions)
-            found = assess(evidence, setup, factors, advisers, now)
+            found = assess(self.evidence, setup, factors, advisers, now)
             return found, advisers, _verdict(found, predictions)
 
-        anew = trigger in ("change", "round") or "verdict" not in before
-        anew = anew or before["basis"] != self.vocabulary.basis
-        if not (anew or record):
+        if not record:
             found, advisers, verdict = judge(self._counsel.foresee(asked, before))
-        if anew or record or (asked and verdict != before["verdict"]):
+        if record or (asked and verdict != before["verdict"]):
             recorded = self._counsel.record(asked)
             found, advisers, verdict = judge(recorded)
             rows = {name: asked[name].row for name in recorded}
         else:
             recorded, rows = (before["assessments"], before["rows"]) if asked else ({}, {})
         tops = [top for one in advisers.values() if (top := one.emission_top) is not None]
-        state = {
+        state: FaceState = {
             "warning": found.warning,
             "hazards": found.hazards,
             "reasons": found.reasons,
@@ -144,22 +151,9 @@ class Sitting:
             "graded": setup.limits.graded_gassy,
             "quiet_until": refitting.quiet_until(self.vocabulary, before.get("quiet_until"), now),
         }
-        lapsed = (self.face.fresh_until or inf) + CLOCK_SLACK_SECONDS < now  # nothing watched it meanwhile
-        if anew or lapsed or verdict != before["verdict"]:
-            columns["assessment"] = self._keep(trigger, state)
-        unrecorded = any(one.trouble == "model_unrecorded" for one in advisers.values())
-        due = [
-            self._follow_alerts(found, now if at is None else at, state),
-            now + RETRY_SECONDS if unrecorded else None,
-        ]
-        if state != before or found.reasons or evidence.refusal:
-            stale = any(one["code"] in ("factor_stale", "factor_faulty") for one in found.reasons)
-            columns |= {"warning": found.warning, "state": state, "stale": stale, "said": found.said}
-            columns["refusal"] = evidence.refusal
-        self._save(due, columns)
-        return found.warning
+        return found, state, any(one.trouble == "model_unrecorded" for one in advisers.values())
 
-    def _follow_alerts(self, found: Assessment, at: float, state: dict[str, Any]) -> float | None:
+    def _follow_alerts(self, found: Assessment, at: float, state: FaceState) -> float | None:
         """A calm face's alerts are not even read."""
         if not (found.reasons or self.face.state.get("alerting", True) or "alerts" in vars(self)):
             state["alerting"] = False
@@ -184,50 +178,7 @@ class Sitting:
             "fresh_until": fresh,
             "due_at": min(filter(None, (fresh, *due)), default=None),
         }
-        if self._together is not None and columns.keys() == _ROUTINE:
-            self._together.append({"key": self.face.key, **columns})
-        else:
-            self.connection.execute(_UPDATE, {"face_key": self.face.key, **columns})
-
-    def _keep(self, trigger: Trigger, state: dict[str, Any]) -> int:
-        """Adds it to the face's history, and returns its id."""
-        face, number = self.face, int(self.now * 1e6)
-        if number <= face.assessment <= number + CLOCK_SLACK_SECONDS * 1e6:  # another host's clock is ahead
-            number = face.assessment + 1
-        if face.assessment:
-            until = min(face.fresh_until or inf, self.now)
-            self.connection.execute(_END_LAST, {"face": face.key, "last": face.assessment, "until": until})
-        shown = working(self.evidence.sensors, self.setup, state["emission_top"], self.now)
-        briefs = {name: {key: one.get(key) for key in _BRIEF} for name, one in state["assessments"].items()}
-        self.connection.execute(
-            assessments.insert(),
-            {
-                "face_key": face.key,
-                "id": number,
-                "trigger": trigger,
-                "warning": state["warning"],
-                "answers": briefs,
-            }
-            | {"factors": fresh_values(shown.factors), "limits": shown.limits, "reasons": state["reasons"]},
-        )
-        if (basis := self.vocabulary.basis) != face.state.get("basis"):
-            self.connection.execute(face_models.delete().where(face_models.c.face_key == face.key))
-            if basis:
-                self.connection.execute(face_models.insert().values([(face.key, *one) for one in basis]))
-        return number
-
-
-def save_together(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
-    """A mine's file changes hundreds of faces, and a statement for each would be half its cost."""
-    if len(rows) > 1 and connection.dialect.name == "postgresql":
-        assigned = ", ".join(f"{name} = sent.{name}" for name in sorted(_ROUTINE))
-        connection.exec_driver_sql(
-            f"UPDATE faces SET {assigned} FROM json_populate_recordset(NULL::faces, %s) AS sent "
-            "WHERE faces.key = sent.key AND faces.key = ANY(%s)",
-            (to_json(rows), [row["key"] for row in rows]),
-        )
-    elif rows:
-        connection.execute(_UPDATE, [{"face_key": row.pop("key"), **row} for row in rows])
+        keeping.save(self.connection, self.face.key, columns, self._together)
 
 
 def _verdict(found: Assessment, predictions: Mapping[str, Prediction]) -> list[Any]:

@@ -16,9 +16,10 @@ from app.modelling.catalog.tables import models
 from app.modelling.predictions.line import Line
 from app.modelling.training.registry import Registry
 from app.monitoring.alerts.raising import SERVICE
+from app.monitoring.faces.keeping import save_together
 from app.monitoring.faces.opinions import Counsel
 from app.monitoring.faces.setups import setup_of
-from app.monitoring.faces.sitting import Sitting, save_together
+from app.monitoring.faces.sitting import Sitting
 from app.monitoring.faces.vocabulary import Vocabulary, look_up, remembered
 from app.monitoring.tables import face_models, faces
 from app.platform.database import UNAVAILABLE, Row, in_parts
