@@ -63,6 +63,12 @@ class HeldOutTest(NamedTuple):
         return bool(own.sum() < _BETTER_BY * plain.sum() and (_BETTER_BY * own <= plain).all())
 
 
+def _shares(team: Sequence[str]) -> list[float]:
+    """The forest is a mean of many already, and counts double."""
+    votes = [2 if name == "forest" else 1 for name in team]
+    return [one / sum(votes) for one in votes]
+
+
 def _fit_each(
     windows: Windows, step: float, methods: Sequence[str], trees: int
 ) -> tuple[RiseModel, dict[str, Program]] | None:
@@ -75,7 +81,7 @@ def _fit_each(
     scale = Scale(windows.X.mean(axis=0), np.where(spread > 1e-9, spread, np.inf), _FARTHEST)
     lesson = Lesson(np.arcsinh(scale(windows.X)), rises, passing(rises, ladders), trees)
     members = {name: MEMBERS[name](lesson) for name in methods}
-    mean = Sum(list(members.values()), [1 / len(members)] * len(members))
+    mean = Sum(list(members.values()), _shares(methods))
     return RiseModel(scale, mean, ladders, step, [0.05] * len(HORIZONS)), members
 
 
@@ -89,7 +95,7 @@ def held_out_test(windows: Windows, step: float, methods: Sequence[str], trees: 
     each = {name: program(X) for name, program in members.items()}
 
     def mean_of(names: Sequence[str]) -> Floats:
-        return np.asarray(np.mean([each[name] for name in names], axis=0))
+        return np.asarray(np.average([each[name] for name in names], axis=0, weights=_shares(names)))
 
     def brier(names: Sequence[str]) -> float:
         return float(((mean_of(names) - passed) ** 2).mean())

@@ -86,10 +86,10 @@ def _forest(lesson: Lesson) -> Program:
     """Each leaf holds the share of its windows that passed each rung."""
     width = lesson.X.shape[1]
     with_trend = Stack([Scale(np.zeros(width), 1.0), lesson.trend])
-    columns = np.array([*range(WIDTH), *lesson.ranked[lesson.ranked >= WIDTH][:24], width, width + 1])
+    columns = np.array([*range(WIDTH), *lesson.ranked[lesson.ranked >= WIDTH][:32], width, width + 1])
     X = np.ascontiguousarray(with_trend(lesson.X)[:, columns], np.float32)
     forest = ExtraTreesRegressor(
-        lesson.trees, min_samples_leaf=20, max_features=0.15, max_leaf_nodes=48, random_state=0
+        lesson.trees, min_samples_leaf=12, max_features=0.15, max_leaf_nodes=80, random_state=0
     ).fit(X, lesson.tamed)
     trees = []
     for fitted in forest.estimators_:

@@ -19,6 +19,6 @@ class SensorReport(TypedDict):
     gate: GateResult
     windows: int
     companions: NotRequired[Annotated[list[str], Field(description="The other sensors that it draws on.")]]
-    methods: NotRequired[Annotated[list[str], Field(description="It is the mean of these.")]]
+    methods: NotRequired[Annotated[list[str], Field(description="It is a mean of these.")]]
     scores: NotRequired[Annotated[dict[str, float], Field(description="Brier scores: lower is better.")]]
     held_out: NotRequired[list[HorizonReport]]

@@ -27,7 +27,7 @@ from app.methods.arrays import Floats
 MAX_COMPANIONS = 7
 # A face's sensors share these, which bounds its rebuild's time and its forecasters' memory.
 _WINDOWS_OF_A_FACE, _WINDOWS_OF_A_SENSOR = 42_000, 14_000
-_TREES_OF_A_FACE, _TREES_OF_A_SENSOR = 96, 32
+_TREES_OF_A_FACE, _TREES_OF_A_SENSOR = 96, 48
 _DAY, _HOUR = 86_400, 3600
 _WORSE_BY = 1.1
 """The newcomer is tested before it has seen the latest history, some of which the one before has seen."""
