@@ -6,13 +6,13 @@ the chance of any limit are all read off that one curve, so a limit can change w
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil, floor, log
+from math import ceil, floor, inf, log
 from typing import NamedTuple
 
 import numpy as np
 
 from app.forecasting.features import features
-from app.forecasting.traces import HORIZONS, METHANE, Source, Traces, without_calibrations
+from app.forecasting.traces import HORIZONS, METHANE, Source, Traces, cleaned
 from app.methods.arrays import Floats
 from app.methods.compiled import Program
 from app.methods.compiled.jit import FLOAT, MATRIX, VECTOR, kernel
@@ -95,12 +95,15 @@ def outlooks(
 ) -> dict[str, Outlook]:
     """By sensor, for those that have one. One with no fresh, valid value is never read as steady."""
     moment = np.array([at])
-    known = without_calibrations({source: trace.until(at) for source, trace in traces.items()})
+    known = cleaned({source: trace.until(at) for source, trace in traces.items()})
     rows = {source: features(trace, moment) for source, trace in known.items()}
     rows = {source: row for source, row in rows.items() if row[0, 0] == row[0, 0]}
     found = {}
     for name, one in forecasters.items():
         without = [source for source in one.companions if source not in rows]
+        # A sensor that looks calm by itself is not so while gas has put another over range.
+        if any(traces[source].value_at(at) == inf for source in without if source in traces):
+            continue
         model, companions = (one.alone, []) if without else (one.model, one.companions)
         if model and (METHANE, name) in rows:
             X = np.concatenate([rows[source] for source in [(METHANE, name), *companions]], axis=1)

@@ -10,11 +10,13 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from app.forecasting.forecaster import CHANCES, HIGH, VALUE, Outlook
-from app.forecasting.traces import HORIZONS, METHANE, SensorTrace, Traces, highest_after, without_calibrations
+from app.forecasting.traces import HORIZONS, METHANE, SensorTrace, Traces, cleaned, highest_after
 
 DAY = 86_400
 REARM_SECONDS = 180
 """A sensor that hovers at its limit crosses it once, until it has stayed below for this long."""
+_LIKELY, _NEARLY_CERTAIN = 0.3, 0.9
+"""Warnings of less than the first spend the budget, and catch hardly any more crossings."""
 _MUCH_SURER = 0.15
 _SCORED_EVERY, _LONGEST_STEP, _LEADS_KEPT = 60, 300, 100
 
@@ -27,7 +29,9 @@ class EarlyWarning(TypedDict):
 
 
 class Scorecard(TypedDict):
+    looked_at: float
     seen_to: float
+    """The time of the last reading that it has followed. One sensor's may come later than another's."""
     watched_s: float
     crossings: int
     warned: int
@@ -46,7 +50,8 @@ class Scorecard(TypedDict):
 
 def new_scorecard(at: float) -> Scorecard:
     return {
-        "seen_to": at,
+        "looked_at": at,
+        "seen_to": at - REARM_SECONDS,
         "watched_s": 0,
         "crossings": 0,
         "warned": 0,
@@ -61,14 +66,19 @@ def new_scorecard(at: float) -> Scorecard:
 
 
 def false_alerts_left(cards: Mapping[str, Scorecard], budget: int, at: float) -> int:
-    """A warning that stands may yet prove false, so it holds its share."""
+    """A warning that stands may yet prove false, so it holds its share. Negative when overspent."""
     spent = sum(time > at - DAY for card in cards.values() for time in card["false_at"])
-    return max(budget - spent - sum(card["warning"] is not None for card in cards.values()), 0)
+    return budget - spent - sum(card["warning"] is not None for card in cards.values())
 
 
-def chance_needed(left: int) -> float:
-    """The fewer false alerts are left, the surer a warning must be."""
-    return max(0.8 / sqrt(left), 0.1) if left else inf
+def chance_needed(left: int, budget: int) -> float:
+    """The fewer false alerts are left, the surer a warning must be.
+
+    Past the budget a near certainty is still told, until those too have proved false as often.
+    """
+    if left > 0:
+        return max(0.8 / sqrt(left), _LIKELY)
+    return _NEARLY_CERTAIN if left > -budget else inf
 
 
 def look_out(
@@ -81,20 +91,21 @@ def look_out(
 ) -> None:
     """Brings a face's cards up to this time. `limits` rise, and are those of the outlooks' chances."""
     for name in sorted(outlooks.keys() - cards.keys()):
-        cards[name] = new_scorecard(at - REARM_SECONDS)
+        cards[name] = new_scorecard(at)
         _follow(cards[name], traces[METHANE, name], limits[name], at)
-        cards[name] |= {"seen_to": at, "crossings": 0}  # nothing could have warned of those
+        cards[name]["crossings"] = 0  # nothing could have warned of those
     for name, card in cards.items():
         if (METHANE, name) in traces and name in limits:
             _follow(card, traces[METHANE, name], limits[name], at)
         _let_lapse(card, at)
         if name in outlooks:
-            card["watched_s"] += min(max(at - card["seen_to"], 0), _LONGEST_STEP)
-        card["seen_to"] = at
+            card["watched_s"] += min(max(at - card["looked_at"], 0), _LONGEST_STEP)
+        card["looked_at"] = at
     _score(cards, traces, at)
     for name, outlook in outlooks.items():
         card = cards[name]
-        _warn(card, outlook, limits[name], false_alerts_left(cards, budget, at), at)
+        left = false_alerts_left(cards, budget, at) + (card["warning"] is not None)
+        _warn(card, outlook, limits[name], chance_needed(left, budget), at)
         if not card["unscored"] or at - card["unscored"][-1][0] >= _SCORED_EVERY:
             card["unscored"].append([at, outlook.now, *outlook.figures[:, : HIGH + 1].ravel().tolist()])
 
@@ -109,12 +120,13 @@ def _follow(card: Scorecard, trace: SensorTrace, limits: Sequence[float], at: fl
             if value >= limit and not standing >= limit and _is_armed(card, limit, time):
                 card["crossings"] += 1
                 if (warning := card["warning"]) and warning["limit"] == limit:
-                    card["warned"] += 1
-                    card["leads"] = [*card["leads"], time - warning["began"]][-_LEADS_KEPT:]
                     card["warning"] = None
+                    if (lead := time - warning["began"]) > 0:
+                        card["warned"] += 1
+                        card["leads"] = [*card["leads"], lead][-_LEADS_KEPT:]
             if value >= limit or standing >= limit:
                 card["reached_at"][str(limit)] = time
-        standing = value
+        standing, card["seen_to"] = value, time
 
 
 def _is_armed(card: Scorecard, limit: float, at: float) -> bool:
@@ -128,13 +140,12 @@ def _let_lapse(card: Scorecard, at: float) -> None:
         card["false_at"] = [*(time for time in card["false_at"] if time > at - DAY), at]
 
 
-def _warn(card: Scorecard, outlook: Outlook, limits: Sequence[float], left: int, at: float) -> None:
+def _warn(card: Scorecard, outlook: Outlook, limits: Sequence[float], needed: float, at: float) -> None:
     """Of the next limit above the reading. One that stands is reworded if it is nearer, or much surer."""
     place = next((place for place, limit in enumerate(limits) if outlook.now < limit), None)
     if place is None or not _is_armed(card, limits[place], at):
         return
     standing = card["warning"]
-    needed = chance_needed(left + (standing is not None))
     for horizon, chance in zip(HORIZONS, outlook.figures[:, CHANCES + place].tolist(), strict=True):
         if chance >= needed:
             if standing is None:
@@ -154,14 +165,14 @@ def _is_news(standing: EarlyWarning, horizon: int, chance: float) -> bool:
 
 def _score(cards: Mapping[str, Scorecard], traces: Traces, at: float) -> None:
     """A forecast whose outcome a silence, a fault or a calibration has hidden is not scored."""
-    cleaned = None
+    valid = None
     for name, card in cards.items():
         ripe = [one for one in card["unscored"] if one[0] + HORIZONS[-1] <= at]
         card["unscored"] = [one for one in card["unscored"] if one[0] <= at < one[0] + HORIZONS[-1]]
         if not ripe or (METHANE, name) not in traces:
             continue
-        cleaned = cleaned or without_calibrations(traces)
-        outcomes = highest_after(cleaned[METHANE, name], np.array([one[0] for one in ripe], float))
+        valid = valid or cleaned(traces)
+        outcomes = highest_after(valid[METHANE, name], np.array([one[0] for one in ripe], float))
         for (_, now, *figures), own in zip(ripe, outcomes.tolist(), strict=True):
             for horizon, highest in enumerate(own):
                 if not isnan(highest):

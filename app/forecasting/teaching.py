@@ -17,10 +17,10 @@ from app.forecasting.traces import (
     SensorTrace,
     Source,
     Traces,
+    cleaned,
     highest_after,
     in_hindsight,
     resolution,
-    without_calibrations,
 )
 from app.methods.arrays import Floats
 
@@ -37,7 +37,7 @@ def teach(
     traces: Traces, until: float, before: Mapping[str, Forecaster]
 ) -> tuple[dict[str, Forecaster], dict[str, SensorReport]]:
     """From the readings up to then. A sensor that fails the gate keeps its forecaster from `before`."""
-    traces = without_calibrations({source: trace.until(until) for source, trace in traces.items()})
+    traces = cleaned({source: trace.until(until) for source, trace in traces.items()})
     traces = {source: one for source, one in traces.items() if len(one.times)}
     names = [name for factor, name in traces if factor == METHANE]
     forecasters, reports = {name: before[name] for name in names if name in before}, {}

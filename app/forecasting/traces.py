@@ -23,12 +23,17 @@ _LONGEST_STEADY_SECONDS = 4 * 3600
 class SensorTrace(NamedTuple):
     times: Floats
     values: Floats
-    """NaN where the sensor was faulty, over range or being calibrated."""
+    """NaN where the sensor was faulty or being calibrated. Methane that is over range is infinite."""
     stale_after: float
 
     def until(self, time: float) -> "SensorTrace":
         end = self.times.searchsorted(time, "right")
         return SensorTrace(self.times[:end], self.values[:end], self.stale_after)
+
+    def value_at(self, time: float) -> float:
+        """NaN once its last reading has gone stale."""
+        at = int(self.times.searchsorted(time, "right")) - 1
+        return float(self.values[at]) if at >= 0 and time - self.times[at] < self.stale_after else nan
 
 
 Source = tuple[str, str]
@@ -45,19 +50,19 @@ def resolution(trace: SensorTrace) -> float:
     return FINEST
 
 
-def without_calibrations(traces: Traces) -> Traces:
-    """Blanks the calibrations that nobody marked, once their end shows what they were."""
+def cleaned(traces: Traces) -> Traces:
+    """Blanks what is over range, and the calibrations that nobody marked, once their end shows them."""
     methane = {source: one for source, one in traces.items() if source[0] == METHANE}
-    cleaned = dict(traces)
+    found = dict(traces)
     for source, trace in methane.items():
         if (trace.values >= TEST_GAS[0]).any():
-            values = trace.values.copy()
+            values = np.where(trace.values < inf, trace.values, nan)
             others = [one for one in methane.values() if one is not trace]
             for before, after, jump in _plateaus(trace):
                 if all(_rise(one, trace.times[before], trace.times[after]) < jump / 4 for one in others):
                     values[before + 1 : after] = nan
-            cleaned[source] = trace._replace(values=values)
-    return cleaned
+            found[source] = trace._replace(values=values)
+    return found
 
 
 def _plateaus(trace: SensorTrace) -> Iterator[tuple[int, int, float]]:
@@ -82,7 +87,7 @@ def _rise(trace: SensorTrace, since: float, until: float) -> float:
     first, end = trace.times.searchsorted([since, until], "right")
     values = trace.values[max(first - 1, 0) : end]
     values = values[~np.isnan(values)]
-    return float(values.max() - values[0]) if len(values) else 0.0
+    return float(values.max()) - float(values[0]) if len(values) else 0.0
 
 
 def in_hindsight(trace: SensorTrace, until: float) -> SensorTrace:

@@ -79,7 +79,7 @@ def accuracy(table, figures, bolt, limits):
 def print_alerts(table, figures, limits):
     print(f"\n{'Limit':>6}{'Budget':>8}{'Crossings':>11}{'Caught':>8}{'Median lead':>13}{'False a day':>13}")
     for at, limit in enumerate(limits):
-        for budget in (ForecastBudget().false_alerts_per_day, 24):
+        for budget in (ForecastBudget().false_alerts_per_day, 6):
             own = figures[..., [VALUE, LOW, HIGH, CHANCES + at]]
             card, days = replay.alerts(table.series, table.test_rows, own, limit, budget)
             lead = f"{median(card['leads']):.0f} s" if card["leads"] else "-"

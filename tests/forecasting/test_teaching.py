@@ -65,6 +65,14 @@ def test_a_sensor_with_no_value_has_no_forecast_and_is_left_out_of_the_others(ta
     assert outlooks(taught[0], sent, at + 300, LIMITS) == {}
 
 
+def test_nothing_looks_calm_while_a_sensor_that_it_draws_on_is_over_range(taught):
+    made, at = columns(200, swells={}), START + 30 * 199
+    made[T1][-2:] = np.inf
+    assert outlooks(taught[0], traces(made), at, LIMITS) == {}
+    made[T1][-1] = 0.2
+    assert np.isfinite(outlooks(taught[0], traces(made), at, LIMITS)["T2"].figures).all()
+
+
 def test_no_later_reading_changes_what_is_learnt(taught):
     longer = {sensor: np.r_[own, np.full(500, 1.0)] for sensor, own in columns().items()}
     assert teach(traces(longer), END, {})[1] == taught[1]
@@ -77,7 +85,7 @@ def test_a_calibration_teaches_the_same_whether_it_is_marked_or_plain():
         made[T2][548:554] = peak
         return teach(traces(made), END, {})[1]
 
-    assert reports([0.4, 0.4, 2, 2, 2, 2]) == reports([np.nan] * 6)
+    assert reports([0.4, 0.4, 2, 2, 2, 2]) == reports([np.nan] * 6) == reports([np.inf] * 6)
 
 
 def test_irregular_times_gaps_changes_only_and_a_sensor_added_and_lost_all_teach():

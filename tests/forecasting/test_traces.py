@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.forecasting.features import features
-from app.forecasting.traces import SensorTrace, highest_after, in_hindsight, without_calibrations
+from app.forecasting.traces import SensorTrace, cleaned, highest_after, in_hindsight
 from tests.forecasting.generated import START, T1, T2, changes_only, times, traces
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
@@ -41,6 +41,12 @@ def test_no_later_reading_is_looked_at(sent, data):
     np.testing.assert_array_equal(features(whole, np.array([at])), features(whole.until(at), np.array([at])))
 
 
+def test_a_jump_after_a_silence_shows_as_a_jump():
+    every, last = polled([0.4] * 40 + [0.9]), times(41)[-1:]
+    np.testing.assert_array_equal(features(changes_only(every), last), features(every, last))
+    assert np.isnan(features(changes_only(every), last - 30)).all()
+
+
 def test_a_silence_or_a_fault_hides_the_outcome_even_where_the_face_is_patient():
     trace = polled([0.4] * 100 + [np.nan] + [0.4] * 199, 86400.0)
     heard = (np.arange(300) < 200) | (np.arange(300) >= 240)
@@ -71,5 +77,5 @@ BLAST = [1.2, 2.0, 1.8, 1.6, 1.4, 1.25, 1.1, 1.0, 0.9, 0.8]
 def test_only_a_brief_plateau_of_test_gas_on_one_sensor_is_a_calibration(peak, downwind, is_calibration):
     made = {T1: np.full(60, 0.4), T2: np.full(60, 0.4)}
     made[T1][20 : 20 + len(peak)], made[T2][21 : 21 + len(downwind)] = peak, downwind
-    cleaned = without_calibrations(traces(made))[T1].values
-    assert np.nanmax(cleaned) == (0.4 if is_calibration else max(peak))
+    values = cleaned(traces(made))[T1].values
+    assert np.nanmax(values) == (0.4 if is_calibration else max(peak))

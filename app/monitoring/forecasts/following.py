@@ -31,6 +31,7 @@ _SERVED = (
     .join(forecasters)
     .where(LIVE, forecasters.c.active > 0)
 )
+_SENSORS = sa.select(faces.c.sensors).where(faces.c.key == sa.bindparam("face"))
 _CARDS = (
     sa.select(faces.c.key, faces.c.advisories, forecasters.c.scorecards, budgets.OF_FACE)
     .join(forecasters)
@@ -89,7 +90,8 @@ class ForecastFollower:
             return None
         setup = self._watch.read_setup(WHOLE_GROUP, face.id)[1]
         with self._database.read() as connection:
-            seen = present(connection, face.key, setup, serving, time.time(), live=True)
+            watched = connection.execute(_SENSORS, {"face": face.key}).scalar_one()
+            seen = present(connection, face.key, setup, serving, time.time(), watched)
         limits = {name: limits_of(setup, name) for name in serving}
         return _Foreseen(face.id, seen, outlooks(serving, seen.fresh, seen.at, limits), limits)
 

@@ -112,6 +112,9 @@ def is_owed(state: Row, stock: Stock) -> bool:
     growth = stock.readings / max(tried["readings"], 1) - 1
     # History that comes faster than the clock is an import, and someone is waiting for what it teaches.
     imported = growth * (tried["last"] - tried["first"]) > 2 * (time.time() - tried["at"])
-    unsettled = tried["lacking"] or tried["failed"] or reporting(state, stock) != tried["reporting"]
+    heard = reporting(state, stock)
+    # What drew on a sensor that has gone is weakened now. One that has come has nothing to teach yet.
+    gone = any(one not in heard for one in tried["reporting"])
+    unsettled = tried["lacking"] or tried["failed"] or heard != tried["reporting"]
     aged = stock.last - tried["last"] >= (LEAST_SECONDS if unsettled else _OLDEST_SECONDS)
-    return aged or growth >= (_BACKLOG_GROWTH if imported else _GROWTH)
+    return gone or aged or growth >= (_BACKLOG_GROWTH if imported else _GROWTH)

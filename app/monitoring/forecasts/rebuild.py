@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool
 from math import inf, nextafter
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from app.access.scope import WHOLE_GROUP
 from app.forecasting.packing import pack
 from app.forecasting.report import SensorReport
 from app.forecasting.traces import METHANE, Traces
+from app.modelling.training.rebuild import ATTEMPTS
 from app.monitoring.faces.watch import Watch
 from app.monitoring.forecasts import owing, versions
 from app.monitoring.forecasts.owing import ANY_DAY, LEAST_SECONDS, Tried
@@ -19,7 +21,7 @@ from app.monitoring.forecasts.recent import load_traces
 from app.monitoring.forecasts.schemas import VersionStatus
 from app.monitoring.forecasts.tables import forecaster_versions
 from app.monitoring.history import rows
-from app.monitoring.history.series import DAY
+from app.monitoring.history.series import DAY, day_of
 from app.monitoring.history.tables import reading_blocks as blocks
 from app.monitoring.tables import faces
 from app.platform.database import UNAVAILABLE, Database, Row
@@ -58,15 +60,25 @@ def rebuild(database: Database, learn_elsewhere: Callable[[Syllabus], list[Taugh
         if not owing.is_owed(state, owing.stock_of(connection, state)):
             return
         syllabus = _syllabus(connection, state)
-    try:
-        taught = learn_elsewhere(syllabus)
-    except UNAVAILABLE:
-        raise
-    except Exception:  # it is recorded, or it would be tried again without end
-        log.exception("The forecasters of %s could not be rebuilt.", state.id)
-        taught = [Taught(syllabus.tried["last"], "failed", {})]
+    taught = _try(learn_elsewhere, syllabus)
     with database.write() as connection:
         _record(connection, state, syllabus.tried, taught)
+
+
+def _try(learn_elsewhere: Callable[[Syllabus], list[Taught]], syllabus: Syllabus) -> list[Taught]:
+    """A breakdown is recorded, or it would be tried again without end."""
+    for _ in range(ATTEMPTS):
+        try:
+            return learn_elsewhere(syllabus)
+        except BrokenProcessPool:
+            log.warning("The process that rebuilt the forecasters of %s was killed.", syllabus.face_id)
+            time.sleep(1)  # if the whole service is being killed, that is not this rebuild's failure
+        except UNAVAILABLE:
+            raise
+        except Exception:
+            log.exception("The forecasters of %s could not be rebuilt.", syllabus.face_id)
+            break
+    return [Taught(syllabus.tried["last"], "failed", {})]
 
 
 def _syllabus(connection: sa.Connection, state: Row) -> Syllabus:
@@ -75,10 +87,11 @@ def _syllabus(connection: sa.Connection, state: Row) -> Syllabus:
     days = sa.select(blocks.c.day).where(own).distinct().order_by(blocks.c.day.desc())
     from_day = connection.scalar(days.offset(DAYS).limit(1)) or ANY_DAY
     stock = owing.stock_of(connection, state, from_day)
-    lately = sa.select(*blocks.c["factor", "sensor"]).where(own, blocks.c.day >= int(stock.last // DAY) - 1)
-    # An import can bring sensors that the face has never heard from.
-    known = {(factor, name) for factor, name in connection.execute(lately)}
-    known |= {sensor for sensor, _ in each_sensor(state.sensors)}
+    known, reporting = {sensor for sensor, _ in each_sensor(state.sensors)}, owing.reporting(state, stock)
+    # An import can bring sensors that the face has never heard from. On a live face, those were retired.
+    if not reporting:
+        lately = sa.select(*blocks.c["factor", "sensor"]).where(own, blocks.c.day >= day_of(stock.last) - 1)
+        known |= {(factor, name) for factor, name in connection.execute(lately)}
     methane = sorted(one for one in known if one[0] == METHANE)
     others = sorted((one[0] not in _TELLING, one) for one in known if one[0] != METHANE and one[1] != DERIVED)
     tried = Tried(
@@ -87,7 +100,7 @@ def _syllabus(connection: sa.Connection, state: Row) -> Syllabus:
         readings=stock.readings,
         first=stock.first,
         last=stock.last,
-        reporting=owing.reporting(state, stock),
+        reporting=reporting,
         lacking=False,
         failed=False,
     )

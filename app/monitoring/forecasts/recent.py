@@ -9,10 +9,12 @@ import sqlalchemy as sa
 from app.forecasting.features import LOOK_BACK_SECONDS
 from app.forecasting.forecaster import Forecaster
 from app.forecasting.traces import CALIBRATION_SECONDS, METHANE, SensorTrace, Traces
+from app.methods.arrays import Floats
 from app.monitoring.faces.batches import MAX_AHEAD_SECONDS
 from app.monitoring.history import store
 from app.monitoring.history.rows import Excerpt
-from app.monitoring.history.series import DAY, OK
+from app.monitoring.history.series import DAY, OVER_RANGE, Series, is_true
+from app.rules.evidence import Sensors, word_of
 from app.rules.reasons import SensorId
 from app.rules.setup import FaceSetup
 
@@ -24,7 +26,7 @@ class Present(NamedTuple):
     at: float
     traces: Traces
     fresh: Traces
-    """Without those that have gone stale since `at`."""
+    """Without those that have gone stale since `at`, or that the face has let go."""
 
 
 def limits_of(setup: FaceSetup, name: str) -> list[float]:
@@ -37,6 +39,13 @@ def _stale_after(setup: FaceSetup, sensor: SensorId) -> float:
     return float(min(setup.rules_of(*sensor).stale_after, DAY))
 
 
+def _values(sensor: SensorId, series: Series) -> Floats:
+    values = np.where(is_true(series), series["value"], np.nan)
+    if sensor[0] == METHANE:
+        values[series["status"] == OVER_RANGE] = np.inf
+    return values
+
+
 def load_traces(
     connection: sa.Connection,
     face_key: int,
@@ -47,11 +56,7 @@ def load_traces(
 ) -> Traces:
     wanted = Excerpt(face_key, since, until, {one[0] for one in sensors}, {one[1] for one in sensors})
     return {
-        sensor: SensorTrace(
-            own["time"].copy(),
-            np.where(own["status"] == OK, own["value"], np.nan),
-            _stale_after(setup, sensor),
-        )
+        sensor: SensorTrace(own["time"].copy(), _values(sensor, own), _stale_after(setup, sensor))
         for sensor, own in sorted(store.load(connection, wanted).items())
         if sensor in sensors
     }
@@ -63,13 +68,15 @@ def present(
     setup: FaceSetup,
     forecasters: Mapping[str, Forecaster],
     at: float,
-    live: bool,
+    watched: Sensors | None,
 ) -> Present:
-    """What they read at this time. A `live` forecast counts from the newest reading instead."""
+    """What they read at this time. Given the sensors that it has now, it counts from the newest reading."""
+    live = watched is not None
     sensors = {source for name, one in forecasters.items() for source in [(METHANE, name), *one.companions]}
     reach = LOOK_BACK_SECONDS + 2 * CALIBRATION_SECONDS + max(_stale_after(setup, one) for one in sensors)
     traces = load_traces(connection, face_key, setup, sensors, at - reach, at + live * MAX_AHEAD_SECONDS)
     fresh = {sensor: one for sensor, one in traces.items() if at - one.times[-1] < one.stale_after}
-    if live:
+    if watched is not None:
+        fresh = {sensor: one for sensor, one in fresh.items() if word_of(watched, *sensor)}
         at = max([at - _IN_TRANSIT_SECONDS, *(float(one.times[-1]) for one in traces.values())])
     return Present(at, traces, fresh)

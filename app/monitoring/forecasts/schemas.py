@@ -13,7 +13,7 @@ VersionStatus = Literal["passed", "refused", "failed"]
 class ForecastBudget(Strict):
     false_alerts_per_day: Annotated[
         int, Field(strict=True, ge=0, le=1000, description="For each face. With 0, forecasts raise no alert.")
-    ] = 6
+    ] = 24
 
 
 class ForecastChanges(Strict):

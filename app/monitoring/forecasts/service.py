@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import isfinite
 from statistics import median
 
 from app.access.scope import Scope
 from app.forecasting.forecaster import CHANCES, Forecaster, Outlook, outlooks
 from app.forecasting.lookout import DAY, Scorecard, false_alerts_left
-from app.forecasting.traces import HORIZONS, METHANE, Traces
+from app.forecasting.traces import HORIZONS, METHANE
 from app.monitoring.faces.watch import Watch
 from app.monitoring.forecasts import owing, versions
 from app.monitoring.forecasts.recent import Present, limits_of, present
@@ -43,13 +44,14 @@ def forecast(watch: Watch, scope: Scope, face_id: str, asked: ForecastQuery) -> 
     seen = Present(at, {}, {})
     if serving:
         with watch.database.read() as connection:
-            seen = present(connection, face.key, setup, serving, at, live)
+            seen = present(connection, face.key, setup, serving, at, state.sensors if live else None)
     limits = {name: asked.limits or limits_of(setup, name) for name in serving}
     found = outlooks(serving, seen.fresh, seen.at, limits)
     pending = owing.is_owed(state, stock)
     why = None if serving else _why_learning(state, stock, pending, live)
     cards = (state.scorecards or {}) if live else {}
-    sensors = state.sensors.get(METHANE, {})
+    # A sensor that came later has no part in a past answer.
+    sensors = list(state.sensors.get(METHANE, {}) if live else serving)
     return FaceForecast(
         status="ready" if serving else "learning",
         status_reason=why.en if why else None,
@@ -60,9 +62,9 @@ def forecast(watch: Watch, scope: Scope, face_id: str, asked: ForecastQuery) -> 
         promotion=state.promotion or "auto",
         time=seen.at,
         forecasts=[one for name, own in found.items() for one in _forecasts(name, own, limits[name])],
-        withheld=[_withheld(name, serving, seen.fresh) for name in sensors if serving and name not in found],
+        withheld=[_withheld(name, serving, seen) for name in sensors if serving and name not in found],
         scores=[_score(name, card) for name, card in cards.items() if name in sensors],
-        false_alerts_left=false_alerts_left(cards, state.budget, at) if live else None,
+        false_alerts_left=max(false_alerts_left(cards, state.budget, at), 0) if live else None,
     )
 
 
@@ -109,9 +111,9 @@ def _forecasts(name: str, outlook: Outlook, limits: Sequence[float]) -> Iterator
         )
 
 
-def _withheld(name: str, serving: Mapping[str, Forecaster], fresh: Traces) -> Withheld:
-    own = fresh.get((METHANE, name))
-    has_value = own is not None and own.values[-1] == own.values[-1]
+def _withheld(name: str, serving: Mapping[str, Forecaster], seen: Present) -> Withheld:
+    own = seen.fresh.get((METHANE, name))
+    has_value = own is not None and isfinite(own.value_at(seen.at))
     code = "learning" if name not in serving else "companion_down" if has_value else "no_value"
     message = say(f"withheld.{code}", sensor=name)
     return Withheld.model_validate(

@@ -25,7 +25,7 @@ from app.platform.settings import Settings
 from app.sheets.files import LedgerFile
 from app.terms.errors import Problem
 from tests.doors.backup.formats.databases import execute, put, take
-from tests.forecasting.generated import SETUP, START, T1, as_file, columns
+from tests.forecasting.generated import SETUP, START, T1, T2, as_file, columns
 from tests.monitoring.faces.bench import BenchFace
 
 POLLS = 1400
@@ -92,6 +92,8 @@ def test_no_later_reading_changes_a_past_forecast(face):
     assert face.forecast(at=END, version=face.forecast().version).hindsight
     assert face.forecast(at=START + 3600).status == "learning"
     assert face.alerts() == {}, "old history wakes nobody"
+    face.send((face.bench.now, "methane", "new", 0.3, "ok"))
+    assert past() == before
 
 
 def test_a_likely_crossing_is_warned_of_and_scored_and_the_statute_follows_undelayed(face):
@@ -115,6 +117,40 @@ def test_a_likely_crossing_is_warned_of_and_scored_and_the_statute_follows_undel
     assert {(one.sensor, *one.without) for one in answer.forecasts} == {("T2", "T1")}
     face.bench.now += 300
     assert (face.forecast().status, face.forecast().forecasts) == ("ready", [])
+
+
+def test_an_alarmed_value_counts_and_one_over_range_leaves_no_calm_forecast(face):
+    face.live(columns(5, swells={}), range(5))
+    face.send((face.bench.now + 1, *T1, 0.2, "system_alarm"))
+    assert [one.without for one in face.forecast().forecasts] == [[]] * 4
+    face.send((face.bench.now + 2, *T1, 4.0, "over_range"))
+    answer = face.forecast()
+    assert answer.forecasts == []
+    assert [(one.sensor, one.code) for one in answer.withheld] == [
+        ("T1", "no_value"),
+        ("T2", "companion_down"),
+    ]
+
+
+def test_a_retired_sensor_has_no_forecast_and_the_others_learn_at_once_to_do_without(bench):
+    face, made = ForecastFace(bench), columns(1000)
+    face.import_history(made, int(bench.now) - 30 * 999)
+    assert {one.sensor for one in face.work().forecasts} == {"T1", "T2"}
+    face.retire("T1")
+    assert {(one.sensor, *one.without) for one in face.forecast().forecasts} == {("T2", "T1")}
+    assert {(one.sensor, *one.without) for one in face.work().forecasts} == {("T2",)}
+    assert not face.forecast().rebuild_pending
+
+
+def test_a_sensor_that_is_renamed_with_its_history_is_learnt_at_once(bench):
+    def sensors(name):
+        return {"T1": SETUP["sensors"]["T1"], name: SETUP["sensors"]["T2"] | {"point": "001A02"}}
+
+    face, made = ForecastFace(bench, sensors=sensors("T2")), columns(1000)
+    face.import_history({one: made[one] for one in (T1, T2)}, int(bench.now) - 30 * 999)
+    face.work()
+    face.edit(kind="coal_face", sensors=sensors("return"))
+    assert {(one.sensor, *one.without) for one in face.work().forecasts} == {("T1",), ("return",)}
 
 
 def test_a_mine_with_no_budget_gets_forecasts_and_no_alert(face):
@@ -155,7 +191,8 @@ def test_a_forecaster_comes_back_after_a_restore_and_a_damaged_one_is_learnt_aga
     assert (face.forecast().status, face.forecast().rebuild_pending) == ("learning", True)
     assert face.work().version == 3
     faces.delete(face.watch, DEMO_CALLER, face.id)
-    assert face.work().forecasts and not face.forecast().rebuild_pending
+    assert face.work().forecasts == [] and not face.forecast().rebuild_pending
+    assert face.forecast(at=END).forecasts
 
 
 def test_live_history_is_learnt_as_soon_as_there_is_enough_and_again_as_it_grows(bench):
