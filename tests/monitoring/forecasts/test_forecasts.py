@@ -192,7 +192,7 @@ def test_a_forecaster_comes_back_after_a_restore_and_a_damaged_one_is_learnt_aga
     assert face.work().version == 3
     faces.delete(face.watch, DEMO_CALLER, face.id)
     assert face.work().forecasts == [] and not face.forecast().rebuild_pending
-    assert face.forecast(at=END).forecasts
+    assert face.forecast(at=END, version=3).forecasts
 
 
 def test_live_history_is_learnt_as_soon_as_there_is_enough_and_again_as_it_grows(bench):
