@@ -17,17 +17,17 @@ from app.forecasting.traces import (
     SensorTrace,
     Source,
     Traces,
+    cleaned,
     highest_after,
     in_hindsight,
     resolution,
-    without_calibrations,
 )
 from app.methods.arrays import Floats
 
 MAX_COMPANIONS = 7
 # A face's sensors share these, which bounds its rebuild's time and its forecasters' memory.
 _WINDOWS_OF_A_FACE, _WINDOWS_OF_A_SENSOR = 42_000, 14_000
-_TREES_OF_A_FACE, _TREES_OF_A_SENSOR = 96, 32
+_TREES_OF_A_FACE, _TREES_OF_A_SENSOR = 96, 48
 _DAY, _HOUR = 86_400, 3600
 _WORSE_BY = 1.1
 """The newcomer is tested before it has seen the latest history, some of which the one before has seen."""
@@ -37,7 +37,7 @@ def teach(
     traces: Traces, until: float, before: Mapping[str, Forecaster]
 ) -> tuple[dict[str, Forecaster], dict[str, SensorReport]]:
     """From the readings up to then. A sensor that fails the gate keeps its forecaster from `before`."""
-    traces = without_calibrations({source: trace.until(until) for source, trace in traces.items()})
+    traces = cleaned({source: trace.until(until) for source, trace in traces.items()})
     traces = {source: one for source, one in traces.items() if len(one.times)}
     names = [name for factor, name in traces if factor == METHANE]
     forecasters, reports = {name: before[name] for name in names if name in before}, {}
