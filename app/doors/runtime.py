@@ -1,10 +1,8 @@
 """What one process holds. An entry point builds it, and a door hands each service the parts that it needs."""
 
 import asyncio
-import os
-import signal
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import cache, partial
@@ -18,7 +16,7 @@ from app.monitoring.faces.watch import Watch
 from app.monitoring.intake.service import Intake
 from app.platform import logs
 from app.platform.database import Database
-from app.platform.processes import SPAWN, Returned, exit_with_parent, in_child
+from app.platform.processes import Returned, in_child, own_child
 from app.platform.settings import Settings
 from app.sheets.errors import CELLS_HERE, NeedsRoom
 from app.terms.errors import overloaded
@@ -69,20 +67,14 @@ class Runtime:
         return in_child(partial(_work_in_child, self.settings, work), niceness)
 
     def apart(self, work: Callable[["Runtime"], Returned], niceness: int) -> Returned:
-        """In a process of its own, which leaves the children free. `work` cannot be a lambda."""
-        with ProcessPoolExecutor(1, SPAWN, _start_apart, (niceness,)) as process:
-            return process.submit(_work_in_child, self.settings, work).result()
+        """In a process of its own, which leaves the children free."""
+        with own_child(niceness) as child:
+            future: Future[Returned] = child.submit(_work_in_child, self.settings, work)
+            return future.result()
 
     def close(self) -> None:
         self.line.close()
         self.database.close()
-
-
-def _start_apart(niceness: int) -> None:
-    exit_with_parent()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent decides
-    if hasattr(os, "nice"):
-        os.nice(niceness)
 
 
 @cache
