@@ -25,10 +25,23 @@ from app.terms.definition import Name
 from app.terms.messages import Language
 
 router = APIRouter(tags=["Samples"], prefix="/models/{id}", responses=documented("model_not_found"))
+# The docs' page starts from the first example, so that trying it out teaches the model nothing.
+DryRun = Annotated[
+    bool,
+    Query(
+        description="Show what would happen, and store nothing.",
+        openapi_examples={
+            "dry": {"summary": "A dry run", "value": True},
+            "real": {"summary": "Store", "value": False},
+        },
+    ),
+]
 
 
 @router.post("/samples", response_model=Admission)
-async def add_samples(runtime: Service, caller: Engineer, id: ModelId, request: Request) -> Response:
+async def add_samples(
+    runtime: Service, caller: Engineer, id: ModelId, request: Request, dry_run: DryRun = False
+) -> Response:
     """Store samples: rows with known outcomes, all or nothing.
 
     One that resembles a sample of the same mine and outcome is `redundant`: it is kept, and adds to that
@@ -38,7 +51,7 @@ async def add_samples(runtime: Service, caller: Engineer, id: ModelId, request: 
 
     def add(here: Runtime) -> dict[str, Any]:
         new = new_samples(here.registry.read(caller.scope, id).inputs, body, here.zone)
-        return service.add(here.stores, caller, id, new)
+        return service.add(here.stores, caller, id, new, dry_run)
 
     return json_response(await runtime.run(len(body), add))
 
@@ -64,7 +77,7 @@ async def import_samples(
     caller: Engineer,
     id: ModelId,
     file: UploadedLedger,
-    dry_run: Annotated[bool, Query(description="Show what would happen, and store nothing.")] = False,
+    dry_run: DryRun = False,
     replace_changed: Annotated[
         bool, Query(description="Make the ledger equal the file: take changed rows, and retire what is gone.")
     ] = False,

@@ -3,12 +3,20 @@ import { Problem, download, get } from "./api.js";
 import { context, spoken, t } from "./context.js";
 import { byId, fill, h, notice, quiet } from "./dom.js";
 
-function problemNotice(problem, nameOf = (name) => name) {
+/** People know a field by its label on the form, and not by its name in the API. */
+function labelOf(name, where) {
+  const controls = [...(where.closest("form")?.elements ?? [])];
+  const control = [name, ...name.split(".").reverse()].map((part) => controls.find((one) => one.name === part)).find(Boolean);
+  return control?.labels[0]?.firstChild.textContent.trim() || (context.texts[`field.${name.split(".")[0]}`] ?? name);
+}
+
+function problemNotice(problem, where, nameOf = (name) => name) {
+  const fieldName = (name) => (nameOf(name) === name ? labelOf(name, where) : nameOf(name));
   const place = (error) => [
     error.sheet && t("problem.sheet", error),
     error.row != null && t("problem.row", error),
     error.column && t("problem.column", error),
-    error.field && nameOf(error.field),
+    error.field && fieldName(error.field),
   ].filter(Boolean).join(" · ");
   const lines = problem.errors.map((error) => h("li", h("b", place(error)), " ", spoken(error, "message")));
   const heading = context.texts[`refusal.${problem.code}`];
@@ -20,7 +28,7 @@ function problemNotice(problem, nameOf = (name) => name) {
 
 export function showFailure(error, where = byId("failure"), nameOf = undefined) {
   if (!(error instanceof Problem)) reportError(error);
-  fill(where, error instanceof Problem ? problemNotice(error, nameOf) : notice("bad", t("problem.page")));
+  fill(where, error instanceof Problem ? problemNotice(error, where, nameOf) : notice("bad", t("problem.page")));
   where.scrollIntoView({ block: "nearest" });
 }
 

@@ -1,23 +1,28 @@
 // Alerts: the live ones as cards to act on, and their record as a table.
-import { askingButton, button } from "./actions.js";
-import { call, path } from "./api.js";
+import { askingButton, button, showFailure } from "./actions.js";
+import { call, get, path } from "./api.js";
 import { badge, severity } from "./checks.js";
 import { context, now, spoken, t, term } from "./context.js";
 import { field, h, table, tag } from "./dom.js";
 import { ago, numberBeside, siteTime, time } from "./format.js";
+import { update } from "./live.js";
 import { link, mineName, mixed } from "./mines.js";
+import { actionField, offerSelection, tick } from "./selection.js";
 
 const SHIFT_MS = 8 * 3_600_000;
 const stateTag = (alert) => tag(t(`alert_state.${alert.state}`), alert.state === "open" ? "bad" : "plain");
 const place = (alert) => (mixed() ? `${mineName(alert.mine)} · ${alert.face_name}` : alert.face_name);
 const remarks = (step) => [step.action, step.note].filter(Boolean).join(" · ");
 
+export const alertLink = ({ id, face }) => `${link(path`/faces/${face}`)}#alert-${id}`;
+const linkedId = () => Number(/^#alert-(\d{1,9})$/.exec(location.hash)?.[1]);
+
 function buttons(alert, changed) {
   // The dialog quotes the alert as it is when opened; the button may be older than that.
   const question = (event) => event.target.closest("article").querySelector(".message").textContent;
-  const step = (route, required) => askingButton(t(`alerts.${route}`), (event) => `${place(alert)}: ${question(event)}`,
+  const step = (route, required = false) => askingButton(t(`alerts.${route}`), (event) => `${place(alert)}: ${question(event)}`,
     (remark) => call("POST", `/alerts/${alert.id}/${route}`, { body: remark }).then(changed),
-    () => field(t(required ? "alerts.action" : "alerts.action_optional"), h("textarea", { name: "action", rows: 3, maxLength: 2000 })));
+    () => actionField(required));
   const first = alert.state === "open" ? step("acknowledge") : step("actions", true);
   first.classList.toggle("primary", alert.state === "open");
   return h("div.row", first, alert.cleared_at && step("close"), context.engineer && alert.shelvable && shelfButton(alert, changed));
@@ -48,20 +53,38 @@ function standing(alert) {
 
 function alertCard(alert, changed, named) {
   const last = alert.steps.findLast((step) => ["acknowledged", "action", "shelved"].includes(step.event));
-  return h(`article.card.alert.${alert.warning}.${alert.cleared_at ? "cleared" : "lasting"}`, { id: `alert-${alert.id}` },
-    h("div.row", badge(alert.warning), stateTag(alert), standing(alert)),
-    named && h("a", { href: link(path`/faces/${alert.face}`) }, place(alert)),
+  const handled = context.dispatcher && alert.state !== "closed";
+  return h(`article.card.alert.${alert.warning}.${alert.cleared_at ? "cleared" : "lasting"}${alert.id === linkedId() ? ".linked" : ""}`, { id: `alert-${alert.id}` },
+    h("div.row", badge(alert.warning), stateTag(alert), standing(alert), handled && tick(alert)),
+    named && h("a", { href: alertLink(alert) }, place(alert)),
     h("p.message", spoken(alert, "message")),
     h("small", span(alert)),
     alert.shelved_until && h("small", t("alerts.shelved_until", { time: siteTime(alert.shelved_until) })),
     last && h("small", `${last.caller}: ${remarks(last) || t(`event.${last.event}`)}`),
-    h("div.heading", h("small", t("alerts.raised", { ago: ago(alert.raised_at) })), context.dispatcher && buttons(alert, changed)));
+    h("div.heading", h("small", h("span.when-current", t("alerts.raised", { ago: ago(alert.raised_at) }))), handled && buttons(alert, changed)));
 }
 
+let scrolledTo;
+
 /** First those whose cause lasts, and among them those that nobody has acknowledged, worst first. */
-export function alertCards(alerts, changed, named) {
+export function showAlerts(list, alerts, changed, { named = false, groups = [] } = {}) {
   const urgency = (alert) => 100 * !alert.cleared_at + 10 * (alert.state === "open") + severity(alert.warning);
-  return [...alerts].sort((a, b) => urgency(b) - urgency(a)).map((alert) => alertCard(alert, changed, named));
+  update(list, [...alerts].sort((a, b) => urgency(b) - urgency(a)).map((alert) => alertCard(alert, changed, named)));
+  if (context.dispatcher) offerSelection(list, alerts.filter((alert) => alert.state !== "closed"), groups, changed);
+  const linked = list.querySelector(".linked");
+  if (linked && scrolledTo !== linked.id) linked.scrollIntoView({ block: "center" });
+  scrolledTo = linked?.id;
+}
+
+/** A message's link may be followed after its alert was closed. That one is then shown among the live. */
+export async function withLinked(alerts, face, signal) {
+  if (!linkedId() || alerts.some((alert) => alert.id === linkedId())) return alerts;
+  const linked = await get(`/alerts/${linkedId()}`, {}, signal).catch((problem) => {
+    if (problem.status !== 404) throw problem;
+    history.replaceState(null, "", location.pathname + location.search);
+    showFailure(problem);
+  });
+  return linked?.face === face ? [...alerts, linked] : alerts;
 }
 
 function stepLine(step) {

@@ -24,8 +24,10 @@ export const notice = (tone, ...children) => h(`div.notice.${tone}`, children);
 export const field = (label, control) => h("label.field", h("span", label), control);
 
 const untranslated = (item, name) => chinese && !item[`${name}_zh`];
-/** An explanation from the service, in small type. Some, such as those of old versions, are only in English. */
-export const aside = (item, name) => item[name] && h("small", untranslated(item, name) ? { lang: "en" } : {}, spoken(item, name));
+/** An explanation from the service, in small type. A Chinese page folds away one that is only in English, as old versions' are. */
+export const aside = (item, name) => item[name] && (untranslated(item, name)
+  ? h("details.original", h("summary", t("common.original")), h("small", { lang: "en" }, item[name]))
+  : h("small", spoken(item, name)));
 /** The same in full size. A Chinese page puts one that is only in English beneath a Chinese heading. */
 export const headed = (heading, item, name) => (untranslated(item, name) ? [h("span", heading), aside(item, name)] : spoken(item, name));
 

@@ -10,11 +10,11 @@ export function warningWords(warning) {
   return [h("strong.when-current", words), h("span.when-lost", h("strong", t("contact.unknown")), t("contact.last", { warning: words }))];
 }
 
-export function reasonList(reasons, most = Infinity) {
+export function reasonList(reasons, more = 0) {
   const mixed = reasons.some((reason) => reason.warning !== reasons[0].warning);
   return reasons.length > 0 && h("ul.reasons",
-    reasons.slice(0, most).map((reason) => h("li", mixed && [badge(reason.warning), " "], spoken(reason, "message"))),
-    reasons.length > most && h("li.quiet", t("face.more", { count: reasons.length - most })));
+    reasons.map((reason) => h("li", mixed && [badge(reason.warning), " "], spoken(reason, "message"))),
+    more > 0 && h("li.quiet", t("face.more", { count: more })));
 }
 
 export function hazardBadges({ hazards }) {
@@ -41,6 +41,7 @@ export const limitWords = ({ limit, danger, value: given }) =>
   t(danger === "low" ? "face.lower_limit" : "face.limit", { limit: numberBeside(limit, given) });
 
 export function factorState(factor) {
-  const tone = ["ok", "surveyed", "calibrating"].includes(factor.state) ? "plain" : "bad";
+  if (factor.state === "ok") return h("span.tag.plain.when-current", t("factor_state.ok"));
+  const tone = ["surveyed", "calibrating"].includes(factor.state) ? "plain" : "bad";
   return tag(t(`factor_state.${factor.state}`), tone);
 }

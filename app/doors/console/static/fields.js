@@ -1,4 +1,5 @@
 // Form controls for factors. None has a default: a factor left alone is a gap, and never a quiet "no" or 0.
+import { Problem } from "./api.js";
 import { t } from "./context.js";
 import { field, h, select } from "./dom.js";
 import { label, value } from "./format.js";
@@ -7,6 +8,12 @@ import { label, value } from "./format.js";
 export function typedNumber(text) {
   const plain = text.normalize("NFKC").trim();
   return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?$/i.test(plain) ? Number(plain) : text;
+}
+
+/** The id of a new face, model or mine. */
+export function checkedId(text) {
+  if (!/^[a-z\d][\w.-]*$/i.test(text.trim())) throw new Problem({ detail: t("setup.bad_id") });
+  return text.trim();
 }
 
 export function factorField(column, given = "", remark = null) {

@@ -29,6 +29,8 @@ export const withUnit = (text, unit) => (unit ? `${text}\u00a0${unit}` : text);
 // Swedish writes times as ISO 8601 does.
 const siteClock = new Intl.DateTimeFormat("sv-SE", { timeZone: context.zone, dateStyle: "short", timeStyle: "medium" });
 export const siteTime = (moment) => siteClock.format(new Date(moment));
+export const zoneName = () => new Intl.DateTimeFormat(locale, { timeZone: context.zone, timeZoneName: "long" })
+  .formatToParts(now()).find((part) => part.type === "timeZoneName").value;
 export const time = (moment) => moment && h("time", siteTime(moment));
 
 const relative = new Intl.RelativeTimeFormat(locale, { style: "short" });
@@ -51,7 +53,8 @@ export function value(column, given) {
   if (typeof given === "boolean") return t(given ? "common.yes" : "common.no");
   if (typeof given === "number") return number(given, 6);
   const spellings = new Map(Object.entries(column.value_aliases ?? {}));
-  return (chinese && spellings.get(given)?.[0]) || given;
+  // A choice that has other spellings is a code, such as `sandy_mudstone`. Any other is the mine's own word.
+  return spellings.has(given) ? (chinese && spellings.get(given)[0]) || given.replaceAll("_", " ") : given;
 }
 
 /** Looks a column up by name among these models' and the statutory checks'. */

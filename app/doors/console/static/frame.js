@@ -3,10 +3,11 @@ import { action } from "./actions.js";
 import { send } from "./api.js";
 import { context, now } from "./context.js";
 import { byId } from "./dom.js";
-import { siteTime } from "./format.js";
+import { siteTime, zoneName } from "./format.js";
 import { link } from "./mines.js";
 
 const tick = () => (byId("clock").textContent = siteTime(now()));
+byId("zone").textContent = zoneName();
 tick();
 setInterval(tick, 1000);
 

@@ -6,8 +6,8 @@ import { byId, fill, h } from "./dom.js";
 import { siteTime } from "./format.js";
 import { link } from "./mines.js";
 
-const EVERY_MS = 2000;
-const PATIENCE_MS = 10_000;
+export const EVERY_MS = 2000;
+export const PATIENCE_MS = 10_000;
 
 /** Changes only what differs, so that a click, the focus and a scrolled table outlive an update. */
 function mend(old, fresh) {

@@ -1,12 +1,17 @@
 // What the pages of one model share: its heading, which follows a rebuild, and the version on show.
 import { showFailure } from "./actions.js";
-import { get, path } from "./api.js";
+import { call, get, path } from "./api.js";
 import { chinese, context, spoken, t } from "./context.js";
 import { aside, byId, empty, fill, h, headed, notice, quiet, tag } from "./dom.js";
 import { title } from "./format.js";
+import { EVERY_MS, PATIENCE_MS } from "./live.js";
 import { link, mineName, ownerTag } from "./mines.js";
 
 export const here = path`/models/${context.id}`;
+
+export const mayChange = (model) => context.engineer && (Boolean(model.mine) || !context.key_mine);
+/** With the key's whole scope: narrowed to a mine, it could not change a model of the group. */
+export const changeModel = (method, where, body) => call(method, where, { body, query: { mine: null } });
 
 export function statusTags(model) {
   const tone = { ready: "good", failed: "bad" }[model.status];
@@ -30,9 +35,18 @@ function statusNotice(model) {
 }
 
 let timer;
+
+/** A cut in the network is shown while it lasts, and does not end the following. */
+function followLater(settled, delay) {
+  timer = setTimeout(() => followModel(settled, true).catch((error) => {
+    showFailure(error, byId("model").lastChild);
+    if (error.code === "unreachable" || error.status >= 429) followLater(settled, EVERY_MS);
+  }), delay);
+}
+
 /** Draws the heading, again and again while a rebuild is owed, and calls `settled` when that ends. */
 export async function followModel(settled, wasPending = false) {
-  const model = await get(here);
+  const model = await get(here, {}, AbortSignal.timeout(PATIENCE_MS));
   document.title = `${title(model)} · Seamwatch`;
   document.body.classList.toggle("group-model", !model.mine);
   const facts = [
@@ -44,9 +58,9 @@ export async function followModel(settled, wasPending = false) {
       h("div.row", h("h1", title(model)), statusTags(model)),
       quiet(facts.filter(Boolean).join(" · ")),
       !(chinese && model.built_in) && quiet(model.description)),
-    statusNotice(model)));
+    statusNotice(model)), h("div"));
   clearTimeout(timer);
-  if (model.rebuild_pending) timer = setTimeout(() => followModel(settled, true).catch(showFailure), 1000);
+  if (model.rebuild_pending) followLater(settled, 1000);
   else if (wasPending) await settled(model);
   return model;
 }

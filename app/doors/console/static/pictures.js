@@ -5,6 +5,7 @@ import { bars, empty, h, headed, notice, table, tag } from "./dom.js";
 import { columnsOf, label, number, percent, title, value, withUnit } from "./format.js";
 
 const SEVERITY = [SERIES[0], "#c9a227", SERIES[1], "#5c1f3d"];
+const AXIS_WIDTH_PX = 84;
 const counting = (values) => values.map((_, index) => index + 1);
 const ranked = (figures) => Object.entries(figures).sort((a, b) => b[1] - a[1]);
 
@@ -59,10 +60,15 @@ function parallelCoordinates(model, paper, samples) {
   });
   const wrapped = (text) => (text.match(/\p{Script=Han}/u.test(text) ? /.{1,4}/gu : /\S.{0,9}(?=\s|$)|\S+/g) ?? []).map(plain).join("<br>");
   const withheld = names.some((name) => paper.means[name].includes(null));
-  return chart(t("picture.parallel"), [t("picture.parallel_about"), withheld && [" ", t("picture.rare_level")]], traces, {
-    x: { tickvals: places, ticktext: inputs.map((input) => wrapped(input.text)), gridcolor: FAINT, tickfont: { size: 11 } },
+  const picture = chart(t("picture.parallel"), [t("picture.parallel_about"), withheld && [" ", t("picture.rare_level")]], traces, {
+    x: { tickvals: places, ticktext: inputs.map((input) => wrapped(input.text)), gridcolor: FAINT, tickfont: { size: 11 }, tickangle: 0 },
     y: { tickvals: [0, 1], ticktext: [t("picture.lowest"), t("picture.highest")] },
   });
+  // Each axis gets room for its name, and the picture scrolls where the screen has none.
+  picture.lastChild.style.minWidth = `${AXIS_WIDTH_PX * (names.length + 1)}px`;
+  picture.append(h("div.scroll", { tabIndex: 0 }, picture.lastChild));
+  picture.classList.toggle("parallel", names.length > 5);
+  return picture;
 }
 
 const weightedBayes = (model, paper, { samples }) => [

@@ -4,17 +4,12 @@ import { context, t } from "./context.js";
 import { h, quiet, tag } from "./dom.js";
 import { factorState, factorValue, freshness, limitWords, reasonList, warningWords } from "./faces.js";
 import { title } from "./format.js";
-import { link } from "./mines.js";
-
-const SHOWN_REASONS = 3;
-const SHOWN_READINGS = 4;
+import { link, mineName } from "./mines.js";
 
 const tile = (href, { name, warning }, ...children) =>
   h("a.card.verdict.tile", { href }, h(`header.${warning}`, h("h2", name), warningWords(warning)), children);
 
-function readings(face) {
-  const sensed = Object.values(face.current).filter((factor) => factor.sensor);
-  const shown = sensed.sort((a, b) => (b.limit != null) - (a.limit != null)).slice(0, SHOWN_READINGS);
+function readings(shown) {
   return shown.length > 0 && h("dl.readings", shown.map((factor) => h("div",
     h("dt", title(factor), factor.limit != null && h("small", limitWords(factor))),
     h("dd", factor.state !== "ok" && [factorState(factor), " "], h(factor.state === "ok" ? "b" : "span.quiet", factorValue(factor))))));
@@ -27,9 +22,9 @@ export function tally(countOf) {
 }
 
 export const faceTile = (face) => tile(link(path`/faces/${face.id}`), face,
-  reasonList(face.reasons, SHOWN_REASONS),
-  [...new Set(face.notices.map(({ code }) => code))].map((code) => quiet(t(`notice.${code}`))),
-  readings(face),
+  reasonList(face.reasons, face.more_reasons),
+  face.notices.map((code) => quiet(t(`notice.${code}`))),
+  readings(face.readings),
   freshness(face));
 
 export const placeLine = ({ id, name, warning }) => h("a", { href: link(path`/faces/${id}`) },
@@ -37,7 +32,7 @@ export const placeLine = ({ id, name, warning }) => h("a", { href: link(path`/fa
 
 export function mineTile(mine) {
   const count = Object.values(mine.faces).reduce((sum, some) => sum + some, 0);
-  return tile(link("/", { mine: mine.id }), mine,
+  return tile(link("/", { mine: mine.id }), { ...mine, name: mineName(mine.id) },
     quiet(count ? t("overview.face_count", { count }) : t("overview.no_faces")),
     count > 0 && h("div.row", tally((warning) => mine.faces[warning])),
     mine.open_alerts > 0 && h("div", tag(t("overview.open", { open: mine.open_alerts }), "bad")));

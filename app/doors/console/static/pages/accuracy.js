@@ -56,10 +56,10 @@ function confusion(target, { levels, counts }) {
   ], [...levels.keys()])));
 }
 
-function leaderboard({ leaderboard: entries, evaluation }) {
+function leaderboard({ leaderboard: entries, evaluation }, active) {
   const name = (entry) => [
     term("method", entry.method), " ",
-    entry.winner && tag(t("leaderboard.serves"), "good"), " ",
+    entry.winner && (active ? tag(t("leaderboard.serves"), "good") : tag(t("leaderboard.best"))), " ",
     entry.paper && tag(t("leaderboard.paper")),
     entry.published && h("small", t("leaderboard.copy", { score: aligned(entry.published.score), rate: percent(entry.reversals) })),
     entry.failure && [tag(t("leaderboard.failed"), "bad"), aside(entry, "failure")],
@@ -95,13 +95,13 @@ function inputs(model, { features }) {
     imputed.length > 0 && quiet(t("inputs.imputed", { names: list(imputed) })));
 }
 
-showVersion((model, { report }) => [
+showVersion((model, { report, active }) => [
   heldOut(report),
   h("div.pair", [
     report.alarm && tradeOff(report.alarm),
     report.evaluation.confusion && confusion(model.target, report.evaluation.confusion),
     report.predicted_against_actual && predictedAgainstActual(model, report),
   ].filter(Boolean).map((picture) => h("section.card", picture))),
-  leaderboard(report),
+  leaderboard(report, active),
   h("div.pair", trackRecord(model), inputs(model, report)),
 ]);

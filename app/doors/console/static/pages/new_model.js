@@ -1,8 +1,9 @@
 import { action } from "../actions.js";
 import { call, path } from "../api.js";
-import { chinese, context, spoken, t } from "../context.js";
+import { chinese, context, now, spoken, t } from "../context.js";
 import { byId, field, fill, h, notice, quiet, select, table } from "../dom.js";
-import { list, title } from "../format.js";
+import { checkedId } from "../fields.js";
+import { list, siteTime, title, value } from "../format.js";
 import { LedgerPicker } from "../ledger.js";
 import { link, mineName, minesMatter, mixed, names } from "../mines.js";
 import { skippedRows } from "../upload.js";
@@ -30,8 +31,8 @@ function featuresTable() {
   const dangers = ["", "high", "low"].map((way) => [way, t(`danger.${way || "unknown"}`)]);
   return table([
     [t("draft.use"), (feature) => tick(t("draft.use"), true, (on) => unused[on ? "delete" : "add"](feature))],
-    [t("upload.column"), (feature) => [shownName(feature), h("small", feature.name)]],
-    [t("draft.type"), (feature) => [t(`type.${feature.type}`), h("small", list(feature.categories))], "wraps"],
+    [t("upload.column"), shownName],
+    [t("draft.type"), (feature) => [t(`type.${feature.type}`), h("small", list(feature.categories.map((one) => value(feature, one))))], "wraps"],
     [t("draft.unit"), (feature) => feature.unit],
     [t("draft.danger"), (feature) => feature.type === "category" ? null : select(dangers, feature.danger ?? "",
       { ariaLabel: t("draft.danger"), onchange: (event) => (feature.danger = event.target.value || null) })],
@@ -68,7 +69,7 @@ byId("draft").onsubmit = action(async () => {
   unused = new Set();
   const name = picker.file.name.replace(/\.\w+$/, "");
   byId("title").value = name.slice(0, 100);
-  review.elements.id.value = name.toLowerCase().match(/[a-z][a-z\d]*/g)?.join("-").slice(0, 64) ?? "";
+  review.elements.id.value = name.toLowerCase().match(/[a-z][a-z\d]*/g)?.join("-").slice(0, 64) ?? `m${siteTime(now()).replace(/\D/g, "")}`;
   fill(byId("features"), featuresTable());
   showOutcome();
   review.hidden = false;
@@ -79,7 +80,7 @@ review.onsubmit = action(async () => {
   if (safety === "") return fill(byId("problem"), notice("bad", t("draft.say_safety")));
   if (home && !home.value && byId("import").checked) return fill(byId("problem"), notice("bad", t("draft.say_home")));
   const model = await call("POST", "/models", { body: {
-    id: review.elements.id.value.trim(),
+    id: checkedId(review.elements.id.value),
     [chinese ? "title_zh" : "title"]: byId("title").value.trim() || null,
     features: draft.features.filter((feature) => !unused.has(feature)),
     target: { ...draft.target, safe: safety === "safe" ? draft.target.levels[0] : null },

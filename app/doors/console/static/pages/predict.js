@@ -45,7 +45,8 @@ function explanation(model, answer, features) {
       flagList(answer.flags),
       answer.filled && quiet(t("predict.filled", { values: list(Object.entries(answer.filled).map(named)) })),
       answer.as_published && notice("plain", t("predict.as_published")),
-      quiet(t("answer.by", { method: term("method", answer.method), version: answer.version }))),
+      quiet(t("answer.by", { method: term("method", answer.method), version: answer.version })),
+      quiet(t(answer.warning === "red" ? "answer.red_rule" : "answer.rule"))),
     card(t("checks.title"), checksTable(answer.checks, answer.skipped)),
     contributions(model, answer, features),
     answer.similar_cases.length > 0 && card(t("explain.similar"), table([
@@ -94,8 +95,10 @@ async function start() {
   form.onsubmit = action(() => predict(model), result, nameOf);
   byId("example").hidden = model.features.every((feature) => feature.example == null);
   byId("example").onclick = () => {
-    for (const control of controls(byId("fields"))) control.value = column(control.name).example ?? "";
-    form.oninput();
+    for (const control of controls(byId("fields"))) {
+      control.value = column(control.name).example ?? "";
+      control.dispatchEvent(new Event("input", { bubbles: true }));
+    }
   };
 
   offerFilePrediction([...model.features, ...others], nameOf);

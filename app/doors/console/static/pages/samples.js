@@ -4,7 +4,7 @@ import { t } from "../context.js";
 import { byId, field, fill, h, notice, quiet, select, table, tag } from "../dom.js";
 import { sampleColumns, time, title } from "../format.js";
 import { homeOf, mineChoice, mineColumn, mineName, minesMatter, mixed } from "../mines.js";
-import { followModel, here } from "../model.js";
+import { changeModel, followModel, here, mayChange } from "../model.js";
 import { startUpload, verdictOf } from "../upload.js";
 
 function listSamples(model) {
@@ -54,9 +54,8 @@ function offerCategory(model) {
     field(t("upload.column"), select(features.map((one) => [one.name, title(one)]), features[0].name, { name: "feature" })),
     field(t("categories.value"), h("input", { name: "value", required: true, maxLength: 100 })),
   ];
-  // Importing needs a mine to be chosen, and only the key's whole scope may change a model of the group.
-  const add = ({ feature, value }) => call("PATCH", here, { query: { mine: null }, body: { categories: { [feature]: [value.trim()] } } });
-  fill(byId("category"), !model.built_in && features.length > 0 && askingButton(t("categories.add"), t("categories.about"), add, controls));
+  const add = ({ feature, value }) => changeModel("PATCH", here, { categories: { [feature]: [value.trim()] } });
+  fill(byId("category"), mayChange(model) && !model.built_in && features.length > 0 && askingButton(t("categories.add"), t("categories.about"), add, controls));
 }
 
 function offerImport(model) {

@@ -8,5 +8,8 @@ byId("sign-in").onsubmit = action(async () => {
     throw problem.code === "unauthorized" ? new Problem({ detail: t("sign_in.refused") }) : problem;
   });
   // Not a reload: after a link from another site, that would go without the strict cookie.
-  location.replace(location.href.split("#")[0]);
+  // And from another address, or one with a `#` would only scroll.
+  const wanted = location.href;
+  history.replaceState(null, "", "?signed-in");
+  location.replace(wanted);
 }, byId("problem"));

@@ -3,40 +3,20 @@
 from collections import defaultdict
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field
 
 from app.access import mines
-from app.access.schemas import Grade, Owner
 from app.access.scope import Scope
 from app.monitoring.alerts import targets
 from app.monitoring.alerts.tables import alerts
 from app.monitoring.faces.watch import LIVE, Watch
+from app.monitoring.overview.schemas import FailingTarget, Mine
 from app.monitoring.tables import faces
 from app.platform.database import Row
 from app.platform.paging import Page, Paging
 from app.rules.colours import Colour, highest
 
 
-class FailingTarget(BaseModel):
-    id: int
-    service: str = Field(description="`webhook`, or a receiver's service.")
-    mine: Owner
-    name: str | None = Field(description="A receiver's. A mine is not shown the names of the group's.")
-
-
-class Mine(BaseModel):
-    id: str
-    name: str
-    code: str | None
-    grade: Grade | None
-    warning: Colour = Field(description="The worst of its faces. With no face, `unassessed`.")
-    faces: dict[Colour, int] = Field(description="How many it has of each colour.")
-    open_alerts: int = Field(description="Those that nobody has acknowledged.")
-    receivers: int = Field(description="How many hear of its alerts, the group's included.")
-    failing: list[FailingTarget] = Field(description="Receivers and webhooks that its alerts do not reach.")
-
-
-def _failing(target: Row, scope: Scope) -> FailingTarget:
+def failing_target(target: Row, scope: Scope) -> FailingTarget:
     name = target.name if scope.owns(target.mine) else None
     return FailingTarget(id=target.id, service=target.service, mine=target.mine, name=name)
 
@@ -62,7 +42,7 @@ def list_mines(watch: Watch, scope: Scope, paging: Paging) -> Page[Mine]:
             faces=colours[mine["id"]],
             open_alerts=open_alerts.get(mine["id"], 0),
             receivers=sum(one.service != "webhook" for one in told[mine["id"]] + told[None]),
-            failing=[_failing(one, scope) for one in told[mine["id"]] + told[None] if one.failing],
+            failing=[failing_target(one, scope) for one in told[mine["id"]] + told[None] if one.failing],
         )
         for mine in listed.items
     ]
