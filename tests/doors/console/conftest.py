@@ -1,3 +1,4 @@
+import secrets
 import shutil
 from contextlib import ExitStack
 
@@ -5,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import missing
-from tests.service import ADMIN_KEY
+from tests.service import ADMIN_KEY, ok
 
 PATIENCE_MS = 90_000
 # Chromium draws its own toolbar as a page in each window, which would cost more than ours do.
@@ -25,14 +26,21 @@ def browser():
 
 
 @pytest.fixture
+def mine(service):
+    """The id of a new mine on the shared service."""
+    return ok(service.api.put(f"/mines/m{secrets.token_hex(4)}"))["id"]
+
+
+@pytest.fixture
 def visit(browser):
     """Opens a signed-in page. The test fails on a console error, or on a request to another origin.
 
     `refusals` are parts of the messages that Chromium logs for requests that the test means to fail.
+    `script` runs before each page's own.
     """
     faults = []
 
-    def open_page(service, address="/", key=ADMIN_KEY, refusals=(), **options):
+    def open_page(service, address="/", key=ADMIN_KEY, refusals=(), script="", **options):
         def logged(message):
             expected = "Failed to load resource" in message.text and any(r in message.text for r in refusals)
             if message.type == "error" and not expected:
@@ -53,6 +61,7 @@ def visit(browser):
             assert context.request.post(
                 "/console/session", data={"key": key}, headers={"X-CSRF-Token": "-"}
             ).ok
+        context.add_init_script(script or ";")
         page = context.new_page()
         page.goto(address)
         return page

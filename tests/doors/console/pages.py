@@ -1,8 +1,10 @@
 """What a person does on the console's pages."""
 
+import secrets
 from datetime import UTC, datetime
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.service import ok
 
@@ -15,6 +17,16 @@ PHONE = {"width": 360, "height": 740}
 
 def press(where, name):
     where.get_by_role("button", name=name, exact=True).click()
+
+
+def key_of(service, role, mine=None):
+    new = {"name": secrets.token_hex(4), "role": role, "mine": mine}
+    return ok(service.api.post("/keys", json=new), 201)["key"]
+
+
+def confirm(page):
+    press(page.locator("dialog"), "Confirm")
+    expect(page.locator("dialog")).to_have_count(0)
 
 
 def choose_file(page, name, content):

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.doors.console.pages import ON_SQLITE, press
-from tests.service import ADMIN_KEY
+from tests.service import ADMIN_KEY, cases, ok
 
 pytestmark = ON_SQLITE
 
@@ -53,3 +53,12 @@ def test_a_signed_in_reader_needs_no_key_and_a_wrong_one_is_not_taken_for_them(s
     expect(page.locator(".loading-container")).to_have_count(0)
     status = tried(operation).locator(".response-col_status")
     expect(status).to_have_text("401")
+
+
+def test_trying_out_samples_is_a_dry_run_and_leaves_no_trace(service, visit):
+    model = service.define()
+    page = visit(service, "/docs")
+    answer = tried(page.locator(f".opblock-post:has([data-path='/api/v1{model}/samples'])"))
+    expect(answer).to_contain_text('"accepted": 1')
+    assert ok(service.api.get(f"{model}/samples"))["total"] == 0
+    assert [one["id"] for one in service.add(model, cases(2))["results"]] == [1, 2]

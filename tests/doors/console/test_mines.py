@@ -1,12 +1,11 @@
 """A group of mines: its overview, the switch of mine, and what each key is offered."""
 
 import re
-import secrets
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.doors.console.pages import MARKUP, PHONE, choose_file, fits_the_screen, press
+from tests.doors.console.pages import MARKUP, PHONE, choose_file, fits_the_screen, key_of, press
 from tests.service import Service, cases, ok
 
 SHARED = "/models/shared"
@@ -31,11 +30,6 @@ def group(tmp_path_factory):
         service.kill()
 
 
-def key_of(service, role, mine=None):
-    new = {"name": secrets.token_hex(4), "role": role, "mine": mine}
-    return ok(service.api.post("/keys", json=new), 201)["key"]
-
-
 def follow(page, name):
     page.get_by_role("link", name=name, exact=True).click()
 
@@ -47,9 +41,9 @@ def switch(page, name):
 
 def test_the_group_sees_its_mines_worst_first_and_every_alert(group, visit):
     page = visit(group, viewport=PHONE, refusals=["ERR_"])
-    expect(page.locator(".tile h2")).to_have_text(["West", "default", MARKUP, "East"])
+    expect(page.locator(".tile h2")).to_have_text(["West", MARKUP, "East"])
     warnings = page.locator(".tile header strong:visible")
-    expect(warnings).to_have_text(["Orange warning", "Not assessed", "Not assessed", "No warning"])
+    expect(warnings).to_have_text(["Orange warning", "Not assessed", "No warning"])
     west = page.locator(".tile").first
     expect(west.locator(".badge, .tag")).to_have_text(
         ["Orange warning: 1", "No warning: 1", "To acknowledge: 1"]
@@ -58,7 +52,7 @@ def test_the_group_sees_its_mines_worst_first_and_every_alert(group, visit):
     assert fits_the_screen(page)
 
     page.context.set_offline(True)
-    expect(warnings).to_have_text(["Unknown"] * 4)
+    expect(warnings).to_have_text(["Unknown"] * 3)
     expect(page.locator(".tile .badge:visible")).to_have_count(0)
     page.context.set_offline(False)
     west.click()

@@ -103,6 +103,9 @@ def test_a_numeric_model_shows_its_tree_answers_a_file_and_rolls_back(service, v
     state = ok(service.api.get(model))
     assert (state["active_version"], state["promotion"]) == (1, "manual")
     press(page, "Switch to automatic")
+    expect(page.locator("dialog")).to_contain_text("even one chosen by hand")
+    assert ok(service.api.get(model))["promotion"] == "manual"
+    press(page, "Confirm")
     expect(page.get_by_role("button", name="Switch to manual")).to_be_visible()
 
 

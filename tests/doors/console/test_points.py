@@ -26,7 +26,7 @@ def test_an_engineer_sees_refusals_and_places_a_point_and_the_face_keeps_it(serv
     dialog.get_by_label("Seconds until").fill("600")
     dialog.get_by_label("Upper cut-off").fill("much")
     press(dialog, "Confirm")
-    expect(dialog.get_by_role("alert")).to_contain_text("high_cutoff")
+    expect(dialog.get_by_role("alert")).to_contain_text("Upper cut-off Input should be a number")
     dialog.get_by_label("Upper cut-off").fill("1.2")
     press(dialog, "Confirm")
     page.locator("#points").get_by_role("link", name="1201", exact=True).click()

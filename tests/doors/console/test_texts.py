@@ -8,11 +8,13 @@ from typing import get_args
 import pytest
 
 from app.access.callers import ROLES
+from app.access.schemas import Grade
 from app.learning.roster import KINDS
 from app.modelling.predictions.schemas import Flag
 from app.modelling.samples.schemas import Judgement
 from app.monitoring.alerts import schemas as alerts
 from app.monitoring.faces import schemas as faces
+from app.monitoring.notifications.schemas import MessageService
 from app.rules.colours import COLOURS
 from app.rules.limits import RULES
 from app.sheets.headers import DETAILS
@@ -48,9 +50,11 @@ def test_every_text_that_a_page_names_exists():
 def test_no_template_has_words_of_its_own():
     for template in (APP / "doors/console/templates").iterdir():
         bare = re.sub(r"{%.*?%}|{{.*?}}|<code>.*?</code>", "", template.read_text("utf-8"))
-        assert set(re.findall(r"\w+", re.sub(r"<[^>]*>", " ", bare))) <= {"Seamwatch", "models"}, (
-            template.name
-        )
+        assert set(re.findall(r"\w+", re.sub(r"<[^>]*>", " ", bare))) <= {
+            "Seamwatch",
+            "models",
+            "settings",
+        }, template.name
 
 
 GATE = re.findall(r'(?:Criterion|_error)\(\s*"(\w+)"', (APP / "learning/gate.py").read_text("utf-8"))
@@ -68,6 +72,10 @@ NAMES = {
     "event": get_args(alerts.StepKind),
     "alert_state": get_args(alerts.AlertState),
     "factor_state": choices(faces.CurrentFactor, "state") + choices(faces.Sensor, "state"),
+    "role_about": ROLES,
+    "service": get_args(MessageService),
+    "delivery_state": get_args(alerts.DeliveryState),
+    "grade": get_args(Grade),
     "change": choices(faces.Change, "action"),
 }
 

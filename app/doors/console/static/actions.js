@@ -7,7 +7,7 @@ import { byId, fill, h, notice, quiet } from "./dom.js";
 function labelOf(name, where) {
   const controls = [...(where.closest("form")?.elements ?? [])];
   const control = [name, ...name.split(".").reverse()].map((part) => controls.find((one) => one.name === part)).find(Boolean);
-  return control?.labels[0]?.firstChild.textContent.trim() || (context.texts[`field.${name.split(".")[0]}`] ?? name);
+  return control?.labels[0]?.firstChild.textContent.trim() || (context.texts[`form_field.${name.split(".")[0]}`] ?? name);
 }
 
 function problemNotice(problem, where, nameOf = (name) => name) {
@@ -20,7 +20,8 @@ function problemNotice(problem, where, nameOf = (name) => name) {
   ].filter(Boolean).join(" · ");
   const lines = problem.errors.map((error) => h("li", h("b", place(error)), " ", spoken(error, "message")));
   const heading = context.texts[`refusal.${problem.code}`];
-  const element = notice("bad", h("b", heading && lines.length ? heading : problem.message),
+  const message = problem.code === "unauthorized" ? t("contact.sign_in_again") : problem.message;
+  const element = notice("bad", h("b", heading && lines.length ? heading : message),
     lines.length > 0 && h("ul", lines));
   element.role = "alert";
   return element;
@@ -67,7 +68,7 @@ export function askingButton(text, question, work, controls = () => []) {
     document.body.append(dialog);
     dialog.showModal();
   }
-  return h("button", { type: "button", onclick: open }, text);
+  return h("button", { type: "button", ariaHasPopup: "dialog", onclick: open }, text);
 }
 
 export const exportButtons = (where, query = {}) =>

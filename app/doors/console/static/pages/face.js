@@ -1,5 +1,5 @@
 import { action, askingButton, exportButtons, paged, showFailure } from "../actions.js";
-import { alertCards, alertsTable } from "../alerts.js";
+import { alertsTable, showAlerts, withLinked } from "../alerts.js";
 import { all, call, get, path } from "../api.js";
 import { answerFigures, badge, checksTable, flagList } from "../checks.js";
 import { context, now, spoken, t, term } from "../context.js";
@@ -18,6 +18,7 @@ const RANGES = { hour: 3600, shift: 8 * 3600, day: 86_400, week: 7 * 86_400 };
 const TREND_POINTS = 360;
 const FORECAST_MS = 10_000;
 let range = "hour";
+let shownHistory = "alerts";
 let trendDue = 0;
 let face;
 let models;
@@ -29,7 +30,7 @@ function factorsCard() {
     [t("face.factor"), title, "wraps"],
     [t("checks.value"), (factor) => [factorValue(factor, column(factor.name)),
       factor.limit != null && h("small", limitWords(factor))], "number"],
-    [t("face.source"), (factor) => [factorState(factor), factor.sensor && h("small", factor.sensor, factor.time && ` · ${ago(factor.time)}`)], "wraps"],
+    [t("face.source"), (factor) => [factorState(factor), factor.sensor && h("small", factor.sensor, factor.time && h("span.when-current", ` · ${ago(factor.time)}`))], "wraps"],
   ], factors.sort((a, b) => (a.state === "surveyed") - (b.state === "surveyed"))));
 }
 
@@ -37,7 +38,8 @@ function answerCard(id) {
   const [model, answer] = [models.find((one) => one.id === id), face.assessments[id]];
   return h("section.card",
     h("div.heading", h("h2", h("a", { href: link(path`/models/${id}`) }, model ? title(model) : id)), badge(answer?.model_warning ?? "unassessed")),
-    answer && model ? [figures(answerFigures(model.target, answer)), flagList(answer.flags)] : quiet(t("face.no_answer")));
+    answer && model ? [figures(answerFigures(model.target, answer)), flagList(answer.flags)] : quiet(t("face.no_answer")),
+    context.engineer && model && h("a", { href: link(path`/models/${id}/outcomes`, { face: face.id }) }, t("outcomes.title")));
 }
 
 function showState() {
@@ -92,13 +94,11 @@ function changeLine([place, [before, after]]) {
 const retirement = (sensor) => askingButton(t("sensors.retire"), t("sensors.retire_question", sensor), async () => {
   await call("DELETE", `${here}/sensors`, { query: { sensor: sensor.sensor } });
   await refresh();
-  await showHistory("sensors");
 });
 
 const settings = (sensor) => sensorButton(t("sensor_form.settings"), face, sensor, async () => {
   trendDue = 0;
   await refresh();
-  await showHistory("sensors");
 });
 
 const HISTORIES = {
@@ -113,7 +113,7 @@ const HISTORIES = {
     [t("face.factor"), (one) => title(column(one.factor))],
     [t("checks.value"), (one) => factorValue({ ...column(one.factor), value: one.value }), "number"],
     [t("sensors.sensor"), (one) => one.sensor],
-    [t("samples.status"), (one) => factorState({ state: one.status === "fault" ? "faulty" : one.status })],
+    [t("samples.status"), (one) => (one.status === "ok" ? t("common.valid") : factorState({ state: one.status === "fault" ? "faulty" : one.status }))],
   ], items),
   sensors: (items) => table([
     [t("sensors.sensor"), (one) => [one.sensor, one.position && h("small", term("position", one.position))]],
@@ -121,7 +121,8 @@ const HISTORIES = {
     [t("samples.status"), factorState],
     [t("checks.value"), (one) => factorValue({ ...column(one.factor), value: one.value }), "number"],
     [t("common.when"), (one) => time(one.time)],
-    context.engineer && ["", (one) => h("div.row", one.sensor !== context.derived && settings(one), retirement(one))],
+    // The id has an update replace the buttons once they would act on another sensor, or an older face.
+    context.engineer && ["", (one) => h("div.row", { id: `${face.revision}-${one.factor}-${one.sensor}` }, one.sensor !== context.derived && settings(one), retirement(one))],
   ], items),
   changes: (items) => table([
     [t("common.when"), (one) => time(one.time)],
@@ -130,10 +131,17 @@ const HISTORIES = {
   ], items),
 };
 
+/** Unlike the other lists, it says how things stand now, so it is kept current. */
+async function showSensors(signal) {
+  const sensors = await all(`${here}/sensors`, {}, signal);
+  if (shownHistory === "sensors") update(byId("history"), HISTORIES.sensors(sensors));
+}
+
 function showHistory(kind) {
+  shownHistory = kind;
   const [where, query] = kind === "alerts" ? ["/alerts", { face: context.id }] : [`${here}/${kind}`, {}];
   byId("export").hidden = kind !== "alerts";
-  return paged(byId("history"), where, { limit: 10, ...query }, HISTORIES[kind]);
+  return kind === "sensors" ? showSensors() : paged(byId("history"), where, { limit: 10, ...query }, HISTORIES[kind]);
 }
 
 /** A row of buttons of which one is pressed, at first the first. */
@@ -158,9 +166,10 @@ const refresh = keepCurrent(async (signal) => {
   face = fresh;
   byId("watch").hidden = false;
   showState();
-  update(byId("alerts"), alertCards(alerts, refresh, false));
+  showAlerts(byId("alerts"), await withLinked(alerts, face.id, signal), refresh);
   const latest = alerts.map((alert) => alert.steps.at(-1).id).join();
-  if (latest !== steps && !byId("export").hidden) await showHistory("alerts");
+  if (shownHistory === "sensors") await showSensors(signal);
+  else if (shownHistory === "alerts" && latest !== steps) await showHistory("alerts");
   steps = latest;
   // Not awaited: a slow chart must not hold up the warning.
   if (now() >= trendDue) showTrends().catch((error) => showFailure(error, byId("trend-problem")));

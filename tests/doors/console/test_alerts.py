@@ -1,0 +1,124 @@
+"""A dispatcher's screen: its sound, several alerts at once, a message's link, and silent sensors."""
+
+from playwright.sync_api import expect
+
+from tests.doors.console.pages import ON_SQLITE, PHONE, confirm, fits_the_screen, key_of, press, send_reading
+from tests.service import ok
+
+pytestmark = ON_SQLITE
+# Listens in on whatever the page sends to the loudspeaker.
+EAR = """const connect = AudioNode.prototype.connect;
+AudioNode.prototype.connect = function (to) {
+  connect.call(this, window.ear ??= this.context.createAnalyser());
+  return connect.call(this, to);
+};
+window.heard = () => {
+  const wave = new Float32Array(2048);
+  window.ear?.getFloatTimeDomainData(wave);
+  return wave.some((one) => one > 0.1);
+};"""
+
+
+def put_face(service, mine, name, **factors):
+    return ok(service.api.put(f"/faces/{mine}-{name}", json={"mine": mine, "factors": factors}))["id"]
+
+
+def alerts_of(service, mine):
+    return ok(service.api.get("/alerts", params={"mine": mine}))["items"][::-1]
+
+
+def test_it_sounds_on_any_page_until_someone_acknowledges_and_says_when_it_is_muted(service, mine, visit):
+    page = visit(service, "/", key_of(service, "viewer", mine), script=EAR)
+    muted = page.get_by_role("button", name="The browser has muted the alarm")
+    expect(muted).to_be_visible()
+    face = put_face(service, mine, "a", gas_pressure=0.9)
+    expect(page.locator(".sounding")).to_have_text("Orange warning. Waiting to be acknowledged: 1")
+    muted.click()
+    expect(muted).to_have_count(0)
+    page.wait_for_function("() => heard()")
+
+    put_face(service, mine, "a", gas_pressure=0.2)  # it clears, with nobody having seen it
+    page.get_by_role("link", name="Models").click()
+    page.get_by_role("heading", name="Models").click()
+    page.wait_for_function("() => heard()")
+    (alert,) = alerts_of(service, mine)
+    expect(page.locator(".sounding")).to_have_attribute("href", f"/faces/{face}#alert-{alert['id']}")
+    ok(service.api.post(f"/alerts/{alert['id']}/acknowledge"))
+    expect(page.locator(".sounding")).to_have_count(0)
+    # Longer than the tune's rests.
+    page.wait_for_function("() => (window.quiet = heard() ? 0 : (window.quiet ?? 0) + 1) > 20", polling=50)
+
+
+def test_several_alerts_are_handled_at_once_even_those_not_shown_and_no_blank_action_is_stored(
+    service, mine, visit
+):
+    for number in range(35):
+        put_face(service, mine, number)
+    for name in "ab":
+        put_face(service, mine, name, gas_pressure=0.9)
+    page = visit(service, "/", key_of(service, "dispatcher", mine), ["422"], viewport=PHONE)
+    expect(page.locator("#more-alerts")).to_contain_text("more, less urgent")
+    press(page, "Not assessed: 35")
+    press(page, "Acknowledge these")
+    expect(page.locator("dialog")).to_contain_text("35 in all")
+    confirm(page)
+    assert [one["state"] for one in alerts_of(service, mine)] == ["acknowledged"] * 35 + ["open"] * 2
+
+    put_face(service, mine, "a", gas_pressure=0.2)
+    expect(page.get_by_role("button", name="Orange warning: 2")).to_be_visible()
+    expect(page.locator(".alert.orange.cleared")).to_have_count(1)
+    for box in page.locator(".alert.orange .choose").all():
+        box.check()
+    assert fits_the_screen(page)
+    press(page, "Record an action on these")
+    page.get_by_label("What was done").fill(" \u3000\n")
+    press(page, "Confirm")
+    expect(page.locator("dialog li")).to_have_text("What was done Say what was done")
+    press(page, "Cancel")
+    press(page, "Close these")
+    press(page, "Confirm")
+    expect(page.locator("dialog [role=alert]")).to_contain_text("Done: 1. Refused: 1.")
+    closed, standing = alerts_of(service, mine)[-2:]
+    assert (closed["state"], [step["event"] for step in standing["steps"]]) == ("closed", ["raised"])
+
+
+def test_a_messages_link_leads_through_signing_in_to_its_alert_even_once_closed(service, mine, visit):
+    factors = {"outburst_signs": True, "inrush_signs": True, "gas_pressure": 0.9, "gas_content": 12}
+    face = put_face(service, mine, "a", **factors, gas_emission=4)
+    alert = next(one["id"] for one in alerts_of(service, mine) if one["warning"] == "blue")
+    page = visit(service, f"/faces/{face}#alert-{alert}", key=None, viewport=PHONE)
+    page.get_by_label("Your key").fill(key_of(service, "dispatcher", mine))
+    press(page, "Sign in")
+    card = page.locator(f"#alert-{alert}.linked")
+    expect(card).to_be_in_viewport(ratio=1)
+    assert page.evaluate("() => scrollY") > PHONE["height"] / 2
+
+    put_face(service, mine, "a", **factors)
+    ok(service.api.post(f"/alerts/{alert}/close"))
+    page.reload()
+    expect(card).to_contain_text("Closed")
+    expect(card.locator("button")).to_have_count(0)
+
+
+def test_nothing_reads_fresh_once_a_sensor_is_silent_or_the_server_lost_and_retiring_succeeds(
+    service, mine, visit
+):
+    face = put_face(service, mine, "a")
+    send_reading(service, face, 0.3)
+    page = visit(service, f"/faces/{face}", refusals=["ERR_"])
+    press(page, "Sensors")
+    fresh, ago = (page.get_by_text(words).filter(visible=True) for words in ("Fresh", "sec. ago"))
+    expect(fresh).to_have_count(2)
+    expect(page.locator(".chart .scatterlayer")).to_be_attached()
+    page.context.set_offline(True)
+    expect(fresh).to_have_count(0)
+    expect(ago).to_have_count(0)
+    page.context.set_offline(False)
+    expect(fresh).to_have_count(2)
+
+    ok(service.api.put(f"/faces/{face}", json={"stale_after_s": 0.01}))
+    expect(page.locator("#history .tag")).to_have_text("Stale")
+    press(page, "Retire")
+    confirm(page)
+    expect(page.locator("#history")).to_have_text("Nothing here yet.")
+    expect(page.get_by_text("does not answer")).to_have_count(0)
