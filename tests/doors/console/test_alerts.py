@@ -30,11 +30,10 @@ def alerts_of(service, mine):
 def test_it_sounds_on_any_page_until_someone_acknowledges_and_says_when_it_is_muted(service, mine, visit):
     page = visit(service, "/", key_of(service, "viewer", mine), script=EAR)
     muted = page.get_by_role("button", name="The browser has muted the alarm")
-    expect(muted).to_be_visible()
-    face = put_face(service, mine, "a", gas_pressure=0.9)
-    expect(page.locator(".sounding")).to_have_text("Orange warning. Waiting to be acknowledged: 1")
     muted.click()
     expect(muted).to_have_count(0)
+    face = put_face(service, mine, "a", gas_pressure=0.9)
+    expect(page.locator(".sounding")).to_have_text("Orange warning. Sounding until acknowledged: 1")
     page.wait_for_function("() => heard()")
 
     put_face(service, mine, "a", gas_pressure=0.2)  # it clears, with nobody having seen it

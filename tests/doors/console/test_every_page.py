@@ -15,6 +15,7 @@ from tests.service import Service, free_port, ok, wait_for
 MODEL = "/models/outburst-intensity"
 # Names, units and kinds of file, which Chinese writes the same way.
 NO_ENGLISH = {"Seamwatch", "English", "Excel", "xlsx", "xls", "min", "mmHg", "ppm", "Spearman", "Bartlett"}
+NO_ENGLISH |= {"http", "seamwatch", "follow"}  # an address, and a command
 ALL_TEXT = """(root) => {
   const shown = root.cloneNode(true);
   for (const apart of shown.querySelectorAll("script, style, noscript, code")) apart.remove();

@@ -127,7 +127,8 @@ def test_a_half_filled_face_outlives_a_switch_of_language(service, visit):
 
 def test_the_preview_shows_a_changed_date_as_a_date(service, visit):
     model = service.define(min_samples=1000)
-    ledger = "external_id,observed_at,depth,span,fault,fall\nA,2024-01-0{} 08:00,431,4.5,no,no\n"
+    ledger = "序号,observed_at,depth,span,fault,fall\n1,2024-01-0{} 08:00,431,4.5,no,no\n"
+    ledger += "".join(f"{row},2024-02-01 08:00,{100 * row},{row},no,no\n" for row in range(2, 6))
     ok(service.api.post(f"{model}/samples/import", files={"file": ("a.csv", ledger.format(2))}))
     page = visit(service, f"{model}/samples{IN_DEFAULT}")
     expect(page.locator("#imports")).to_contain_text("a.csv")

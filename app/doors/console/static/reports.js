@@ -4,7 +4,7 @@ import { download, get } from "./api.js";
 import { badge } from "./checks.js";
 import { context, now, spoken, t, term } from "./context.js";
 import { byId, empty, fill, h, notice, quiet, table, tag } from "./dom.js";
-import { label, list, number, siteTime } from "./format.js";
+import { label, list, number, siteTime, zoneName } from "./format.js";
 import { link } from "./mines.js";
 
 export function duration(seconds) {
@@ -23,7 +23,7 @@ const linesOf = (faces, part) => faces.flatMap((face) => part(face).map((line) =
 const placeColumn = (report) => report.faces && [t("daily_column.face"), (line) => line.place, "wraps"];
 
 export const heading = (report, title, ...more) => [
-  h("header", h("h1", title), more, quiet(t("report.about", { date: report.day, zone: report.zone, time: siteTime(report.made_at) }))),
+  h("header", h("h1", title), more, quiet(t("report.about", { date: report.day, zone: zoneName(), time: siteTime(report.made_at) }))),
   report.seconds_to_come > 0 && notice("plain", t("daily.unfinished")),
   report.closed_without_action.length > 0 && notice("bad", t("daily.without_action", { alerts: list(report.closed_without_action) })),
 ];

@@ -85,6 +85,7 @@ function changeLine([place, [before, after]]) {
     // A retired sensor's change holds only its factors.
     if (group === "sensors" && given) return given.factor ? sensorWords(given, column) : list(given.map((one) => title(column(one))));
     if (group === "system_limits" && given) return list(limitLines(given));
+    if (place === "models" && given) return list(given.map((id) => title(models.find((one) => one.id === id) ?? { id })));
     if (given && typeof given === "object") return list(Object.values(given));
     return place === "kind" && given ? term("kind", given) : value(column(name), given);
   };

@@ -2,7 +2,7 @@ import { path } from "../api.js";
 import { badge } from "../checks.js";
 import { context, t } from "../context.js";
 import { byId, fill, h, quiet, table } from "../dom.js";
-import { mineChoice, mixed } from "../mines.js";
+import { mineChoice, mineName, mixed } from "../mines.js";
 import { alertsPart, analysisPart, duration, heading, notesPart, pointsPart, secondsSoFar, showReports, signatures } from "../reports.js";
 
 /** A mine may have hundreds of places, and those that were calm all day are only counted. */
@@ -26,9 +26,9 @@ function warningsPart(report) {
 }
 
 function draw(report) {
-  document.title = `${report.mine_name} ${report.day} · Seamwatch`;
+  document.title = `${mineName(report.mine)} ${report.day} · Seamwatch`;
   fill(byId("report"),
-    heading(report, t("daily.mine_title", { name: report.mine_name })),
+    heading(report, t("daily.mine_title", { name: mineName(report.mine) })),
     warningsPart(report),
     [alertsPart, analysisPart, pointsPart, notesPart].map((part) => part(report, report.faces)),
     signatures());
