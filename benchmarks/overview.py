@@ -1,6 +1,6 @@
 """What one refresh of the overview costs, with 1,000 faces in a mine: its bytes, and the service's CPU.
 
-python -m benchmarks.overview [--database postgres]. A refresh is both calls that the page makes.
+python -m benchmarks.overview [--database postgres].
 """
 
 import argparse
@@ -20,7 +20,8 @@ def send(service, faces, **values):
     for face in faces:
         now = datetime.now(UTC).isoformat()
         readings = [
-            {"sensor": name, "factor": name, "value": one, "time": now} for name, one in values.items()
+            {"sensor": name, "factor": name, "value": one, "time": now, "status": "ok"}
+            for name, one in values.items()
         ]
         ok(service.api.post(f"/faces/{face}/readings", json={"readings": readings}))
 
@@ -38,9 +39,7 @@ def cpu_seconds(service):
 
 def measure(service, case):
     def refresh():
-        return sum(
-            len(service.api.get(path).raise_for_status().content) for path in ("/overview", "/overview/alarm")
-        )
+        return len(service.api.get("/overview").raise_for_status().content)
 
     size, before = refresh(), cpu_seconds(service)
     for _ in range(REFRESHES):
@@ -66,6 +65,8 @@ def run(service, count):
     met.append(measure(service, f"{live:,} alerts, {len(ids):,} of them acknowledged"))
     ok(service.api.put("/mines/second"))
     met.append(measure(service, "The same, seen by a group of two mines"))
+    service.api.params = {"mine": "default"}
+    met.append(measure(service, "The same, with that mine chosen"))
     return all(met)
 
 

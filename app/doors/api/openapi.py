@@ -103,6 +103,9 @@ def common_document(app: FastAPI) -> JsonObject:
     example = next(definition for definition in built_ins() if definition.id == _EXAMPLE_MODEL)
     for path, body in _bodies(example, Inputs(example), named=False).items():
         paths[_MODEL + path]["post"]["requestBody"] = body
+    for parameter in paths[f"{_MODEL}/samples"]["post"]["parameters"]:
+        if parameter["name"] == "dry_run":  # or "Try it out" would teach a live model the made-up example
+            parameter["example"] = True
     paths["/api/v1/checks"]["post"]["requestBody"] = request_body(
         inlined(checks_request()), {"features": {"gas_pressure": 1.4, "firmness": 0.42}}
     )

@@ -25,17 +25,7 @@ from app.terms.definition import Name
 from app.terms.messages import Language
 
 router = APIRouter(tags=["Samples"], prefix="/models/{id}", responses=documented("model_not_found"))
-# The docs' page starts from the first example, so that trying it out teaches the model nothing.
-DryRun = Annotated[
-    bool,
-    Query(
-        description="Show what would happen, and store nothing.",
-        openapi_examples={
-            "dry": {"summary": "A dry run", "value": True},
-            "real": {"summary": "Store", "value": False},
-        },
-    ),
-]
+DryRun = Annotated[bool, Query(description="Show what would happen, and store nothing.")]
 
 
 @router.post("/samples", response_model=Admission)

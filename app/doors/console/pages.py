@@ -10,7 +10,8 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.access import sessions
-from app.access.callers import Caller
+from app.access.callers import ROLES, Caller
+from app.access.schemas import Grade
 from app.access.scope import DEFAULT_MINE
 from app.doors.console.viewpoint import Viewpoint, mine_names
 from app.doors.runtime import Runtime
@@ -22,6 +23,7 @@ from app.rules.limits import RULES, FaceKind
 from app.rules.round_terms import Ground
 from app.rules.setup import DERIVED
 from app.rules.thresholds import Position
+from app.terms.definition import Hazard
 from app.terms.errors import Problem
 from app.terms.messages import LANGUAGES, Language, catalogue
 
@@ -38,7 +40,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
-_FOR_ENGINEERS = ("face_form", "round_form", "new_model", "samples")
+_FOR_ENGINEERS = ("face_form", "round_form", "new_model", "samples", "outcomes", "policy")
+_FOR_ADMINS = ("keys", "receivers", "webhooks", "mines")
 _STATUTORY = {
     "colours": COLOURS,
     "kinds": get_args(FaceKind),
@@ -51,6 +54,8 @@ _STATUTORY = {
         for factor in SENSED_FACTORS.values()
     ],
     "derived": DERIVED,
+    "grades": get_args(Grade),
+    "hazards": get_args(Hazard),
     "positions": get_args(Position),
     "limit_units": {name: RULES[name].unit for name in LIMIT_RULES}
     | {name: index.unit for name, index in INDEX_FACTORS.items()},
@@ -74,6 +79,8 @@ def _page_for(caller: Caller, name: str) -> str:
     """Nobody is shown a form that the API would refuse them."""
     if name in _FOR_ENGINEERS:
         caller.require("engineer")
+    if name in _FOR_ADMINS:
+        caller.require("admin")
     return "accuracy" if name == "predict" and not caller.may_act_as("monitor") else name
 
 
@@ -85,7 +92,7 @@ async def render(runtime: Runtime, request: Request, name: str) -> Response:
     if caller is None:
         name = "sign_in"
     else:
-        names = await asyncio.to_thread(mine_names, runtime.database, caller.scope)
+        names = await asyncio.to_thread(mine_names, runtime.database, caller.scope, language)
         view = Viewpoint(names, caller.scope.mine)
         try:
             view = view.choosing(request.query_params.get("mine"))
@@ -103,6 +110,9 @@ async def render(runtime: Runtime, request: Request, name: str) -> Response:
         "csrf": sessions.csrf_token(token),
         "engineer": engineer,
         "dispatcher": caller is not None and caller.may_act_as("dispatcher"),
+        "admin": caller is not None and caller.may_act_as("admin"),
+        "caller": caller and caller.name,
+        "roles": list(ROLES),
         "mines": list(view.names.items()),
         "mine": view.mine,
         "chosen": view.chosen,

@@ -36,6 +36,12 @@ _PAGES = {
     "/models/{id}/papers": "papers",
     "/models/{id}/versions": "versions",
     "/models/{id}/samples": "samples",
+    "/models/{id}/outcomes": "outcomes",
+    "/models/{id}/policy": "policy",
+    "/keys": "keys",
+    "/receivers": "receivers",
+    "/webhooks": "webhooks",
+    "/mines": "mines",
 }
 _STATIC = StaticFiles(directory=Path(__file__).with_name("static"))
 # Windows' registry may call it plain text, which a browser refuses to run as a module.

@@ -14,7 +14,6 @@ from app.monitoring.overview.room import fitting
 from app.monitoring.overview.schemas import Alarm, AlertGroup
 from app.monitoring.tables import faces
 from app.platform.database import Row
-from app.platform.paging import Span
 from app.rules.colours import COLOURS, RANK
 from app.rules.reasons import message_of
 from app.terms.messages import say, sentences
@@ -30,18 +29,22 @@ _SOUNDS = _OPEN & (
 
 
 def _live(scope: Scope, *columns: Any) -> sa.Select[*tuple[Any, ...]]:
-    wanted = service.AlertFilter(scope, "live", None, Span())
-    return sa.select(*columns).select_from(alerts.join(faces)).where(*wanted.conditions())
+    live = sa.select(*columns).where(alerts.c.state.in_(("open", "acknowledged", "shelved")))
+    # No join, which would read a face's long row once for each of its alerts.
+    own = alerts.c.face.in_(sa.select(faces.c.id).where(scope.own_rows(faces.c.mine)))
+    return live if scope.mine is None else live.where(own)
 
 
 def alarm(watch: Watch, scope: Scope) -> Alarm:
     watch.catch_up(scope)
-    query = _live(
-        scope, *alerts.c["id", "face", "warning"], faces.c.mine, sa.func.count().over().label("all")
+    by_colour = (
+        _live(scope, sa.func.min(alerts.c.id), sa.func.count()).where(_SOUNDS).group_by(alerts.c.warning)
     )
     with watch.database.read() as connection:
-        worst = connection.execute(query.where(_SOUNDS).order_by(_RANK.desc(), alerts.c.id).limit(1)).first()
-    return Alarm(count=worst.all if worst else 0, worst=worst and worst._asdict())
+        if not (colours := connection.execute(by_colour.order_by(_RANK.desc())).all()):
+            return Alarm(count=0, worst=None)
+        worst = connection.execute(service.ALERTS.where(alerts.c.id == colours[0][0])).one()
+    return Alarm(count=sum(count for _, count in colours), worst=worst._asdict())
 
 
 def _card(row: Row, step: Row | None) -> Alert:
@@ -69,7 +72,9 @@ def of_overview(connection: sa.Connection, scope: Scope) -> dict[str, Any]:
     order = _CLEARED & ~_SOUNDS, _RANK.desc(), _CLEARED, alerts.c.id.desc()
     waiting, others = list[int](), list[int]()
     groups: dict[str, list[int]] = {kind: [] for kind in (*reversed(COLOURS), "cleared")}
+    sounding = 0
     for id, warning, is_open, cleared, sounds in connection.execute(query.order_by(*order)).all():
+        sounding += sounds
         (waiting if is_open else others).append(id)
         if is_open:
             groups[warning].append(id)
@@ -80,6 +85,7 @@ def of_overview(connection: sa.Connection, scope: Scope) -> dict[str, Any]:
         "alerts": cards,
         "alerts_left_out": len(waiting) + len(others) - len(cards),
         "open_alerts": len(waiting),
+        "alarm": Alarm(count=sounding, worst=dict(cards[0]) if sounding else None),
         "groups": [
             AlertGroup(kind=kind, count=len(ids), alerts=ids[:_MOST_IN_A_GROUP])
             for kind, ids in groups.items()

@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic_core import to_json
 
-Item = TypeVar("Item", bound=BaseModel)
+Item = TypeVar("Item")
 
 
 def fitting(items: Iterable[Item], kilobytes: int) -> list[Item]:
     """As many as fit in so much JSON, from the front. The first always does."""
     kept, room = list[Item](), 1000 * kilobytes
     for item in items:
-        room -= len(item.model_dump_json().encode()) + 1
+        room -= len(to_json(item)) + 1
         if kept and room < 0:
             break
         kept.append(item)

@@ -63,6 +63,18 @@ class AlertGroup(BaseModel):
     alerts: list[int] = Field(description="The ids of up to 500.")
 
 
+class SoundingAlert(BaseModel):
+    id: int
+    mine: str
+    face: str
+    warning: Colour
+
+
+class Alarm(BaseModel):
+    count: int = Field(description="How many alerts a screen should sound for.")
+    worst: SoundingAlert | None
+
+
 class Overview(BaseModel):
     """Each list has the worst first. Where one is cut short, it is at the other end."""
 
@@ -78,18 +90,7 @@ class Overview(BaseModel):
     alerts_left_out: int
     open_alerts: int
     groups: list[AlertGroup]
+    alarm: Alarm
     failing: list[FailingTarget] = Field(description="Receivers and webhooks that alerts do not reach.")
     failing_left_out: int
     files_refused: list[str] = Field(description="Mines that had a file or record refused in the last hour.")
-
-
-class SoundingAlert(BaseModel):
-    id: int
-    mine: str
-    face: str
-    warning: Colour
-
-
-class Alarm(BaseModel):
-    count: int = Field(description="How many alerts a screen should sound for.")
-    worst: SoundingAlert | None

@@ -16,12 +16,12 @@ from app.monitoring.overview import live_alerts
 from app.monitoring.overview.live_alerts import SHOWN_REASONS
 from app.monitoring.overview.mines import failing_target, list_mines
 from app.monitoring.overview.room import fitting
-from app.monitoring.overview.schemas import FaceLine, FaceTile, Mine, MineTile, Overview
+from app.monitoring.overview.schemas import FaceTile, Mine, MineTile, Overview
 from app.monitoring.tables import faces
 from app.platform.paging import Paging
 from app.rules.colours import RANK
 
-_MOST_TILES, _PLACE_TILES, _SHOWN_READINGS = 36, 6, 4
+_MOST_TILES, _PLACE_TILES, _SHOWN_READINGS = 24, 6, 4
 _TILES_KB, _LINES_KB, _FAILING_KB = 40, 65, 2
 _REFUSAL_SECONDS = 3600
 
@@ -76,7 +76,9 @@ def _faces(watch: Watch, scope: Scope) -> dict[str, Any]:
     wanted = [id for id, _, _, kind in rows if kind != "place" or id in places][:_MOST_TILES]
     tiles = fitting(map(_tile, views.each_of(watch, scope, wanted)), _TILES_KB)
     tiled = {tile.id for tile in tiles}
-    others = (FaceLine(id=id, name=name, warning=warning) for id, name, warning, _ in rows if id not in tiled)
+    others = (
+        {"id": id, "name": name, "warning": warning} for id, name, warning, _ in rows if id not in tiled
+    )
     lines = fitting(others, _LINES_KB)
     tally, left_out = Counter(warning for _, _, warning, _ in rows), len(rows) - len(tiles) - len(lines)
     return {"tally": tally, "mines": None, "tiles": tiles, "lines": lines, "left_out": left_out}

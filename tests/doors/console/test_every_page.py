@@ -10,6 +10,7 @@ from app.doors.console.routes import _PAGES
 from app.doors.demo.cases import generate
 from tests.doors.console.pages import PHONE, fits_the_screen, press
 from tests.monitoring.faces.mine import reading
+from tests.rules.rounds import a_round
 from tests.service import Service, free_port, ok, wait_for
 
 MODEL = "/models/outburst-intensity"
@@ -51,6 +52,7 @@ def whole(tmp_path_factory):
                 "/faces/3201", json=setup | {"sensors": {"T1": {"factor": "methane", "position": "face"}}}
             )
         )
+        assert ok(api.post("/faces/3201/rounds", json=a_round()), 201)["id"] == 1
         methane = reading(1.2) | {"sensor": "T1", "factor": "methane"}
         ok(api.post("/faces/3201/readings", json={"readings": [methane]}))
         wait_for(
@@ -78,7 +80,7 @@ def texts_of(page):
 
 def walk(page):
     for path in _PAGES:
-        page.goto(path.replace("/models/{id}", MODEL).replace("{id}", "3201"), wait_until="networkidle")
+        page.goto(path.replace("/models/{id}", MODEL).format(id="3201", round=1), wait_until="networkidle")
         expect(page.locator("#failure, #contact")).to_have_text(["", ""])
         if path == "/models/{id}":
             page.locator("#example").click()

@@ -46,6 +46,7 @@ def test_with_more_than_fit_everything_is_counted_and_the_worst_is_listed(mine):
 def test_advice_and_a_gap_that_has_closed_are_silent_and_a_hazard_that_has_passed_is_not(mine):
     def sounding():
         alarm = ok(mine.get("/overview/alarm"))
+        assert ok(mine.get("/overview"))["alarm"] == alarm
         return alarm["count"], alarm["worst"] and alarm["worst"]["warning"]
 
     put_face(mine, gas_emission=4)

@@ -7,7 +7,7 @@ import { byId, fill, h, notice, quiet } from "./dom.js";
 function labelOf(name, where) {
   const controls = [...(where.closest("form")?.elements ?? [])];
   const control = [name, ...name.split(".").reverse()].map((part) => controls.find((one) => one.name === part)).find(Boolean);
-  return control?.labels[0]?.firstChild.textContent.trim() || (context.texts[`form_field.${name.split(".")[0]}`] ?? name);
+  return control?.labels?.[0]?.firstChild.textContent.trim() || (context.texts[`form_field.${name.split(".")[0]}`] ?? name);
 }
 
 function problemNotice(problem, where, nameOf = (name) => name) {

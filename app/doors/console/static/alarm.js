@@ -46,13 +46,18 @@ function show() {
     audio && audio.state !== "running" && h("button.muted", { type: "button" }, t("alarm.muted")));
 }
 
-async function listen() {
-  // With the server lost, it goes on as it was: nobody is known to have acknowledged.
-  alarm = await get("/overview/alarm", {}, AbortSignal.timeout(PATIENCE_MS)).catch(() => alarm);
-  setTimeout(listen, EVERY_MS);
+export function sound(latest) {
+  alarm = latest;
   show();
 }
 
-// A control room must learn that it is muted before there is anything to hear.
+async function listen() {
+  // With the server lost, it goes on as it was: nobody is known to have acknowledged.
+  const latest = await get("/overview/alarm", {}, AbortSignal.timeout(PATIENCE_MS)).catch(() => alarm);
+  setTimeout(listen, EVERY_MS);
+  sound(latest);
+}
+
+// The overview's own answer holds the alarm. A control room must learn that it is muted before there is anything to hear.
 if (document.body.classList.contains("overview")) openAudio();
-listen();
+else listen();

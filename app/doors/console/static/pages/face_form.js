@@ -1,8 +1,8 @@
 import { action, askingButton, showFailure } from "../actions.js";
-import { Problem, all, call, get, path } from "../api.js";
+import { all, call, get, path } from "../api.js";
 import { context, t, term } from "../context.js";
 import { byId, fill, h, quiet, table } from "../dom.js";
-import { factorField, markInvalid, readFactors, typedNumber } from "../fields.js";
+import { checkedId, factorField, markInvalid, readFactors, typedNumber } from "../fields.js";
 import { columnsOf, siteTime, title } from "../format.js";
 import { link, mineChoice, mineName, minesMatter, mixed } from "../mines.js";
 import { statusTags } from "../model.js";
@@ -26,7 +26,7 @@ function showFactors(models, values) {
 const surveys = { surveyed_at: {}, valid_days: {} };
 
 function showDates(models) {
-  const control = (part, name, properties, read) => h("input", { ...properties, ariaLabel: `${title(column(name))}: ${t(`setting.${part}`)}`,
+  const control = (part, name, properties, read) => h("input", { ...properties, name: `${part}.${name}`, ariaLabel: `${title(column(name))}: ${t(`setting.${part}`)}`,
     oninput: ({ target }) => (surveys[part][name] = target.value.trim() ? read(target.value) : undefined) });
   const column = columnsOf(...models);
   const day = (moment = "") => (moment.length > 10 ? siteTime(moment).slice(0, 10) : moment);
@@ -40,8 +40,7 @@ function showDates(models) {
 const ofSurveyed = (part) => Object.fromEntries(Object.keys(readFactors(byId("factors"))).map((name) => [name, surveys[part][name]]));
 
 async function save(face) {
-  const id = input("id").value.trim();
-  if (!/^\w[\w.-]*$/.test(id)) throw new Problem({ detail: t("setup.bad_id") });
+  const id = checkedId(input("id").value);
   // The same request creates a face and replaces one, so it says which it means, and from what.
   const headers = face ? { "If-Match": `"${face.revision}"` } : { "If-None-Match": "*" };
   const approval = { by: input("by").value.trim(), document: input("document").value.trim() };

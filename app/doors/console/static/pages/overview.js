@@ -1,4 +1,5 @@
 import { exportButtons } from "../actions.js";
+import { sound } from "../alarm.js";
 import { showAlerts } from "../alerts.js";
 import { get } from "../api.js";
 import { context, now, t } from "../context.js";
@@ -35,6 +36,7 @@ function failure({ failing, failing_left_out: more }) {
 
 const refresh = keepCurrent(async (signal) => {
   const overview = await get("/overview", {}, signal);
+  sound(overview.alarm);
   const { mines, alerts, open_alerts: open, alerts_left_out: more } = overview;
   // A screen that stays open must notice a new mine.
   for (const { id, name } of mines ?? []) if (name !== id || !names.has(id)) names.set(id, name);
