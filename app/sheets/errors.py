@@ -1,6 +1,7 @@
 """What can be wrong with a file, and the limits on its size."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,6 @@ MAX_UNPACKED_BYTES = 400_000_000
 MAX_ROWS = 200_000
 MAX_COLUMNS = 500
 MAX_CELLS = 10_000_000
-MAX_EMPTY_CELLS = 250_000
 MAX_FAULTS = 200
 # Titles, headers and totals come on top of the data rows.
 SPARE_ROWS = 100
@@ -91,13 +91,18 @@ def check_limit(count: int, limit: int, what: Message, sheet: str | None = None)
         raise SheetTooLarge([Fault(sheet, None, None, None, message)])
 
 
+class NeedsRoom(Exception):
+    """The sheet is too large to be read in this process."""
+
+
+CELLS_HERE = ContextVar("cells_here", default=MAX_CELLS)
+"""A few kilobytes can span millions of cells, and each takes memory even if it is empty."""
+
+
 def check_extent(height: int, width: int, sheet: str | None, max_rows: int | None = None) -> None:
     rows = height - SPARE_ROWS
     check_limit(rows, max_rows or MAX_ROWS, say("sheet_limit.rows"), sheet)
     check_limit(width, MAX_COLUMNS, say("sheet_limit.columns"), sheet)
     check_limit(rows * width, MAX_CELLS, say("sheet_limit.cells"), sheet)
-
-
-def check_empty_rows(count: int, width: int, sheet: str | None) -> None:
-    """They take no room in a file, so one stray cell could make a tiny file fill the memory."""
-    check_limit(count * width, MAX_EMPTY_CELLS, say("sheet_limit.empty_cells"), sheet)
+    if rows * width > CELLS_HERE.get():
+        raise NeedsRoom

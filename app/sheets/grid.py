@@ -15,8 +15,8 @@ from xlsxwriter.utility import xl_col_to_name
 
 from app.sheets.errors import (
     MAX_BYTES,
+    NeedsRoom,
     SheetError,
-    check_empty_rows,
     check_extent,
     check_limit,
     quoted_name,
@@ -97,7 +97,7 @@ class Book:
 def _damage_refused() -> Iterator[None]:
     try:
         yield
-    except (SheetError, KeyboardInterrupt, SystemExit):
+    except (SheetError, NeedsRoom, KeyboardInterrupt, SystemExit):
         raise
     except PasswordError:
         raise refusal(say("sheet.password")) from None
@@ -179,7 +179,6 @@ def _text_grid(data: bytes, encoding: str | None, max_rows: int | None) -> Grid:
         raise refusal(say("sheet.bad_quotes"), row=len(lines) + 1) from None
     check_extent(len(lines), width, None, max_rows)
     lengths = list(map(len, lines))
-    check_empty_rows(lengths.count(0), width, None)
     if "'" in text:
         lines = [[unescape(str(cell)) for cell in line] for line in lines]
     for cells in lines:

@@ -1,7 +1,7 @@
 """Writes workbooks. XlsxWriter makes the package, but would take five times as long over the cells."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from io import BytesIO
@@ -19,6 +19,8 @@ from app.terms.messages import say
 
 EXCEL_ROWS = 1_048_575
 _LONGEST_TEXT = 32_767
+_FROZEN_ROWS = 10
+"""At most, or they would fill the window and nothing could scroll."""
 _TIMES = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _PERCENTS = ["0%", "0.0%", "0.00%", "0.000%", "0.0000%"]
 _STYLES = {code: number for number, code in enumerate([*_TIMES.values(), *_PERCENTS, "bold"], 1)}
@@ -34,24 +36,36 @@ class Workbook:
         for code in _STYLES:  # which numbers them in this order
             self.book.add_format({"bold": True} if code == "bold" else {"num_format": code})._get_xf_index()
 
-    def fill(self, sheet: Any, rows: Iterable[Sequence[Any]], header: int | None) -> None:
-        """`header` is the index of the row to set in bold and keep in view."""
+    def fill(
+        self,
+        sheet: Any,
+        rows: Iterable[Sequence[Any]],
+        header: int | None,
+        looks: Mapping[int, tuple[int, Any]] | None = None,
+    ) -> None:
+        """`header` is the index of the row to set in bold and keep in view.
+
+        `looks` gives some rows a height, and a format of `book` for their text.
+        """
         lines, widths, width = [], dict[int, int](), 1
         counted, top = say("sheet_limit.workbook_rows"), header or 0
         cell_xml = lru_cache(maxsize=100_000, typed=True)(_cell_xml)
         for number, row in enumerate(rows):
             check_limit(number, EXCEL_ROWS, counted)
             cells, width = "".join(map(cell_xml, row)), max(width, len(row))
-            if number == header:
-                cells = cells.replace("<c t=", f'<c s="{_STYLES["bold"]}" t=')
-            lines.append(f'<row r="{number + 1}">{cells}</row>'.encode(errors="replace"))
+            height, style = "", _STYLES["bold"] if number == header else None
+            if looks and (look := looks.get(number)):
+                height, style = f' ht="{look[0]}" customHeight="1"', look[1]._get_xf_index()
+            if style:
+                cells = cells.replace("<c t=", f'<c s="{style}" t=')
+            lines.append(f'<row r="{number + 1}"{height}>{cells}</row>'.encode(errors="replace"))
             for column, cell in enumerate(row) if top <= number < top + 20 else ():
                 if cell not in (None, "") and not isinstance(cell, float):
                     shown = sum(1 + (east_asian_width(character) in "WF") for character in str(cell)[:60])
                     widths[column] = max(widths.get(column, 10), shown)
         for column, shown in widths.items():
             sheet.set_column(column, column, shown + 2)
-        if header is not None:
+        if header is not None and header < _FROZEN_ROWS:
             sheet.freeze_panes(header + 1, 0)
         # Stand-ins at two corners, so that the sheet states its size rightly.
         sheet.write_number(0, 0, 0)

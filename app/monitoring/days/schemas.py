@@ -10,7 +10,7 @@ from app.terms.definition import Factors, Number, Strict
 DayState = Literal[
     "sampled", "unfinished", "not_measurable", "gaps", "no_output", "idle", "factor_missing", "out_of_bounds"
 ]
-FactorSource = Literal["entered", "reading", "survey"]
+FactorSource = Literal["entered", "reading", "reports", "survey"]
 _MOST = {name: factor.bounds[1] for name, factor in built_in_factors().items()}
 
 
@@ -18,7 +18,9 @@ class DayEntry(Strict):
     day: SiteDay = Field(description="In the service's time zone.", examples=["2026-03-01"])
     daily_output: Annotated[Number, Field(ge=0, le=_MOST["daily_output"], description="t", examples=[2300])]
     daily_advance: Annotated[Number, Field(ge=0, le=_MOST["daily_advance"])] | None = Field(
-        None, description="m. By default, that day's reading, or else the face's factor.", examples=[3.6]
+        None,
+        description="m. By default, by its advance reports, that day's reading, or the face's factor.",
+        examples=[3.6],
     )
 
 

@@ -49,7 +49,7 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         last = history.shown(connection, face.key, [stored])[0] if stored else None
         logged = logbook.standing_at(connection, face.key, at)
     # Imported history may be older than the face.
-    then = changes[-1].setup if changes else face.setup
+    then = _renamed(changes[-1].setup, face.setup) if changes else face.setup
     vocabulary = look_up(watch.registry, face.mine, then["models"])
     setup = setup_of(then, vocabulary, face.grade, logged)
     with rows.snapshot(watch.database) as connection:
@@ -88,6 +88,22 @@ def explain(watch: Watch, scope: Scope, face_id: str, at: float | None) -> dict[
         "checks": [*recalled.values(), *(one for one in found.checks if one["rule"] not in recalled)],
         "skipped": [one for one in found.skipped if one["rule"] not in recalled],
     }
+
+
+def _renamed(then: Mapping[str, Any], today: Mapping[str, Any]) -> dict[str, Any]:
+    """A point's history has followed it to its present sensor, so its setup of then must too."""
+    names = {
+        (one["point"], one["factor"]): name
+        for name, one in today.get("sensors", {}).items()
+        if "point" in one
+    }
+    kept, moved = {}, {}
+    for name, one in then.get("sensors", {}).items():
+        if present := names.get((one.get("point"), one["factor"])):
+            moved[present] = one
+        else:
+            kept[name] = one
+    return {**then, "sensors": kept | moved}
 
 
 def _emission_checks(reasons: Sequence[Reason]) -> dict[str, Check]:
@@ -140,11 +156,15 @@ def _derived(
     if "return" not in roles.values():
         return []
     sources = [sensor for sensor, _ in each_sensor(sensors) if emission.role_of(roles, sensor)]
-    resized = (one.time for one in changes if one.action == "changed" and "section_m2" in one.changed)
-    since = max(derived.month_before(at), forgotten_at(changes, DERIVED), *resized)
     factors, names = zip(*sources, strict=True)
-    stored = store.load(connection, rows.Excerpt(face_key, since, at, factors, names))
+    stored = store.load(connection, rows.Excerpt(face_key, derived_since(changes, at), at, factors, names))
     return list(derived.past_readings(setup, {one: stored[one] for one in sources if one in stored}))
+
+
+def derived_since(changes: Sequence[Row], at: float) -> float:
+    """The start of the readings that derived values rest on."""
+    resized = (one.time for one in changes if one.action == "changed" and "section_m2" in one.changed)
+    return max(derived.month_before(at), forgotten_at(changes, DERIVED), *resized)
 
 
 def _as_served(watch: Watch, vocabulary: Vocabulary, answers: Mapping[str, Any], at: float) -> Vocabulary:

@@ -38,6 +38,16 @@ def test_a_faces_report_follows_the_sites_day_and_keeps_it_in_the_other_language
     expect(page.locator("#report header")).to_contain_text(f"{day} 00:00 至 24:00")
 
 
+def test_a_day_that_is_chosen_before_the_script_has_come_is_kept(service, visit):
+    page, held = visit(service, f"/faces/{new_face(service)}/report"), []
+    page.route("**/pages/report.js*", lambda route: held.append(route))
+    with page.expect_request("**/pages/report.js*"):
+        page.reload(wait_until="commit")
+    page.get_by_label("Day").fill("2020-01-01")
+    held[0].continue_()
+    expect(page.locator("#report header")).to_contain_text("2020-01-01")
+
+
 def test_on_a_day_with_no_alerts_the_printed_text_is_clear_of_the_rule(service, visit):
     page = visit(service, f"/faces/{new_face(service)}/report?day=2020-01-01", viewport=A4_TEXT)
     text = page.get_by_text("No alert was live on this day.")
@@ -64,7 +74,7 @@ def test_the_mines_report_is_reached_from_the_overview_and_fits_a4_in_chinese(se
     row = page.get_by_role("row", name="未记录处置即关闭")
     for shown in ("0.9 MPa", "08:00:00 至 09:00:00 · 当日持续 1 小时 0 分", "事后获知", f"· {MARKUP}"):
         expect(row).to_contain_text(shown)
-    assert day in ZipFile(BytesIO(downloaded(page, "导出 Excel"))).read("xl/sharedStrings.xml").decode()
+    assert day in ZipFile(BytesIO(downloaded(page, "导出 Excel"))).read("xl/worksheets/sheet1.xml").decode()
     page.emulate_media(media="print")
     expect(page.locator(".signatures span")).to_have_text(["值班员", "技术负责人", "总工程师", "矿长"])
     assert fits_the_screen(page)

@@ -86,7 +86,8 @@ def test_libreoffice_shows_users_text_as_text_and_the_lines_to_sign(bench, tmp_p
     assert "总工程师" in lines[-1][0] and "矿长" in lines[-1][0]
     with ZipFile(BytesIO(workbook)) as parts:
         sheets = [parts.read(name) for name in parts.namelist() if name.startswith("xl/worksheets/sheet")]
-    assert {(b'paperSize="9"' in one, b"<f>" in one) for one in sheets} == {(True, False)}
+    marks = b'paperSize="9"', b"customHeight", b"<f>"
+    assert {tuple(mark in one for mark in marks) for one in sheets} == {(True, True, False)}
 
 
 def test_the_routes_give_json_and_workbooks_and_refuse_other_days(service):
@@ -106,7 +107,7 @@ def test_the_routes_give_json_and_workbooks_and_refuse_other_days(service):
     for path, name in ((face.path, face.id), (f"/mines/{mine}", mine)):
         answer = service.api.get(f"{path}/report", params={"day": day, "format": "xlsx"})
         assert f"{name}-report-{day}.xlsx" in answer.headers["content-disposition"]
-        assert b"Methane at T1" in ZipFile(BytesIO(answer.content)).read("xl/sharedStrings.xml")
+        assert b"Methane at T1" in ZipFile(BytesIO(answer.content)).read("xl/worksheets/sheet3.xml")
         for wrong in ("2199-01-01", "2027-02-30", "0", "yesterday"):
             (error,) = ok(service.api.get(f"{path}/report", params={"day": wrong}), 422)["errors"]
             assert error["field"] == "day" and error["message_zh"]
