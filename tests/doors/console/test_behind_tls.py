@@ -50,7 +50,7 @@ def proxy(shared_service, tmp_path):
 
 
 def test_signing_in_and_out_over_tls(proxy, visit):
-    page = visit(proxy, "/models", key=None, ignore_https_errors=True)
+    page = visit(proxy, "/models", key=None, refusals=["401"], ignore_https_errors=True)
     page.get_by_label("Your key").fill(ADMIN_KEY)
     page.get_by_role("button", name="Sign in").click()
     expect(page.locator("a[href*='outburst-risk']").first).to_be_visible()  # fetched from the API

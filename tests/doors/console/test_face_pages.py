@@ -79,7 +79,7 @@ def test_saving_the_settings_unchanged_changes_nothing_and_a_new_face_replaces_n
 
 
 def test_signing_out_leaves_the_form_in_the_language_that_was_chosen(service, visit):
-    page = visit(service, "/models", viewport=PHONE)
+    page = visit(service, "/models", refusals=["401"], viewport=PHONE)
     page.get_by_role("link", name="简体中文").click()
     page.get_by_role("link", name="底板突水").click()
     expect(page.locator("#model")).to_contain_text("至少需要")
