@@ -31,7 +31,8 @@ class Caller:
 
     def require(self, role: Role) -> None:
         if role not in _INCLUDES[self.role]:
-            raise Problem(403, "forbidden", say("error.forbidden", needed=role, role=self.role))
+            needed, own = say(f"role.{role}"), say(f"role.{self.role}")
+            raise Problem(403, "forbidden", say("error.forbidden", needed=needed, role=own))
 
 
 DEMO_CALLER = Caller("demo", "admin", WHOLE_GROUP)

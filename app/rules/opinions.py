@@ -73,8 +73,8 @@ def advice(
 
 def trouble_of(name: str, adviser: Adviser) -> list[TracedReason]:
     if adviser.opinion and adviser.opinion.colour == "unassessed":
-        return [reasons.gap("model_no_skill", name)]
-    return [reasons.gap(adviser.trouble, name)] if adviser.trouble else []
+        return [reasons.model_gap("model_no_skill", name, adviser.definition)]
+    return [reasons.model_gap(adviser.trouble, name, adviser.definition)] if adviser.trouble else []
 
 
 def near_colour(opinion: Opinion) -> Colour:

@@ -117,6 +117,11 @@ def survey_expired(feature: Feature) -> TracedReason:
     return _reason("factor_stale", feature.name, "unassessed", say("reason.expired", subject=feature.titles))
 
 
+def model_gap(code: ReasonCode, model: str, definition: Definition | None) -> TracedReason:
+    title = Message(model, definition.titles.zh if definition else model)
+    return _reason(code, model, "unassessed", say(f"reason.{code}", subject=title))
+
+
 def exceeded(check: Check, sensors: Sequence[SensorId] = (), model: str | None = None) -> TracedReason:
     rule, value, limit = check["rule"], check["value"], check["limit"]
     measure = catalogue().get(f"measured.{rule}") or say(f"rule.{rule}")

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Body, Form
 from app.doors.runtime import HEAVY
 from app.doors.web.dependencies import Encoding, Engineer, ModelId, Paged, Service, Upload, Viewer
 from app.doors.web.problems import documented
+from app.learning.roster import methods_of
 from app.modelling import copying, status
 from app.modelling.catalog import service
 from app.modelling.catalog.schemas import Draft, ModelChanges, ModelCopy, NewModel
@@ -66,6 +67,13 @@ async def draft_model(
 @router.get("/{id}", response_model=ModelDetail, responses=documented("model_not_found"))
 def get_model(runtime: Service, caller: Viewer, id: ModelId) -> Any:
     return status.describe(runtime.registry, caller.scope, id)
+
+
+@router.get("/{id}/methods", responses=documented("model_not_found"))
+def list_methods(runtime: Service, caller: Viewer, id: ModelId) -> list[str]:
+    """Those that suit its target."""
+    definition = runtime.registry.read(caller.scope, id).definition
+    return [method.name for method in methods_of(definition.model_copy(update={"methods": None}))]
 
 
 @router.patch("/{id}", response_model=ModelDetail, responses=documented("model_not_found"))

@@ -22,7 +22,7 @@ from app.doors.web.problems import MODEL_ERRORS, documented
 from app.doors.web.responses import TABLE, json_response, table_response
 from app.modelling.catalog.inputs import checks_request
 from app.modelling.planning.checking import checked
-from app.modelling.predictions import explaining, files, history, outcomes, treated
+from app.modelling.predictions import explaining, files, history, outcomes, reported, treated
 from app.modelling.predictions.questions import question
 from app.modelling.predictions.schemas import (
     Checks,
@@ -161,6 +161,15 @@ async def report_outcome(runtime: Service, caller: Engineer, id: PredictionId, r
     return await asyncio.to_thread(
         outcomes.report, runtime.stores, caller, prediction, served.definition, outcome
     )
+
+
+@router.get("/models/{id}/predictions", responses=documented("model_not_found"))
+def list_predictions_with_outcomes(
+    runtime: Service, caller: Viewer, id: ModelId, span: Range, paging: Paged, face: Name | None = None
+) -> Page[reported.PredictionWithOutcome]:
+    """As `/predictions`, each with the outcome that has been reported for it."""
+    wanted = replace(_readable(caller), face=face, since=span.since, until=span.until)
+    return reported.list_with_outcomes(runtime.database, wanted, id, paging)
 
 
 @router.get("/models/{id}/treated", responses=documented("model_not_found"))

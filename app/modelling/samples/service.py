@@ -18,7 +18,9 @@ from app.platform.paging import Page, Paging, page
 from app.terms.errors import conflict, not_found
 
 
-def add(stores: Stores, caller: Caller, model_id: str, new: Sequence[NewSample]) -> dict[str, Any]:
+def add(
+    stores: Stores, caller: Caller, model_id: str, new: Sequence[NewSample], dry_run: bool = False
+) -> dict[str, Any]:
     """All or nothing. A sample whose external id is known is answered with the stored one."""
     with stores.guard(model_id), stores.database.write() as connection:
         model = rows.find(connection, caller.scope, model_id, lock=True)
@@ -27,7 +29,7 @@ def add(stores: Stores, caller: Caller, model_id: str, new: Sequence[NewSample])
         fresh = _first_of_each_id(new, known)
         judged = admission.judge_new(connection, stores, model, mine, fresh)
         added = admission.counts(judged)
-        if fresh:
+        if fresh and not dry_run:
             admission.store(connection, model, mine, caller.name, fresh, judged)
             span = {"first": judged[0].id, "last": judged[-1].id}
             audit.record(

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from app.monitoring.alerts.outbox import WAITING
 from app.monitoring.alerts.tables import deliveries, targets
 from app.platform.database import Row
-from app.terms.messages import Message
+from app.terms.messages import Message, say
 
 TIMEOUT_SECONDS = 10
 LONGEST_REST_SECONDS = 30
@@ -26,6 +26,11 @@ FREE = (targets.c.held_until <= NOW) | (targets.c.held_at > IMPOSSIBLY_LATE)
 _ONE = deliveries.update().where(deliveries.c.id == sa.bindparam("delivery"))
 # One that was cancelled meanwhile stays cancelled.
 _FAILED = _ONE.values(next_at=sa.case((WAITING, sa.bindparam("retry_at", type_=sa.Double))))
+
+
+def unreachable(cause: str) -> Message:
+    """`cause` is a library's own words, which are English."""
+    return say("delivery.unreachable", cause=Message(cause, say("delivery.what_to_check").zh))
 
 
 class Reply(NamedTuple):

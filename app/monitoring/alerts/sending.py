@@ -14,7 +14,7 @@ from standardwebhooks import Webhook
 
 from app import VERSION
 from app.monitoring.alerts import attempts, steps
-from app.monitoring.alerts.attempts import FREE, NOW, TIMEOUT_SECONDS, Reply
+from app.monitoring.alerts.attempts import FREE, NOW, TIMEOUT_SECONDS, Reply, unreachable
 from app.monitoring.alerts.outbox import IN_ORDER, LIVE, WAITING
 from app.monitoring.alerts.schemas import StepWithAlert
 from app.monitoring.alerts.tables import alert_steps, deliveries, targets
@@ -97,7 +97,7 @@ async def _attempt(client: httpx.AsyncClient, webhook: Row, message_id: str, bod
     except TimeoutError:
         return Reply(error=say("delivery.silent", seconds=TIMEOUT_SECONDS))
     except Exception as failure:  # whatever went wrong belongs in the log, and waits its turn to be retried
-        return Reply(error=say("delivery.unreachable", cause=f"{type(failure).__name__}: {failure}"[:200]))
+        return Reply(error=unreachable(f"{type(failure).__name__}: {failure}"[:200]))
     code = await _errcode(response)
     await response.aclose()
     status, wait = response.status_code, attempts.retry_after(response.headers.get("retry-after"))

@@ -64,7 +64,7 @@ def is_binding(alert: Mapping[str, Any]) -> bool:
     return is_statutory(alert["cause"]) and RANK[alert["warning"]] >= RANK["orange"]
 
 
-def _view(row: Row) -> dict[str, Any]:
+def view(row: Row) -> dict[str, Any]:
     alert = steps.with_messages(row)
     return alert | {"shelvable": row.cleared_at is None and not is_binding(alert)}
 
@@ -83,7 +83,7 @@ def _add_steps(connection: sa.Connection, listed: list[dict[str, Any]]) -> None:
 def list_alerts(database: Database, wanted: AlertFilter, paging: Paging) -> Page[Any]:
     with database.read() as connection:
         query = ALERTS.where(*wanted.conditions())
-        found = page(connection, query, alerts.c.id, paging, _view, newest_first=True)
+        found = page(connection, query, alerts.c.id, paging, view, newest_first=True)
         _add_steps(connection, found.items)
     return found
 
@@ -116,7 +116,7 @@ def _find(connection: sa.Connection, scope: Scope, alert_id: int) -> dict[str, A
     query = ALERTS.where(alerts.c.id == alert_id, scope.own_rows(faces.c.mine))
     if (row := connection.execute(query).first()) is None:
         raise not_found("alert", alert_id)
-    return _view(row)
+    return view(row)
 
 
 def get(database: Database, scope: Scope, alert_id: int) -> dict[str, Any]:

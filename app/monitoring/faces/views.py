@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
@@ -120,6 +121,13 @@ def list_faces(watch: Watch, scope: Scope, paging: Paging, or_unwatched: bool) -
             connection, query if or_unwatched else query.where(LIVE), faces.c.key, paging, lambda row: row
         )
     return Page(items=[_view(watch, face) for face in listed.items], total=listed.total, next=listed.next)
+
+
+def each_of(watch: Watch, scope: Scope, face_ids: list[str]) -> Iterator[dict[str, Any]]:
+    query = _SHOWN.where(faces.c.id.in_(face_ids), scope.own_rows(faces.c.mine))
+    with watch.database.read() as connection:
+        found = {face.id: face for face in connection.execute(query)}
+    return (_view(watch, found[face_id]) for face_id in face_ids if face_id in found)
 
 
 def limit_lines(setup: FaceSetup, factor: str, name: str) -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ import requests
 from apprise import NotifyFormat
 from apprise.utils.json import requests_json_payload
 
-from app.monitoring.alerts.attempts import TIMEOUT_SECONDS, Reply, retry_after
+from app.monitoring.alerts.attempts import TIMEOUT_SECONDS, Reply, retry_after, unreachable
 from app.terms.messages import Message, say
 
 DEADLINE_SECONDS = 60
@@ -110,7 +110,7 @@ def _why_not(failure: BaseException) -> Message:
         return say("delivery.refused", code=failure.smtp_code)
     if isinstance(failure, requests.Timeout | TimeoutError) or isinstance(failure.__context__, TimeoutError):
         return say("delivery.silent", seconds=TIMEOUT_SECONDS)
-    return say("delivery.unreachable", cause=type(failure).__name__)
+    return unreachable(type(failure).__name__)
 
 
 def _refusal(response: requests.Response | None) -> Message:
