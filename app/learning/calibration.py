@@ -5,16 +5,19 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from app.learning.heads import FLOOR, TINY, Head, LevelHead, NumberHead
-from app.learning.measures import effective_count
+from app.learning.measures import effective_count, standard_error
 from app.methods.arrays import Floats, Ints
 from app.terms.definition import Definition
 
 # Standard deviations of the priors that keep a small table from being fitted too closely.
 SLOPE_PRIOR = 0.75
-SHARE_PRIOR = 0.15
+SHARE_PRIOR = 0.3
 HAZARD_BIAS_PRIOR = 2.0
 LEVEL_BIAS_PRIOR = 0.3
 DOUBT = 0.25
+ROWS_A_MARK = 10
+CLEAR_GAIN = 2.0
+"""In standard errors."""
 CERTAIN = 20.0
 """Log odds. They keep a level that no sample has down to the head's smoothing."""
 
@@ -23,13 +26,27 @@ def fit_head(definition: Definition, raw: Floats, y: Floats, weight: Floats) -> 
     """Fit a head to `raw`, of shape [member, row, level]. Its threshold or interval is set later."""
     target, weight = definition.target, weight / weight.sum() * effective_count(weight)
     if not target.levels:
-        return NumberHead(_shares(raw[:, :, 0], y, weight), np.zeros(1), np.zeros(1), target.bounds)
+        return _number_head(np.ascontiguousarray(raw), y, weight, target.bounds)
     level, smoothing = y.astype(np.int64), 0.25 / (len(y) + 1)
     if definition.ordered:
         return LevelHead(*_steps(raw, level, weight), smoothing, target.safe is not None)
     prior = HAZARD_BIAS_PRIOR if raw.shape[2] == 2 else LEVEL_BIAS_PRIOR
     slopes, biases = _temper(np.log(raw + FLOOR), level, weight, prior)
     return LevelHead(slopes[None], biases, smoothing, has_safe=False, ordered=False)
+
+
+def _number_head(raw: Floats, y: Floats, weight: Floats, bounds: tuple[float, float]) -> NumberHead:
+    """Outcomes read off a coarse scale fall on its marks. Values are drawn to those if that clearly helps."""
+    values, blank = raw[:, :, 0], np.zeros(1)
+    plain = NumberHead(_shares(values, y, weight), blank, blank, bounds)
+    gaps = np.diff(np.unique(y))
+    if not 0 < len(gaps) < len(y) / ROWS_A_MARK:
+        return plain
+    spacing = float(np.median(gaps))
+    marked = NumberHead(_shares(np.rint(values / spacing) * spacing, y, weight), blank, blank, bounds, spacing)
+    gain = np.abs(plain(raw)[0] - y) - np.abs(marked(raw)[0] - y)
+    error = standard_error(gain, weight, np.arange(len(y)))
+    return marked if np.average(gain, weights=weight) > CLEAR_GAIN * error else plain
 
 
 def _steps(raw: Floats, level: Ints, weight: Floats) -> tuple[Floats, Floats]:

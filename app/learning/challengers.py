@@ -6,27 +6,25 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble
 
+from app.learning.boosting import boost
 from app.learning.fit_data import FitData
 from app.learning.forests import LEAST_TREES, SMOOTHABLE_SAMPLES, forest
-from app.learning.held_trees import held
 from app.learning.kernels import gaussian_process, kernel
-from app.learning.linear import heavy_tailed, linear
+from app.learning.linear import linear
 from app.learning.predictor import Member
 from app.learning.roster import BoostingParams, ForestParams, LinearParams
-from app.methods.compiled import Affine, Chain, Forest, Program, Stack, Steps, Sum
-from app.methods.compiler import compile_estimator, histogram_trees
+from app.methods.compiled import Affine, Chain, Link, Program, Stack, Steps, Sum
 
 Grower = Callable[[FitData, bool], Program]
 """Fits trees to the plain or the tamed columns."""
 
-UNTUNED_ROUNDS = 80
+MOST_AXES = 32
 LINE_SHARES = (1.0, 0.3)
 # Quick forms of the two methods, and the rows on which they try those shares.
 TRIAL_FOREST = ForestParams(n_estimators=10)
-TRIAL_BOOSTING = BoostingParams(learning_rate=0.3, max_iter=40)
-TRIAL_ROWS = 1500
+TRIAL_BOOSTING = BoostingParams(learning_rate=0.3, max_iter=100)
+TRIAL_ROWS = 4000
 
 
 def random_forest(params: ForestParams, rows: FitData) -> Member:
@@ -43,10 +41,28 @@ def extra_trees(params: ForestParams, rows: FitData) -> Member:
     return _of_levels(rows, lambda part: forest(params, part, part.tamed, extra=True, max_features=0.4))
 
 
+def rotated_trees(params: ForestParams, rows: FitData) -> Member:
+    """Extra trees that may also cut along the principal axes, as where two factors part from each other."""
+    variances, axes = np.linalg.eigh(rows.tamed.T @ rows.tamed / len(rows.y))
+    kept = np.flatnonzero(variances > 1e-6)[-MOST_AXES:]
+    rotation = Affine(np.c_[np.eye(len(axes)), axes[:, kept] / np.sqrt(variances[kept])])
+    X = rotation(rows.tamed)
+    trees = extra_trees(params, replace(rows, tamed=X, directions=np.zeros(X.shape[1])))
+    return Member(Chain(rotation, trees.program), tamed=True)
+
+
 def boosting(params: BoostingParams, rows: FitData) -> Member:
     if rows.numeric:
-        return _from_line(rows, partial(_boost, params), partial(_boost, TRIAL_BOOSTING))
-    return _of_levels(rows, lambda part: _boost(params, part, True))
+        return _from_line(rows, partial(boost, params), partial(boost, TRIAL_BOOSTING))
+    levels = np.unique(rows.y)
+    if rows.ordered or len(levels) == 2:
+        parts = rows.steps()
+        link: Program = Steps(log_odds=True)
+    else:  # each level against the rest
+        parts = [replace(rows, y=(rows.y == level).astype(np.float64)) for level in levels]
+        link = Chain(Link("logistic"), Link("share"))
+    each = params.model_copy(update={"max_iter": max(params.max_iter // len(parts), 1)})
+    return Member(Chain(Stack([boost(each, part, True) for part in parts]), link), tamed=True)
 
 
 def _of_levels(rows: FitData, grow: Callable[[FitData], Program]) -> Member:
@@ -93,52 +109,6 @@ def _extra_regressor(params: ForestParams, rows: FitData, tamed: bool) -> Progra
     return forest(params, rows, rows.columns(tamed), extra=True, max_features=1.0)
 
 
-def _boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
-    """Gradient boosting. If there are enough samples, early stopping chooses the number of rounds."""
-    kind = ensemble.HistGradientBoostingRegressor if rows.numeric else ensemble.HistGradientBoostingClassifier
-    trees_a_round = 1 if rows.numeric else len(np.unique(rows.y)) // 2
-    most, rare = max(params.max_iter // trees_a_round, 1), rows.rare_samples
-    # Levels get smaller trees than numbers do, and a rare level smaller still, as they overfit sooner.
-    leaves = np.sqrt(2 * rare or len(rows.y)) / (2.5 if rows.numeric else 5)
-    if rows.numeric and rows.directions.any():  # held trees forgo many cuts, and overfit less
-        leaves *= 2
-    model = kind(
-        learning_rate=params.learning_rate,
-        max_iter=most,
-        max_leaf_nodes=params.max_leaf_nodes or int(np.clip(leaves, 5, 31)),
-        min_samples_leaf=int(np.clip(np.sqrt(len(rows.y)) / 4, 2, 20)),
-        max_features=0.3 if rare else 0.5,
-        l2_regularization=10.0 if rare >= SMOOTHABLE_SAMPLES else 1.0,
-        n_iter_no_change=25,
-        monotonic_cst=rows.directions.astype(np.int64) if rows.directions.any() else None,
-        random_state=rows.seed,
-    )
-    least = 0
-    if rows.numeric and heavy_tailed(rows.y):
-        # This loss learns from signs alone, so slowly that a trial run would stop on noise.
-        model.set_params(loss="absolute_error")
-        least = 2 * UNTUNED_ROUNDS
-    rounds = min(most, UNTUNED_ROUNDS)
-    for train, test in rows.inner_splits()[:1]:
-        model.set_params(early_stopping=True).fit(
-            train.columns(tamed),
-            train.y,
-            train.uneven_weight,
-            X_val=test.columns(tamed),
-            y_val=test.y,
-            sample_weight_val=test.weight,
-        )
-        rounds = min(most, max(least, int(1.3 * np.argmax(model.validation_score_)) + 10))
-    model.set_params(early_stopping=False, max_iter=rounds)
-    X = rows.columns(tamed)
-    model.fit(X, rows.y, rows.uneven_weight)
-    if model.loss != "absolute_error" or not rows.directions.any():
-        return compile_estimator(model)
-    # With this loss, scikit-learn sets each leaf to a median afterwards, whatever the constraints.
-    trees = Forest([held(*tree, rows.directions) for tree in histogram_trees(model)[0]], X.shape[1])
-    return Chain(trees, Affine([[1.0]], np.median(rows.y - trees(X)[:, 0])))
-
-
 CHALLENGERS: dict[str, Callable[[Any, FitData], Member]] = {
-    fit.__name__: fit for fit in (random_forest, extra_trees, boosting, linear, gaussian_process, kernel)
+    fit.__name__: fit for fit in (random_forest, extra_trees, rotated_trees, boosting, linear, gaussian_process, kernel)
 }

@@ -16,6 +16,8 @@ from app.terms.definition import Definition, Method
 
 TIE = 0.0025
 """A paper's method wins if its score is within this share of the best, after the blend's margin."""
+CLEAR_LEAD = 2.0
+"""In standard errors."""
 LEAST_SHARE = 0.05
 
 
@@ -64,7 +66,8 @@ def enter(definition: Definition, trial: Trial, names: list[str], most_members: 
         for fold in np.unique(trial.fold):
             rows = trial.fold == fold
             width[rows] = np.interp(estimate[rows, 0], *widths(trial.lessons(fold)))
-        head = NumberHead(head.weights, *widths(everything), head.bounds)
+        knots, at_knots = widths(everything)
+        head = replace(head, knots=knots, widths=at_knots)
         estimates = estimates._replace(width=width[counts])
     elif head.has_safe:
         threshold = threshold_for(trial, head(raw[kept])[2], everything, definition.miss_rate)
@@ -115,9 +118,9 @@ def winners(trial: Trial, contenders: dict[str, Contender], weights: Floats) -> 
     names = list(contenders)
     scores = np.stack([mean(weights, contender.loss) for contender in contenders.values()], axis=1)
     if BLEND in contenders:
-        # The best of several methods is usually the luckiest, so one must beat the blend by a standard error.
+        # The best of several methods is usually the luckiest, so one must clearly beat the blend.
         gaps = [contender.loss - contenders[BLEND].loss for contender in contenders.values()]
-        scores += np.array([standard_error(gap, trial.weight, trial.twins) for gap in gaps])
+        scores += CLEAR_LEAD * np.array([standard_error(gap, trial.weight, trial.twins) for gap in gaps])
     paper = np.array([KINDS[name].paper is not None for name in names])
     tied = paper & (scores <= scores.min(axis=1, keepdims=True) * (1 + TIE))
     chosen = np.where(tied | ~tied.any(axis=1, keepdims=True), scores, np.inf).argmin(axis=1)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from app.learning.folds import deal
+from app.learning.folds import Splits, deal
 from app.methods.arrays import Floats, Ints
 
 RARE = 0.2
@@ -45,15 +45,18 @@ class FitData:
         rare = not self.numeric and len(totals) == 2 and totals.min() < RARE * totals.sum()
         return int(np.sum(level == totals.argmin())) if rare else 0
 
-    def inner_splits(self) -> list[tuple[Self, Self]]:
-        """Training and validation parts for tuning. Empty if there are too few samples to tune reliably."""
+    def inner_folds(self) -> Splits:
+        """Training and validation rows for tuning. Empty if there are too few samples to tune reliably."""
         if len(self.y) < TUNABLE_SAMPLES:
             return []
         splits = deal(self.y, self.groups, self.numeric, INNER_FOLDS, self.seed)
         levels = set() if self.numeric else set(self.y)
         if len(splits) < 2 or any(levels - set(self.y[part]) for split in splits for part in split):
             return []
-        return [(self.take(train), self.take(test)) for train, test in splits]
+        return splits
+
+    def inner_splits(self) -> list[tuple[Self, Self]]:
+        return [(self.take(train), self.take(test)) for train, test in self.inner_folds()]
 
     def steps(self) -> list[Self]:
         """Ordered levels as questions of yes or no: of the samples that reach a level, which go beyond it?"""

@@ -9,7 +9,7 @@ import numpy as np
 from app.learning.challengers import CHALLENGERS
 from app.learning.fit_data import FitData
 from app.learning.monotone import Copier
-from app.learning.predictor import Member, run_members
+from app.learning.predictor import Member, of_all_levels, run_members
 from app.learning.preparation import Preparation
 from app.learning.roster import KINDS, paper_estimator
 from app.learning.study import Study
@@ -35,8 +35,10 @@ class Fits:
 
     def raw(self, X: Floats, *, published: bool = False) -> dict[str, Floats]:
         members = self.published if published else self.members
-        outputs = run_members(list(members.values()), self.preparation(X), self.levels, self.width)
-        return dict(zip(members, outputs, strict=True))
+        if not members:
+            return {}
+        outputs = run_members(list(members.values()), *self.preparation(X)[:2])
+        return dict(zip(members, of_all_levels(outputs, self.levels, self.width), strict=True))
 
 
 def fit_methods(study: Study, methods: list[Method], rows: Ints, *, final: bool = False) -> Fits:

@@ -9,6 +9,7 @@ from app.methods.arrays import Floats, Ints
 from app.terms.messages import Message, say
 
 FOLDS = 5
+LEAST_TESTED = 0.25
 
 Splits = list[tuple[Ints, Ints]]
 """Training rows and held-out rows."""
@@ -21,14 +22,21 @@ class Folds:
     splits: Splits
     note: Message | None = None
     """Why dated samples were shuffled instead of being tested forward in time."""
+    opening: int = 1
+    """How many splits make up the first fold. In time, that fold is only calibrated on."""
+
+    @property
+    def numbers(self) -> Ints:
+        """The fold of each split."""
+        return (np.arange(len(self.splits)) - self.opening + 1).clip(min=0)
 
 
 def choose_folds(study: Study) -> Folds:
     dated = ~np.isnan(study.samples.observed_at)
     note = None
     if dated.mean() >= 0.5:
-        if splits := _forward(study):
-            return Folds("forward", splits)
+        if folds := _forward(study):
+            return folds
         note = say("learning_folds.few_dates")
     elif dated.any():
         note = say("learning_folds.mostly_undated")
@@ -55,29 +63,51 @@ def deal(y: Floats, groups: Ints, numeric: bool, folds: int, seed: int) -> Split
     return [(np.flatnonzero(fold[group] != k), np.flatnonzero(fold[group] == k)) for k in np.unique(fold)]
 
 
-def _forward(study: Study) -> Splits:
-    """Split the later two thirds of the samples into five periods, each tested on a fit to earlier ones.
+def _forward(study: Study) -> Folds | None:
+    """Each period is tested on a fit to earlier ones. None if the dates do not allow such a test.
 
-    The sixth before them comes first. It is not scored, but gives the first period something earlier to be
-    calibrated on. Held-out rows are in order of time.
+    The first period is not scored, but gives the second something earlier to be calibrated on. If it cannot
+    be spared, the samples before it are shuffled for that: they are older than all that is scored.
+    """
+    periods = _periods(study)
+    if len(periods) > 2 and _holds_every_outcome(study, periods[1:]):
+        return Folds("forward", periods)
+    if not periods or not _holds_every_outcome(study, periods):
+        return None
+    oldest, numeric = periods[0][0], not study.definition.target.levels
+    dealt = deal(study.samples.y[oldest], study.twins[oldest], numeric, FOLDS, study.seed)
+    opening = [(oldest[train], oldest[test]) for train, test in dealt]
+    return Folds("forward", opening + periods, opening=len(opening)) if len(opening) > 1 else None
+
+
+def _periods(study: Study) -> Splits:
+    """The later two thirds of the samples in five periods, after the sixth before them, in order of time.
 
     Undated samples count as the oldest. An earlier twin of a test sample stays in training, as it would in
-    service, but a copy is left out. The result is empty if the dates do not allow such a test.
+    service, but a copy is left out.
     """
-    samples, target = study.samples, study.definition.target
-    time = np.nan_to_num(samples.observed_at, nan=-np.inf)
+    time, outcome = np.nan_to_num(study.samples.observed_at, nan=-np.inf), _outcome(study)
     shares = np.r_[1 / 6, np.linspace(1 / 3, 1, FOLDS + 1)[:-1]]
     starts = np.unique(np.sort(time)[(shares * len(time)).astype(np.int64)])
     period = np.searchsorted(starts, time, side="right")
-    outcome = samples.y if target.safe is None else samples.y.clip(max=1)
     splits: Splits = []
-    tested = np.zeros(len(time), dtype=bool)
     for k in range(1, len(starts) + 1):
         test = np.flatnonzero(period == k)
         train = np.flatnonzero((period < k) & ~np.isin(study.copies, study.copies[test]))
         if len(train) >= 4 and np.ptp(outcome[train]):
-            tested[test] = bool(splits)
             splits.append((train, test[np.argsort(time[test], kind="stable")]))
-    # Calibration learns from the held-out samples, so they must hold a fair part of every outcome.
-    kinds = [outcome == kind for kind in np.unique(outcome)] if target.levels else [np.ones_like(tested)]
-    return splits if len(splits) > 2 and all(tested[kind].mean() >= 0.25 for kind in kinds) else []
+    return splits
+
+
+def _holds_every_outcome(study: Study, scored: Splits) -> bool:
+    """The figures come from the scored samples, so those must hold a fair part of every outcome."""
+    outcome = _outcome(study)
+    tested = np.isin(np.arange(len(outcome)), np.concatenate([test for _, test in scored]))
+    if not study.definition.target.levels:
+        return bool(tested.mean() >= LEAST_TESTED)
+    return all(tested[outcome == kind].mean() >= LEAST_TESTED for kind in np.unique(outcome))
+
+
+def _outcome(study: Study) -> Floats:
+    """With `safe`, hazard or not."""
+    return study.samples.y.clip(max=1) if study.definition.target.safe else study.samples.y

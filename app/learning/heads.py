@@ -11,6 +11,25 @@ from app.methods.compiled.jit import FLOAT, INT, MATRIX, VECTOR, array, kernel
 # Added to a raw probability before its logarithm: a forest's 0 is not infinite certainty.
 FLOOR = 0.002
 TINY = 1e-300
+# The share of its way to the nearest mark that a value goes. The rest keeps it rising between marks.
+TO_THE_MARK = 0.9
+
+
+@kernel(VECTOR, INT, INT)
+def label_of(p: Floats, ordered: int, passed: int) -> int:
+    """The likeliest level, and a hazard if the threshold is passed.
+
+    An ordered level counts together with those beyond it. Otherwise the label would fall back to a mild level
+    as the worst takes from a middle one.
+    """
+    if not ordered:
+        return int(p.argmax())
+    label, beyond, likeliest = passed, p[passed:].sum(), 0.0
+    for level in range(passed, len(p)):
+        if beyond > likeliest:
+            label = level
+        beyond, likeliest = beyond - p[level], max(likeliest, p[level])
+    return label
 
 
 @kernel(array("float64", 3), MATRIX, VECTOR, FLOAT, INT, INT, FLOAT)
@@ -50,17 +69,17 @@ def _levels(
             for level in range(k):
                 p[level] = exp(p[level] - top)
             p /= p.sum()
+        hazard[i] = 1 - (p[0] + smoothing * (1 / k - p[0]))
+        passed[i] = alarms > 0 and hazard[i] >= threshold
+        label[i] = label_of(p, ordered, int(passed[i]))
         for level in range(k):
             p[level] += smoothing * (1 / k - p[level])
-        hazard[i] = 1 - p[0]
-        passed[i] = alarms > 0 and hazard[i] >= threshold
-        label[i] = 1 + p[1:].argmax() if passed[i] else p.argmax()
     return probabilities, label, hazard, passed
 
 
-@kernel(array("float64", 3), MATRIX, VECTOR, VECTOR, VECTOR, FLOAT, FLOAT)
+@kernel(array("float64", 3), MATRIX, VECTOR, VECTOR, VECTOR, FLOAT, FLOAT, FLOAT)
 def _number(
-    raw: Floats, remoteness: Floats, weights: Floats, knots: Floats, widths: Floats, low: float, high: float
+    raw: Floats, remoteness: Floats, weights: Floats, knots: Floats, widths: Floats, low: float, high: float, spacing: float
 ) -> tuple[Floats, Floats]:
     members, n, _ = raw.shape
     values, intervals, typical = np.empty(n), np.empty((n, 2)), widths.mean()
@@ -68,6 +87,8 @@ def _number(
         value = 0.0
         for m in range(members):
             value += weights[m] * raw[m, i, 0]
+        if spacing > 0:
+            value += TO_THE_MARK * (np.rint(value / spacing) * spacing - value)
         if isfinite(value):
             value = min(max(value, low), high)
             width = widths[0]
@@ -119,12 +140,14 @@ class NumberHead:
     widths: Floats
     """The interval's half width at each knot of the estimated value. It is linear between knots."""
     bounds: tuple[float, float]
+    spacing: float = 0.0
+    """Of the marks that values are drawn toward; 0 if there are none."""
 
     def __call__(self, raw: Floats, remoteness: Floats | None = None) -> tuple[Floats, Floats]:
         """Values and intervals, from [member, row, 1]. `remoteness` widens the bottom and the top."""
         if remoteness is None:
             remoteness = np.zeros((raw.shape[1], 2))
-        return _number(raw, remoteness, self.weights, self.knots, self.widths, *self.bounds)
+        return _number(raw, remoteness, self.weights, self.knots, self.widths, *self.bounds, self.spacing)
 
 
 Head = LevelHead | NumberHead

@@ -7,7 +7,6 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from app.learning.fit_data import FitData
 from app.learning.measures import losses
-from app.learning.monotone import signed_ridge
 from app.learning.predictor import Member
 from app.learning.roster import LinearParams
 from app.methods.arrays import Floats
@@ -19,6 +18,8 @@ LOGISTIC_PENALTIES = (1.0, 10.0, 100.0)
 RIDGE_PENALTIES = np.logspace(-2, 3, 11)
 # Mean absolute error over root mean square error, which is 0.8 for normal errors.
 HEAVY_TAILS = 0.65
+BARRIER = 0.1
+NEWTON_STEPS = 200
 
 
 def linear(params: LinearParams, rows: FitData) -> Member:
@@ -77,13 +78,12 @@ def _ridge(alpha: float | None, rows: FitData) -> Member:
         model = RidgeCV([alpha] if alpha else RIDGE_PENALTIES).fit(scale(X), rows.y, weight)
         fits.append((model.best_score_, bool(tamed), scale, scale(X), model))
     _, tamed, scale, Z, model = max(fits, key=lambda fit: fit[0])
-    free = rows.directions == 0
 
-    def fit(penalty: float, weight: Floats) -> tuple[Program, Floats]:
-        slopes, intercept = signed_ridge(Z, rows.y, weight, penalty, rows.directions + free, free)
+    def fit(penalty: float, noise: float, weight: Floats) -> tuple[Program, Floats]:
+        slopes, intercept = _directed_ridge(Z, rows.y, weight, penalty, noise, rows.directions)
         return Affine(slopes[:, None], intercept), np.abs(rows.y - Z @ slopes - intercept)
 
-    line, error = fit(model.alpha_, weight)
+    line, error = fit(model.alpha_, -model.best_score_, weight)
     if heavy_tailed(error):  # a few outliers must not tilt the line
         noise, least = np.mean(error**2), error.mean() / 100
         for _ in range(15):  # least absolute error, by reweighting
@@ -91,5 +91,28 @@ def _ridge(alpha: float | None, rows: FitData) -> Member:
             typical = np.median(error)
             # The outliers inflated the noise that the penalty was chosen for, so scale it down.
             penalty = alpha or max(model.alpha_ * typical**2 / noise, 1e-6)
-            line, error = fit(penalty, weight * typical / error)
+            line, error = fit(penalty, typical**2, weight * typical / error)
     return Member(Chain(scale, line), tamed)
+
+
+def _directed_ridge(
+    Z: Floats, y: Floats, weight: Floats, penalty: float, noise: float, directions: Floats
+) -> tuple[Floats, float]:
+    """Slopes and intercept. `noise` is the variance of the errors.
+
+    Among factors that move together, the best fit often sets one slope to 0, and then more gas forecasts no
+    more. A logarithmic barrier puts it near the mean of the slopes that the samples and its direction allow.
+    """
+    middle, level = np.average(Z, axis=0, weights=weight), np.average(y, weights=weight)
+    size = float(np.abs(y - level).max()) or 1.0
+    centred, barrier = Z - middle, max(BARRIER * noise / size**2, 1e-12) * np.abs(directions)
+    stiffness = centred.T @ (centred * weight[:, None]) + penalty * np.eye(len(middle))
+    pull, slopes = centred.T @ (weight * (y - level) / size), 0.1 * directions
+    for _ in range(NEWTON_STEPS):
+        inverse = np.divide(1, slopes, out=np.zeros(len(slopes)), where=directions != 0)
+        downhill = pull - stiffness @ slopes + barrier * inverse
+        step = np.linalg.solve(stiffness + np.diag(barrier * inverse**2), downhill)
+        slopes += step / max(1, 1.1 * (-step * inverse).max())  # no slope may reach 0
+        if np.abs(step).max() < 1e-9 and np.abs(step * inverse).max() < 1e-3:
+            break
+    return slopes * size, float(level - middle @ slopes * size)

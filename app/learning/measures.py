@@ -19,13 +19,6 @@ class HeldOutEstimates(NamedTuple):
     width: Floats | None = None
     """Half the interval."""
 
-    @property
-    def labels(self) -> Ints:
-        likeliest: Ints = self.values.argmax(axis=1)
-        if self.passed is None:
-            return likeliest
-        return np.asarray(np.where(self.passed, 1 + self.values[:, 1:].argmax(axis=1), likeliest))
-
 
 def losses(estimate: Floats, y: Floats) -> Floats:
     """The score that methods are compared by, sample by sample: log loss, or absolute error."""

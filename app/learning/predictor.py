@@ -1,8 +1,8 @@
 """A fitted version of a model. Running it needs only numpy and numba."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,11 @@ from app.learning.drift import measure_drift
 from app.learning.encoding import TrainingSet, decode
 from app.learning.heads import Head, NumberHead
 from app.learning.novelty import Novelty
-from app.learning.preparation import FILL, USED, Preparation, Prepared
+from app.learning.preparation import FILL, USED, Preparation
 from app.learning.shapley import shapley
 from app.learning.similarity import SimilarityMeasure
 from app.methods.arrays import Bools, Floats, Ints
-from app.methods.compiled import Program
+from app.methods.compiled import Fused, NotFusable, Program
 from app.terms.definition import Definition, Factors
 from app.terms.messages import Message, say
 
@@ -60,7 +60,8 @@ class Member(NamedTuple):
     """Which of the two forms of the prepared columns it reads."""
 
 
-class Answerer(NamedTuple):
+@dataclass(frozen=True)
+class Answerer:
     """One method or a blend, calibrated."""
 
     members: tuple[Member, ...]
@@ -69,15 +70,26 @@ class Answerer(NamedTuple):
     as_published: bool = False
     """True for a paper's method that is not held to the factors' directions, where they have any."""
 
+    @cached_property
+    def run(self) -> Callable[[Floats, Floats], Floats]:
+        """The members' outputs from the plain and the tamed columns."""
+        try:
+            return Fused(self.members).run
+        except NotFusable:
+            return partial(run_members, self.members)
 
-def run_members(members: Sequence[Member], rows: Prepared, levels: Ints, width: int) -> Floats:
-    """Raw outputs as [member, row, level].
+    def __getstate__(self) -> dict[str, Any]:
+        """`run` holds a second copy of the members, so it is not stored."""
+        return {name: value for name, value in vars(self).items() if name != "run"}
 
-    The target has `width` levels. The members were fitted to `levels` only, and give 0 for the others.
-    """
-    raw = np.empty((len(members), len(rows.plain), len(levels)))
-    for m, (program, tamed) in enumerate(members):
-        raw[m] = program.run(rows.tamed if tamed else rows.plain)
+
+def run_members(members: Sequence[Member], plain: Floats, tamed: Floats) -> Floats:
+    """Raw outputs as [member, row, level]."""
+    return np.array([member.program.run(tamed if member.tamed else plain) for member in members])
+
+
+def of_all_levels(raw: Floats, levels: Ints, width: int) -> Floats:
+    """The target has `width` levels. The members were fitted to `levels` only, and give 0 for the others."""
     if len(levels) == width:
         return raw
     spread = np.zeros((*raw.shape[:2], width))
@@ -108,14 +120,13 @@ class Predictor:
         return self.served[method] if method else self.default
 
     def predict(self, X: Floats, method: str | None = None) -> Estimates:
-        members, head, _, as_published = self.answerer(method)
-        rows = self.preparation(X)
+        answerer, rows = self.answerer(method), self.preparation(X)
+        head, raw = answerer.head, answerer.run(rows.plain, rows.tamed)
         remoteness, outside, strange, bounded = self.novelty(rows)
-        flags = outside, strange, rows.imputed, np.zeros_like(bounded) if as_published else bounded
+        flags = outside, strange, rows.imputed, np.zeros_like(bounded) if answerer.as_published else bounded
         if isinstance(head, NumberHead):
-            value, interval = head(run_members(members, rows, self.levels, 1), remoteness)
-            return Estimates(None, None, None, None, None, value, interval, *flags)
-        probabilities, label, hazard, passed = head(run_members(members, rows, self.levels, len(head.biases)))
+            return Estimates(None, None, None, None, None, *head(raw, remoteness), *flags)
+        probabilities, label, hazard, passed = head(of_all_levels(raw, self.levels, len(head.biases)))
         if head.has_safe:
             return Estimates(probabilities, label, hazard, head.threshold, passed, None, None, *flags)
         return Estimates(probabilities, label, None, None, None, None, None, *flags)

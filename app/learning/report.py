@@ -8,7 +8,7 @@ import numpy as np
 from app.learning.conformal import promised_rate
 from app.learning.contest import Contender, alarms, shares, threshold_for
 from app.learning.encoding import TrainingSet
-from app.learning.heads import LevelHead
+from app.learning.heads import LevelHead, label_of
 from app.learning.measures import measure
 from app.learning.predictor import Predictor
 from app.learning.preparation import Preparation
@@ -107,7 +107,10 @@ def _leaderboard(
 def _confusion(definition: Definition, trial: Trial, contender: Contender) -> dict[str, Any]:
     levels = definition.target.levels
     counts = np.zeros((len(levels), len(levels)))
-    np.add.at(counts, (trial.y.astype(np.int64), contender.estimates.labels), 1)
+    values, passed, _ = contender.estimates
+    warned = np.zeros(len(values), dtype=bool) if passed is None else passed
+    for actual, chances, alarm in zip(trial.y, values, warned.tolist(), strict=True):
+        counts[int(actual), label_of(chances, int(definition.ordered), int(alarm))] += 1
     return {"levels": levels, "counts": counts.round().astype(np.int64)}
 
 

@@ -22,8 +22,8 @@ class ForestParams(Strict):
 
 
 class BoostingParams(Strict):
-    learning_rate: Share = 0.1
-    max_iter: int = Field(400, strict=True, ge=1, le=2000)
+    learning_rate: Share = 0.15
+    max_iter: int = Field(300, strict=True, ge=1, le=2000)
     max_leaf_nodes: int | None = Field(None, strict=True, ge=2, le=256)
 
 
@@ -63,6 +63,7 @@ KINDS = {
     "adaptive_selection": MethodSpec("levels", paper="AdaptiveSelection"),
     "random_forest": MethodSpec("any", params=ForestParams, holds=True),
     "extra_trees": MethodSpec("any", params=ForestParams, holds=True),
+    "rotated_trees": MethodSpec("levels", params=ForestParams),
     "boosting": MethodSpec("any", params=BoostingParams, holds=True),
     "linear": MethodSpec("any", params=LinearParams, holds=True),
     "gaussian_process": MethodSpec("a number", params=ProcessParams),

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from app.learning.clusters import clusters
 from app.learning.encoding import TrainingSet
 from app.learning.similarity import twin_groups
-from app.methods.arrays import Ints
+from app.methods.arrays import Floats, Ints
 from app.terms.definition import Definition
 
 COPY_SIMILARITY = 0.98
@@ -22,7 +23,7 @@ class Study:
     definition: Definition
     samples: TrainingSet
     twins: Ints
-    """Groups of near twins, which are held out together."""
+    """Groups of near twins, or whole clusters, which are held out together."""
     copies: Ints
     """Groups so alike that they may be one sample entered twice. The miss rate counts each once."""
     seed: int
@@ -37,13 +38,29 @@ class Study:
         strict = definition.model_copy(update={"similarity_threshold": COPY_SIMILARITY})
         alike = np.zeros(len(samples.y))
         copies = twin_groups(strict, samples.X, alike)
-        # Ignore levels, or a sample's neighbours would stay in training only when their level differs.
-        # Numeric outcomes do count: a row with another value is often a new point on the same curve.
-        twins = twin_groups(definition, samples.X, alike if definition.target.levels else samples.y)
+        # Ignore outcomes, or a sample's neighbours would stay in training only when theirs differs.
+        # For a number, a twin that is no copy is often a new point on the same curve.
+        twins = twin_groups(definition, samples.X, alike) if definition.target.levels else copies
         twins = twins[np.unique(copies, return_index=True)[1]][copies]
         # A loose similarity threshold can make nearly all of a table one group.
-        enough = len(np.unique(twins)) >= LEAST_TWIN_GROUPS
-        return cls(definition, samples, twins if enough else copies, copies, seed)
+        if len(np.unique(twins)) < LEAST_TWIN_GROUPS:
+            twins = copies
+        return cls(definition, samples, _by_cluster(definition, samples.X, twins), copies, seed)
+
+
+def _by_cluster(definition: Definition, X: Floats, twins: Ints) -> Ints:
+    """Join the twins of each cluster. Otherwise knowing a face again would pass for knowing the hazard."""
+    if definition.target.levels and not definition.target.safe:  # such levels often are the clusters
+        return twins
+    measured = [
+        not feature.categories and len(np.unique(column[~np.isnan(column)])) > COARSE_VALUES
+        for feature, column in zip(definition.features, X.T, strict=True)
+    ]
+    # Along a single measurement, chance alone leaves gaps.
+    if sum(measured) < 2 or (cluster := clusters(X[:, measured])) is None:
+        return twins
+    _, leader, group = np.unique(twins, return_index=True, return_inverse=True)
+    return np.asarray(np.unique(cluster[leader], return_inverse=True)[1][group])
 
 
 def _unfolded(samples: TrainingSet) -> TrainingSet:

@@ -77,7 +77,7 @@ def run_trial(study: Study, methods: list[Method], folds: Folds) -> Trial:
         samples.weight[rows],
         study.twins[rows],
         study.copies[rows],
-        np.repeat(np.arange(len(splits)), [len(test) for _, test in splits]),
+        np.repeat(folds.numbers, [len(test) for _, test in splits]),
         {name: np.concatenate(parts) for name, parts in outputs.items() if name not in failures},
         failures,
         {name: np.concatenate(parts) for name, parts in published.items() if name not in failures},

@@ -9,8 +9,10 @@ from app.methods.factors import SIGNIFICANCE, Factoring, factor, largest_group, 
 from app.methods.forest import BaggedTrees
 
 # The small forests whose out-of-bag error chooses the number of factors.
-TRIAL_TREES = 40
+TRIAL_TREES, MOST_TRIAL_TREES = 40, 120
 TRIAL_SAMPLES = 500
+TRIAL_VOTES = 6000
+"""Rows times trees. Few rows need more trees for a steady error."""
 
 
 def _robust_scale(X: Floats) -> Scale:
@@ -69,7 +71,7 @@ class FactorForest(PaperClassifier):
         return Chain(inputs, self.forest_.program)
 
     def _best_factoring(self, Z: Floats, y: Ints, weight: Floats, seed: int) -> Factoring:
-        """The paper's number of factors, unless more are better out of bag by a standard error.
+        """The paper's number of factors, unless more are better out of bag.
 
         A factor that explains little of the features' variance can still hold what tells the classes apart.
         """
@@ -78,18 +80,16 @@ class FactorForest(PaperClassifier):
         if paper.loadings is None:
             return paper
 
-        def losses(factoring: Factoring) -> Floats:
+        def error(factoring: Factoring) -> float:
             inputs, draws = Chain(*self._scores(Z, factoring))(Z), min(self.max_samples, TRIAL_SAMPLES)
-            return self._forest(inputs, y, weight, TRIAL_TREES, draws, seed).out_of_bag_losses()
+            trees = np.clip(TRIAL_VOTES // len(y), TRIAL_TREES, MOST_TRIAL_TREES)
+            forest = self._forest(inputs, y, weight, int(trees), draws, seed)
+            return float(weight @ forest.out_of_bag_losses())
 
         size, floor = paper.loadings.shape
         counts = sorted({(floor + size + 1) // 2, size})
         rivals = [factor(group, self.min_kmo, self.min_variance, count) for count in counts]
-        shares = weight / weight.sum()
-        gains = losses(paper) - np.array([losses(rival) for rival in rivals])
-        best = int((gains @ shares).argmax())
-        gain = gains[best] @ shares
-        return rivals[best] if gain > np.linalg.norm((gains[best] - gain) * shares) else paper
+        return min([paper, *rivals], key=error)
 
     def _scores(self, Z: Floats, factoring: Factoring) -> list[Program]:
         """The step from scaled features to the factors and the remaining features, if there are factors."""

@@ -4,6 +4,7 @@ Importing this package compiles its kernels, or loads them from numba's cache, s
 """
 
 from app.methods.compiled.dense import Affine, Distances, Link, Ramps, Scale, Softmax, Steps
+from app.methods.compiled.fused import Fused, NotFusable
 from app.methods.compiled.program import Chain, Program, Stack, Sum, Switch
 from app.methods.compiled.trees import Forest, Tree
 
@@ -12,7 +13,9 @@ __all__ = [
     "Chain",
     "Distances",
     "Forest",
+    "Fused",
     "Link",
+    "NotFusable",
     "Program",
     "Ramps",
     "Scale",

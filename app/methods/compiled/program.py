@@ -65,7 +65,8 @@ class Stack(Program):
         self.programs = list(programs)
 
     def run(self, X: Floats) -> Floats:
-        return np.concatenate([program.run(X) for program in self.programs], axis=1)
+        results = [program.run(X) for program in self.programs]
+        return results[0] if len(results) == 1 else np.concatenate(results, axis=1)
 
 
 class Switch(Program):

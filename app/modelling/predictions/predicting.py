@@ -86,7 +86,7 @@ def _of_levels(blank: Prediction, target: Target, estimates: Estimates) -> list[
         one = blank.copy()
         one["label"], one["hazard"] = levels[label], hazard
         one["probabilities"] = dict(zip(levels, shares))  # noqa: B905 (the keyword doubles its cost)
-        worst_most_likely = graded and shares[-1] >= shares[label] and shares[-1] >= shares[0]
+        worst_most_likely = graded and shares[-1] >= max(shares)
         one["model_warning"] = model_colour(hazard, passed, strange, worst_most_likely)
         predictions.append(one)
     return predictions
