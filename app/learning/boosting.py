@@ -42,8 +42,8 @@ def boost(params: BoostingParams, rows: FitData, tamed: bool) -> Program:
     """The value, or the log odds of the second of two levels."""
     rows = rows.at_most(MOST_ROWS)
     rounds = min(params.max_iter, max(MOST_WORK // len(rows.y), UNTUNED_ROUNDS))
-    if not rows.numeric:
-        rounds = _best_rounds(params, rows, tamed, rounds)
+    # With as many trees as rows, a small table is fitted as closely as it can bear.
+    rounds = min(rounds, len(rows.y)) if rows.numeric else _best_rounds(params, rows, tamed, rounds)
     booster = _Booster(params, rows, tamed)
     for _ in range(rounds):
         booster.add_tree()
@@ -107,7 +107,7 @@ class _Booster:
         return Forest(trees, len(self.columns))
 
     def _pulls(self) -> tuple[Floats, Floats]:
-        """How each row pulls on its estimate, and how stiffly: the loss's slope downhill, and its curvature."""
+        """How each row pulls on its estimate, and how stiffly: the loss's slope and curvature."""
         weight = self.rows.weight
         if self.rows.numeric:
             return weight * (self.y - self.estimate).clip(-self.limit, self.limit), weight

@@ -5,17 +5,17 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from app.learning.heads import FLOOR, TINY, Head, LevelHead, NumberHead
-from app.learning.measures import effective_count, standard_error
+from app.learning.measures import coarse, effective_count, standard_error
 from app.methods.arrays import Floats, Ints
 from app.terms.definition import Definition
 
 # Standard deviations of the priors that keep a small table from being fitted too closely.
 SLOPE_PRIOR = 0.75
 SHARE_PRIOR = 0.3
+NUMBER_SHARE_PRIOR = 0.15
 HAZARD_BIAS_PRIOR = 2.0
 LEVEL_BIAS_PRIOR = 0.3
 DOUBT = 0.25
-ROWS_A_MARK = 10
 CLEAR_GAIN = 2.0
 """In standard errors."""
 CERTAIN = 20.0
@@ -39,11 +39,12 @@ def _number_head(raw: Floats, y: Floats, weight: Floats, bounds: tuple[float, fl
     """Outcomes read off a coarse scale fall on its marks. Values are drawn to those if that clearly helps."""
     values, blank = raw[:, :, 0], np.zeros(1)
     plain = NumberHead(_shares(values, y, weight), blank, blank, bounds)
-    gaps = np.diff(np.unique(y))
-    if not 0 < len(gaps) < len(y) / ROWS_A_MARK:
+    if not coarse(y):
         return plain
-    spacing = float(np.median(gaps))
-    marked = NumberHead(_shares(np.rint(values / spacing) * spacing, y, weight), blank, blank, bounds, spacing)
+    spacing = float(np.median(np.diff(np.unique(y))))
+    marked = NumberHead(
+        _shares(np.rint(values / spacing) * spacing, y, weight), blank, blank, bounds, spacing
+    )
     gain = np.abs(plain(raw)[0] - y) - np.abs(marked(raw)[0] - y)
     error = standard_error(gain, weight, np.arange(len(y)))
     return marked if np.average(gain, weights=weight) > CLEAR_GAIN * error else plain
@@ -111,8 +112,8 @@ def _shares(values: Floats, y: Floats, weight: Floats) -> Floats:
         shares = amounts / amounts.sum()
         error = shares @ errors
         size, uneven = np.hypot(error, 0.05), shares - even  # a rounded |error|, which has a gradient
-        gradient = errors @ (weight * error / size) + uneven / SHARE_PRIOR**2
-        value = weight @ size + 0.5 * uneven @ uneven / SHARE_PRIOR**2
+        gradient = errors @ (weight * error / size) + uneven / NUMBER_SHARE_PRIOR**2
+        value = weight @ size + 0.5 * uneven @ uneven / NUMBER_SHARE_PRIOR**2
         return value / scale, (gradient - gradient @ shares) / amounts.sum() / scale
 
     amounts = minimize(loss, even, jac=True, method="L-BFGS-B", bounds=[(1e-6, 1)] * members).x

@@ -9,7 +9,7 @@ import numpy as np
 
 from app.learning.boosting import boost
 from app.learning.fit_data import FitData
-from app.learning.forests import LEAST_TREES, SMOOTHABLE_SAMPLES, forest
+from app.learning.forests import LEAST_TREES, forest
 from app.learning.kernels import gaussian_process, kernel
 from app.learning.linear import linear
 from app.learning.predictor import Member
@@ -110,5 +110,6 @@ def _extra_regressor(params: ForestParams, rows: FitData, tamed: bool) -> Progra
 
 
 CHALLENGERS: dict[str, Callable[[Any, FitData], Member]] = {
-    fit.__name__: fit for fit in (random_forest, extra_trees, rotated_trees, boosting, linear, gaussian_process, kernel)
+    fit.__name__: fit
+    for fit in (random_forest, extra_trees, rotated_trees, boosting, linear, gaussian_process, kernel)
 }

@@ -20,7 +20,7 @@ def clusters(X: Floats) -> Ints | None:
     n = len(points)
     if n * LARGEST < LEAST_ROWS:
         return None
-    # Row i of the linkage joins two nodes into node n + i. Going down from the root finds the largest clusters.
+    # Row i joins two nodes into node n + i. Going down from the root finds the largest clusters.
     joins, cluster = linkage(points, "single"), np.full(2 * n - 1, -1)
     for at in reversed(range(n - 1)):
         for part in joins[at, :2].astype(np.int64):
@@ -31,4 +31,6 @@ def clusters(X: Floats) -> Ints | None:
                     cluster[part] = part
     if np.mean(cluster[:n] >= 0) < 0.5:
         return None
-    return np.asarray(np.where(cluster[:n] >= 0, cluster[:n], np.arange(n))[pairwise_distances_argmin(Z, points)])
+    return np.asarray(
+        np.where(cluster[:n] >= 0, cluster[:n], np.arange(n))[pairwise_distances_argmin(Z, points)]
+    )

@@ -19,6 +19,7 @@ TIE = 0.0025
 CLEAR_LEAD = 2.0
 """In standard errors."""
 LEAST_SHARE = 0.05
+MEMBERS_FOR_LEVELS, MEMBERS_FOR_A_NUMBER = 4, 6
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ class Contender:
 def compete(definition: Definition, trial: Trial, blend: Method | None) -> dict[str, Contender]:
     contenders = {name: enter(definition, trial, [name], 1) for name in trial.raw}
     if blend and len(contenders) > 1:
-        contenders[BLEND] = enter(definition, trial, list(trial.raw), BlendParams(**blend.params).max_members)
+        usual = MEMBERS_FOR_LEVELS if definition.target.levels else MEMBERS_FOR_A_NUMBER
+        most = BlendParams(**blend.params).max_members or usual
+        contenders[BLEND] = enter(definition, trial, list(trial.raw), most)
     return contenders
 
 

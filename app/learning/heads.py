@@ -79,7 +79,14 @@ def _levels(
 
 @kernel(array("float64", 3), MATRIX, VECTOR, VECTOR, VECTOR, FLOAT, FLOAT, FLOAT)
 def _number(
-    raw: Floats, remoteness: Floats, weights: Floats, knots: Floats, widths: Floats, low: float, high: float, spacing: float
+    raw: Floats,
+    remoteness: Floats,
+    weights: Floats,
+    knots: Floats,
+    widths: Floats,
+    low: float,
+    high: float,
+    spacing: float,
 ) -> tuple[Floats, Floats]:
     members, n, _ = raw.shape
     values, intervals, typical = np.empty(n), np.empty((n, 2)), widths.mean()

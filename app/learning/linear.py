@@ -101,7 +101,7 @@ def _directed_ridge(
     """Slopes and intercept. `noise` is the variance of the errors.
 
     Among factors that move together, the best fit often sets one slope to 0, and then more gas forecasts no
-    more. A logarithmic barrier puts it near the mean of the slopes that the samples and its direction allow.
+    more. A logarithmic barrier keeps each slope off 0, the farther the less the samples say against it.
     """
     middle, level = np.average(Z, axis=0, weights=weight), np.average(y, weights=weight)
     size = float(np.abs(y - level).max()) or 1.0

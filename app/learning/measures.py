@@ -7,6 +7,7 @@ import numpy as np
 from app.methods.arrays import Bools, Floats, Ints
 
 HIGHER_IS_BETTER = {"auc", "sauc", "accuracy", "r2"}
+ROWS_A_MARK = 10
 
 
 class HeldOutEstimates(NamedTuple):
@@ -38,6 +39,11 @@ def mean(weights: Floats, values: Floats | Bools, among: Bools | None = None) ->
     """Each draw's weighted mean over the samples in `among`. NaN for a draw that has none of them."""
     counted = np.ones(len(values)) if among is None else among.astype(np.float64)
     return _ratio(weights @ (values * counted), weights @ counted)
+
+
+def coarse(y: Floats) -> bool:
+    """Whether numbers were read off a scale with few marks, as methane is to 0.1%."""
+    return 1 < len(np.unique(y)) < len(y) / ROWS_A_MARK
 
 
 def effective_count(weight: Floats) -> float:

@@ -18,7 +18,7 @@ def grow(
     `columns` is [column, row]. A leaf is worth Σ pull / (Σ weight + prior). Of one cut on each column, a node
     takes the best that does not go against the column's direction.
     """
-    np.random.seed(seed)  # noqa: NPY002 (numba's own generator)
+    np.random.seed(seed)
     width, n = columns.shape
     most = min(2 * n, 2 ** (depth + 1))
     left, feature, threshold = np.full(most, -1), np.zeros(most, np.int64), np.zeros(most)
@@ -36,11 +36,11 @@ def grow(
         best = whole = all_pull**2 / (all_weight + prior) + 1e-12
         for j in range(width):
             x = columns[j]
-            one = other = x[rows[int(np.random.random() * len(rows))]]  # noqa: NPY002
+            one = other = x[rows[int(np.random.random() * len(rows))]]
             for _ in range(DRAWS):
                 if one == other:
-                    other = x[rows[int(np.random.random() * len(rows))]]  # noqa: NPY002
-            cut = one + (other - one) * np.random.random()  # noqa: NPY002
+                    other = x[rows[int(np.random.random() * len(rows))]]
+            cut = one + (other - one) * np.random.random()
             if not cut < max(one, other):
                 continue
             low_pull = low_weight = 0.0

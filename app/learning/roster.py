@@ -41,7 +41,7 @@ class KernelParams(Strict):
 
 
 class BlendParams(Strict):
-    max_members: int = Field(4, strict=True, ge=2, le=10)
+    max_members: int | None = Field(None, strict=True, ge=2, le=10)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.learning.clusters import clusters
 from app.learning.encoding import TrainingSet
+from app.learning.measures import coarse
 from app.learning.similarity import twin_groups
 from app.methods.arrays import Floats, Ints
 from app.terms.definition import Definition
@@ -38,9 +39,13 @@ class Study:
         strict = definition.model_copy(update={"similarity_threshold": COPY_SIMILARITY})
         alike = np.zeros(len(samples.y))
         copies = twin_groups(strict, samples.X, alike)
-        # Ignore outcomes, or a sample's neighbours would stay in training only when theirs differs.
-        # For a number, a twin that is no copy is often a new point on the same curve.
-        twins = twin_groups(definition, samples.X, alike) if definition.target.levels else copies
+        if definition.target.levels:
+            # Ignore levels, or a sample's neighbours would stay in training only when their level differs.
+            twins = twin_groups(definition, samples.X, alike)
+        elif coarse(samples.y):  # the same would befall numbers that are often equal
+            twins = copies
+        else:  # a row with another value is often a new point on the same curve
+            twins = twin_groups(definition, samples.X, samples.y)
         twins = twins[np.unique(copies, return_index=True)[1]][copies]
         # A loose similarity threshold can make nearly all of a table one group.
         if len(np.unique(twins)) < LEAST_TWIN_GROUPS:

@@ -13,7 +13,6 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from app.methods.arrays import Floats
 from app.methods.compiled import Affine, Chain, Distances, Forest, Link, Program, Scale, Softmax, Stack, Tree
 
 
@@ -79,22 +78,17 @@ def _gradient_boosting(fitted: Any) -> Program:
 def _histogram_boosting(fitted: Any) -> Program:
     if fitted.is_categorical_ is not None or fitted.loss in ("poisson", "gamma"):
         raise TypeError("boosting with categorical splits or a log link has no compiled form")
-    forests = [
-        Forest([tree for tree, _ in trees], fitted.n_features_in_) for trees in histogram_trees(fitted)
-    ]
-    return _boosted(fitted, forests)
-
-
-def histogram_trees(fitted: Any) -> list[list[tuple[Tree, Floats]]]:
-    """For each score of a histogram booster: its trees, each with the number of rows at its nodes."""
-
-    def tree(nodes: Any) -> tuple[Tree, Floats]:
-        left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
-        splits = left, nodes["right"], nodes["feature_idx"], nodes["num_threshold"]
-        return Tree(*splits, nodes["value"][:, None]), nodes["count"].astype(np.float64)
-
     # scikit-learn has no public way to these trees.
-    return [[tree(one.nodes) for one in trees] for trees in zip(*fitted._predictors, strict=True)]
+    by_score = zip(*fitted._predictors, strict=True)
+    width = fitted.n_features_in_
+    return _boosted(
+        fitted, [Forest([_histogram_tree(one.nodes) for one in trees], width) for trees in by_score]
+    )
+
+
+def _histogram_tree(nodes: Any) -> Tree:
+    left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
+    return Tree(left, nodes["right"], nodes["feature_idx"], nodes["num_threshold"], nodes["value"][:, None])
 
 
 @compile_estimator.register(linear_model.LogisticRegression)

@@ -22,13 +22,20 @@ def _auc(y, estimate, safe):
     return np.mean([metrics.roc_auc_score(y == level, estimate[:, int(level)]) for level in np.unique(y)])
 
 
-def _log_loss(y, estimate, _safe):
-    """A floor spares the peers an infinite loss where they say 0."""
-    return -np.log(estimate[np.arange(len(y)), y.astype(np.int64)].clip(min=1e-3)).mean()
+def _losses(y, estimate):
+    """Of each row. A floor spares the peers an infinite log loss where they say 0."""
+    if estimate.shape[1] == 1:
+        return np.abs(estimate[:, 0] - y)
+    return -np.log(estimate[np.arange(len(y)), y.astype(np.int64)].clip(min=1e-3))
 
 
-def _mae(y, estimate, _safe):
-    return metrics.mean_absolute_error(y, estimate[:, 0])
+def _loss(y, estimate, _safe):
+    return _losses(y, estimate).mean()
+
+
+def _ratio_error(ours, theirs):
+    """The standard error of the ratio of two mean losses on the same rows, in the first pass."""
+    return (ours - theirs).std(ddof=1) / np.sqrt(len(ours)) / theirs.mean()
 
 
 def _figures(measure, runs, safe):
@@ -36,8 +43,8 @@ def _figures(measure, runs, safe):
     return {who: np.mean([measure(r.y, r.estimates[who], safe) for r in runs]) for who in runs[-1].estimates}
 
 
-def _loss_of(definition):
-    return ("log loss", _log_loss) if definition.target.levels else ("MAE", _mae)
+def _title(definition):
+    return "log loss" if definition.target.levels else "MAE"
 
 
 def _line(figures):
@@ -48,17 +55,19 @@ def peers(names, seed):
     ratios = defaultdict(list)
     for name in names:
         definition, _, y = table(name)
-        runs, safe, (title, loss) = shuffled_runs(name, seed), definition.target.safe, _loss_of(definition)
+        runs, safe, title = shuffled_runs(name, seed), definition.target.safe, _title(definition)
         ratio = {}
         # Each peer is compared with us on the passes that it took part in.
         for passes in [runs[:1], runs] if len(runs) > 1 else [runs]:
-            figures = _figures(loss, passes, safe)
+            figures = _figures(_loss, passes, safe)
             print(f"{name}, {title}, {len(passes)} ×: {_line(figures)}")
             if definition.target.levels:
                 print(f"{name}, AUC, {len(passes)} ×: {_line(_figures(_auc, passes, safe))}")
             ratio |= {who: figures[OURS] / value for who, value in figures.items() if who != OURS}
         best = max(ratio, key=ratio.get)
-        yield f"{name}: {title} is {ratio[best]:.3f} of {best}'s, at most 1.01", ratio[best] <= 1.01
+        error = _ratio_error(*(_losses(runs[0].y, runs[0].estimates[who]) for who in (OURS, best)))
+        claim = f"{name}: {title} is {ratio[best]:.3f} ± {error:.3f} of {best}'s, at most 1.01"
+        yield claim, ratio[best] <= 1.01
         for who, value in (ratio | {"the best peer": ratio[best]}).items():
             ratios[who].append(value)
         if runs[0].covered is not None:
@@ -75,9 +84,9 @@ def peers(names, seed):
 
 def directions(names, seed):
     for name in [name for name in names if name in DIRECTIONS]:
-        title, loss = _loss_of(table(name)[0])
+        title = _title(table(name)[0])
         passes = shuffled_runs(name, seed), shuffled_runs(name, seed, directed=False)
-        held, free = (_figures(loss, runs, None)[OURS] for runs in passes)
+        held, free = (_figures(_loss, runs, None)[OURS] for runs in passes)
         yield (
             f"{name}: {title} {held:.4g} with directions, {free:.4g} without; at most 2% more",
             held <= 1.02 * free,

@@ -15,10 +15,18 @@ QUICK = {
     "boundary_ensemble": {"n_estimators": 10},
     "random_forest": {"n_estimators": 10},
     "extra_trees": {"n_estimators": 10},
+    "rotated_trees": {"n_estimators": 10},
     "boosting": {"max_iter": 10},
 }
 EVERY = ["random_forest", "extra_trees", "boosting", "linear", "blend"]
-EVERY_CLASSIFIER = ["weighted_bayes", "factor_forest", "adaptive_selection", "kernel", *EVERY]
+EVERY_CLASSIFIER = [
+    "weighted_bayes",
+    "factor_forest",
+    "adaptive_selection",
+    "kernel",
+    "rotated_trees",
+    *EVERY,
+]
 EVERY_REGRESSOR = ["model_tree", "gaussian_process", *EVERY]
 
 

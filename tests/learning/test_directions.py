@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from app.learning.build import build
+from app.learning.heads import label_of
 from app.modelling.catalog.built_ins import built_ins
 from app.rules.colours import RANK, model_colour
 from benchmarks.tables import load
@@ -52,10 +53,10 @@ def danger(estimates):
         return np.c_[estimates.value, estimates.interval[:, 1], estimates.strange]
     reached = estimates.probabilities[:, ::-1].cumsum(axis=1)
     if estimates.hazard is None:
-        return np.c_[reached, estimates.strange]
+        return np.c_[reached, estimates.label, estimates.strange]
     worst = estimates.probabilities.argmax(axis=1) == reached.shape[1] - 1
     rows = zip(estimates.hazard, estimates.passed, estimates.strange, worst, strict=True)
-    return np.c_[reached, estimates.hazard, [RANK[model_colour(*row)] for row in rows]]
+    return np.c_[reached, estimates.hazard, estimates.label, [RANK[model_colour(*row)] for row in rows]]
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -94,7 +95,7 @@ def test_the_default_is_a_close_copy_of_a_papers_method_that_agrees_with_the_dir
     assert row["score"] == pytest.approx(row["published"]["score"], rel=0.1)
 
 
-def test_more_gas_never_lowers_the_forecast_at_qianjiaying():
+def test_more_gas_raises_the_forecast_at_qianjiaying():
     dataset("gas_emission_qianjiaying.csv")
     table, definition = (
         load("gas_emission_qianjiaying"),
@@ -107,7 +108,7 @@ def test_more_gas_never_lowers_the_forecast_at_qianjiaying():
     rows = [face | {"gas_content": content} for content in (0.2, 2.0, 3.3, 4.8, 25)]
     estimates = predictor.predict(np.array([[row.get(name, np.nan) for name in names] for row in rows]))
     low, high = estimates.interval.T
-    assert (np.diff(estimates.value) >= 0).all()
+    assert (np.diff(estimates.value) > 0.01).all()
     assert (np.diff(high) >= 0).all()
     assert high[-1] - low[-1] > 5 * (high[2] - low[2])
     assert estimates.upper_bound.tolist() == [True, False, False, False, False]
@@ -126,6 +127,20 @@ def test_a_new_combination_of_usual_values_is_flagged_and_widens_the_interval(fe
     usual, new = np.diff(estimates.interval)[:, 0]
     assert new > 1.5 * usual
     assert predictor.predict(table(1)[0]).outside.mean() < 0.03
+
+
+def test_the_label_never_steps_down_and_is_never_milder_than_the_likeliest_level():
+    def shares(steps):
+        return -np.diff(np.r_[1, steps.cumprod(), 0])
+
+    rng = np.random.default_rng(0)
+    for steps in rng.random((2000, 4)) ** 0.5:
+        worse = steps + (1 - steps) * rng.random(4) * (rng.random(4) < 0.3)
+        for passed in (0, 1):
+            assert label_of(shares(worse), 1, passed) >= label_of(shares(steps), 1, passed) >= passed
+        assert label_of(shares(steps), 1, 0) >= shares(steps).argmax()
+    clear = [np.where(np.arange(5) == level, 0.6, 0.1) for level in range(5)]
+    assert [label_of(one, 1, 0) for one in clear] == list(range(5))
 
 
 def test_ordered_levels_put_a_rare_middle_level_between_its_neighbours():

@@ -98,3 +98,38 @@ def test_twins_are_one_piece_of_evidence_for_skill():
     estimates = HeldOutEstimates(np.c_[1 - hazard, hazard], hazard > 0.1)
     trials = [Trial(each, y, np.ones(200), twins, each, face % 5, {}, {}) for twins in (each, face)]
     assert [has_skill(trial, estimates) for trial in trials] == [True, False]
+
+
+@pytest.mark.parametrize(("faces", "spread"), [(8, 0.1), (20, 0.03), (20, 0.1)])
+@pytest.mark.parametrize("target", [HAZARD, NUMBER], ids=["hazard", "number"])
+def test_knowing_a_face_again_is_no_skill(target, faces, spread):
+    face, definition = np.arange(160) % faces, define(target, 5, ["extra_trees", "linear", "blend"])
+
+    def skill(seed):
+        rng = np.random.default_rng(seed)
+        X, y = draw(target, faces, seed, width=5)
+        y = rng.permutation(y if target is NUMBER else np.arange(faces) < faces / 3)
+        rows = X[face] + spread * rng.normal(size=(160, 5))
+        return build(definition, samples(rows, y[face]), 0).predictor.default.skill
+
+    assert sum(map(skill, range(6))) <= 1
+
+
+def test_a_real_cause_shows_through_clusters():
+    X, y = draw(HAZARD, 40, noise=0.3)
+    rows = X.repeat(5, axis=0) + np.random.default_rng(1).normal(0, 0.08, (200, 4))
+    assert build(define(), samples(rows, y.repeat(5)), 0).predictor.default.skill
+
+
+@pytest.mark.parametrize("days", [2, 3])
+def test_two_or_three_dates_are_enough_for_a_test_that_never_sees_the_future(days):
+    X, y = draw(HAZARD, 120)
+    day = np.arange(120) * days // 120
+    first, second = (
+        build(define(), samples(X, outcomes, observed_at=day), 0).held_out
+        for outcomes in (y, np.where(day == days - 1, 1 - y, y))
+    )
+    assert first.forward
+    assert np.array_equal(first.ids - 100, np.flatnonzero(day))
+    assert np.array_equal(first.estimates.values, second.estimates.values)
+    assert np.array_equal(first.estimates.passed, second.estimates.passed)

@@ -45,7 +45,13 @@ def test_without_a_list_the_methods_that_suit_the_target_are_tried():
     )
     assert hazard - graded == {"boundary_ensemble"}
     assert number - graded == {"model_tree", "gaussian_process"}
-    assert graded - number == {"weighted_bayes", "factor_forest", "adaptive_selection", "kernel"}
+    assert graded - number == {
+        "weighted_bayes",
+        "factor_forest",
+        "adaptive_selection",
+        "rotated_trees",
+        "kernel",
+    }
 
 
 def test_a_part_of_a_large_table_keeps_every_rare_sample_and_the_odds():

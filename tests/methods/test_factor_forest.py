@@ -4,9 +4,11 @@ from scipy.stats import spearmanr
 from sklearn.datasets import load_wine, make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import log_loss
+from sklearn.model_selection import cross_val_predict
 
 from app.methods import FactorForest
 from app.methods.factors import factor, factor_count, spearman, varimax
+from tests.methods.real_tables import real_table
 
 WINE = load_wine().data[:, [0, 5, 6, 8, 9, 10, 11, 12]]
 # From factor_analyzer on those columns, with its signs turned.
@@ -114,6 +116,15 @@ def test_out_of_bag_error_keeps_more_factors_where_the_answer_is_in_a_small_one(
     ]
     ours, plain = (log_loss(y[300:], one.predict_proba(X[300:]).clip(1e-3, 1 - 1e-3)) for one in fitted)
     assert ours < 1.1 * plain
+
+
+def test_factoring_costs_little_on_a_small_real_table():
+    X, y = real_table("water_inrush_source")
+    factored, plain = (
+        log_loss(y, cross_val_predict(model, X, y, cv=5, method="predict_proba"))
+        for model in (FactorForest(100, random_state=0), FactorForest(100, min_kmo=1, random_state=0))
+    )
+    assert factored < 1.25 * plain
 
 
 def test_a_wild_value_does_not_flatten_its_column():

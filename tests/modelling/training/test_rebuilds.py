@@ -55,6 +55,19 @@ def test_a_failed_rebuild_says_why_and_new_samples_mend_it(service):
     assert service.settled(model)["status"] == "ready"
 
 
+def test_a_version_keeps_serving_when_a_later_rebuild_fails(service):
+    model = service.trained()
+    before = service.predict(model)
+    hopeless = {"gate": "paper", "n_estimators": 1, "draws": 1, "max_features": 1, "random_state": 0}
+    ok(service.api.patch(model, json={"methods": [{"name": "boundary_ensemble", "params": hopeless}]}))
+    service.add(model, [{"features": {"depth": 200.0, "span": 3.0, "fault": False}, "outcome": "yes"}])
+    state = service.settled(model)
+    assert (state["status"], state["active_version"]) == ("failed", 1)
+    assert "boundary_ensemble" in state["status_reason"]
+    after = service.predict(model)
+    assert (after["version"], after["probabilities"]) == (1, before["probabilities"])
+
+
 def test_a_batch_of_wrong_labels_is_kept_but_not_served(service):
     model = service.trained(cases(150))
     flip = {"yes": "no", "no": "yes"}

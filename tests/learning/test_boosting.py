@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from app.learning.build import build
+from app.learning.fitting import fit_methods
+from app.learning.study import Study
+from app.terms.definition import Method
+from tests.learning.tables import HAZARD, NUMBER, PLAIN, define, draw, samples
+
+RISING = [{"name": "x0", "danger": "high"}, {"name": "x1", "danger": "high"}, {"name": "x2"}, {"name": "x3"}]
+
+
+def fitted(method, target, X, y, features=4):
+    """The method's uncalibrated answers, as a function of rows."""
+    study = Study.of(define(target, features), samples(X, y), 0)
+    fits = fit_methods(study, [Method(name=method)], np.arange(len(y)))
+    return lambda rows: fits.raw(rows)[method]
+
+
+def test_true_directions_cost_nothing_where_the_rise_levels_off_and_differs_from_place_to_place():
+    X = np.random.default_rng(0).uniform(0, 1, (1500, 4))
+    y = (1 - np.exp(-6 * X[:, 0])) * (1.2 + np.sin(7 * X[:, 2])) + np.minimum(X[:, 1], X[:, 3])
+    held, free = (
+        np.abs(fitted("boosting", NUMBER, X[:600], y[:600], features)(X[600:])[:, 0] - y[600:]).mean()
+        for features in (RISING, 4)
+    )
+    assert held < 1.02 * free
+    assert free < 0.1 * y.std()
+
+
+def test_on_noise_it_stops_before_it_grows_sure():
+    X, y = draw(HAZARD, 600)
+    hazard = fitted("boosting", HAZARD, X, np.random.default_rng(0).permutation(y))(X)[:, 1]
+    assert hazard.std() < 0.12
+    assert hazard.mean() == pytest.approx(y.mean(), abs=0.03)
+
+
+def test_levels_without_an_order_each_get_their_share():
+    X, y = draw(PLAIN, 400, noise=0.2)
+    shares = fitted("boosting", PLAIN, X[:200], y[:200])(X[200:])
+    assert shares.sum(axis=1) == pytest.approx(1)
+    assert np.mean(shares.argmax(axis=1) == y[200:]) > 0.75
+
+
+def test_rotated_trees_find_a_hazard_that_lies_in_the_gap_between_two_factors():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 1)) + 0.1 * rng.normal(size=(600, 4))
+    y = X[:, 0] - X[:, 1] > 0.1
+    rotated, plain = (
+        np.mean((fitted(method, HAZARD, X[:200], y[:200])(X[200:])[:, 1] - y[200:]) ** 2)
+        for method in ("rotated_trees", "extra_trees")
+    )
+    assert rotated < 0.7 * plain
+
+
+@pytest.mark.parametrize("places", [0, 5])
+def test_values_keep_close_to_the_marks_of_a_coarse_scale_and_only_of_such(places):
+    X, y = draw(NUMBER, 900, noise=0.05)
+    y = y.round(places)
+    estimates = build(define(NUMBER, RISING), samples(X[:400], y[:400]), 0).predictor.predict(X[400:])
+    assert (np.abs(estimates.value - estimates.value.round()).max() < 0.06) == (places == 0)
+    low, high = estimates.interval.T
+    assert 0.85 < np.mean((low <= y[400:]) & (y[400:] <= high)) < 0.95
