@@ -91,7 +91,9 @@ class _Booster:
     def add_tree(self) -> None:
         if self.rows.numeric:  # Huber's loss, by which a few wild errors pull no harder than large ones
             errors = np.abs(self.y - self.estimate)
-            self.limit = max(4 * np.median(errors), 0.4 * errors.mean())
+            # On a coarse scale the likeliest mark is wanted, which is nearer the median than the mean.
+            typical = 0.0 if self.rows.coarse else np.median(errors)
+            self.limit = max(4 * typical, 0.4 * errors.mean())
         directions, seed = self.rows.directions, int(self.rng.integers(2**31))
         pulls = self._pulls()
         left, feature, threshold, leaf = grow(self.columns, *pulls, directions, self.depth, self.prior, seed)
@@ -116,7 +118,7 @@ class _Booster:
 
     def _visit(self, stage: _Stage, pull: Floats, weight: Floats) -> None:
         value = stage.tree.value[:, 0]
-        size = np.bincount(stage.leaf, weight, len(value)) + self.prior
+        size = np.bincount(stage.leaf, weight, len(value)).astype(np.float64) + self.prior
         step = np.bincount(stage.leaf, pull, len(value)) / size - FADING * value
         moved = in_order(value + self.rate * step, size, stage.pairs)
         self.estimate += (moved - value)[stage.leaf]

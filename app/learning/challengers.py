@@ -12,6 +12,7 @@ from app.learning.fit_data import FitData
 from app.learning.forests import LEAST_TREES, forest
 from app.learning.kernels import gaussian_process, kernel
 from app.learning.linear import linear
+from app.learning.measures import coarse
 from app.learning.predictor import Member
 from app.learning.roster import BoostingParams, ForestParams, LinearParams
 from app.methods.compiled import Affine, Chain, Link, Program, Stack, Steps, Sum
@@ -43,6 +44,9 @@ def extra_trees(params: ForestParams, rows: FitData) -> Member:
 
 def rotated_trees(params: ForestParams, rows: FitData) -> Member:
     """Extra trees that may also cut along the principal axes, as where two factors part from each other."""
+    if 2 * len(np.unique(rows.tamed, axis=0)) < len(rows.y):
+        # More ways to cut repeated rows only learn them by heart, which no held-out fold would show.
+        return extra_trees(params, rows)
     variances, axes = np.linalg.eigh(rows.tamed.T @ rows.tamed / len(rows.y))
     kept = np.flatnonzero(variances > 1e-6)[-MOST_AXES:]
     rotation = Affine(np.c_[np.eye(len(axes)), axes[:, kept] / np.sqrt(variances[kept])])
@@ -53,6 +57,7 @@ def rotated_trees(params: ForestParams, rows: FitData) -> Member:
 
 def boosting(params: BoostingParams, rows: FitData) -> Member:
     if rows.numeric:
+        rows = replace(rows, coarse=coarse(rows.y))
         return _from_line(rows, partial(boost, params), partial(boost, TRIAL_BOOSTING))
     levels = np.unique(rows.y)
     if rows.ordered or len(levels) == 2:

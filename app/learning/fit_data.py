@@ -28,6 +28,8 @@ class FitData:
     numeric: bool
     ordered: bool
     seed: int
+    coarse: bool = False
+    """Whether a numeric outcome was read off a scale with few marks."""
 
     def columns(self, tamed: bool) -> Floats:
         return self.tamed if tamed else self.plain
