@@ -17,6 +17,7 @@ from app.sheets.layout import HeaderSearch, Layout
 from app.sheets.times import clock, time_parser
 from app.terms.definition import Definition, Factors, Feature, Target, Value
 from app.terms.messages import Message, say
+from app.terms.times import in_the_future
 
 
 class LedgerRow(NamedTuple):
@@ -178,7 +179,7 @@ class _Body:
             return [text_of(cell).replace("\0", "")[:LONGEST_ID] or None for cell in self._cells[index]]
         if column.field is EXTERNAL_ID:
             return self._parse(index, name, parse_id)
-        dates = self._parse(index, name, _tolerant(time_parser(set(self._cells[index]), zone), strict))
+        dates = self._parse(index, name, _tolerant(_past(time_parser(set(self._cells[index]), zone)), strict))
         if clock_index is None:
             return dates
         clocks = self._parse(clock_index, name, _tolerant(_parse_clock, strict))
@@ -256,6 +257,15 @@ def _parse_clock(cell: Cell) -> timedelta | None:
     if (time := clock(cell)) is None and not is_gap(cell):
         raise Unreadable(say("sheet_cell.not_a_time", cell=quoted(cell)))
     return time
+
+
+def _past(parse: Callable[[Cell], datetime | None]) -> Callable[[Cell], datetime | None]:
+    def past(cell: Cell) -> datetime | None:
+        if (moment := parse(cell)) and in_the_future(moment):
+            raise Unreadable(say("observed.future"))
+        return moment
+
+    return past
 
 
 def _tolerant(parse: Callable[[Cell], Any], strict: bool) -> Callable[[Cell], Any]:

@@ -1,6 +1,7 @@
 """Times as callers write them. They are stored as seconds since 1970 and answered in UTC."""
 
 import re
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Annotated, Any
@@ -40,6 +41,20 @@ Moment = Annotated[
         }
     ),
 ]
+
+
+def in_the_future(moment: datetime) -> bool:
+    """By over a day, which allows for any zone and for a clock that runs ahead."""
+    return moment.timestamp() > time.time() + 86_400
+
+
+def _observed(moment: datetime) -> datetime:
+    if in_the_future(moment):
+        raise Invalid(say("observed.future"))
+    return moment
+
+
+Observed = Annotated[Moment, AfterValidator(_observed)]
 Stamp = Annotated[float, PlainSerializer(TypeAdapter(datetime).validate_python, return_type=datetime)]
 """Seconds since 1970 in the code, and ISO 8601 in an answer."""
 

@@ -13,7 +13,7 @@ from app.rules.limits import FaceKind
 from app.sheets.cells import parser
 from app.sheets.errors import Unreadable
 from app.terms.definition import Definition, Factors, Feature, Name, Switch, Target, Value
-from app.terms.times import Moment
+from app.terms.times import Observed
 
 MAX_BATCH_ROWS = 10_000
 
@@ -121,7 +121,7 @@ class Inputs:
         sample = {
             "features": closed_dict("Features", self._own),
             "outcome": outcome_type(self._definition.target),
-            "observed_at": NotRequired[Moment | None],
+            "observed_at": NotRequired[Observed | None],
             "external_id": NotRequired[Name | None],
         }
         return TypeAdapter(closed_dict("New samples", {"samples": batch_of(closed_dict("Sample", sample))}))
@@ -132,7 +132,7 @@ class Inputs:
         fields = {
             "outcome": outcome_type(self._definition.target),
             "treated": NotRequired[Annotated[Switch, treated]],
-            "observed_at": NotRequired[Moment | None],
+            "observed_at": NotRequired[Observed | None],
         }
         return TypeAdapter(closed_dict("Outcome", fields))
 

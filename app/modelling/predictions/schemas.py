@@ -42,7 +42,7 @@ class Prediction(TypedDict):
     version: int
     method: str
     label: NotRequired[
-        Annotated[str, _about("The most likely level; never the safe one past the threshold.")]
+        Annotated[str, _about("The level to prepare for; never the safe one past the threshold.")]
     ]
     probabilities: NotRequired[dict[str, float]]
     hazard: NotRequired[Annotated[float | None, _about("The probability of any level but the safe one.")]]

@@ -158,7 +158,9 @@ def test_every_stored_format_opens_whole(stored, own_service, database_kind, tmp
     owners = {one["id"]: one["mine"] for one in ok(service.api.get("/models"))["items"]}
     assert (owners["roof-fall"], owners["outburst-risk"]) == ("default", None)
     for path in ("/faces", "/alerts", "/predictions", "/webhooks", f"{expected['model']}/samples"):
-        assert {one["mine"] for one in ok(service.api.get(path))["items"]} - {"west", "east"} == {"default"}, path
+        assert {one["mine"] for one in ok(service.api.get(path))["items"]} - {"west", "east"} == {
+            "default"
+        }, path
     for webhook in ok(service.api.get("/webhooks"))["items"]:  # or the worker would call it
         ok(service.api.delete(f"/webhooks/{webhook['id']}"), 204)
     assert ok(service.api.post("/keys", json={"name": "next", "role": "monitor"}), 201)["id"] > len(
