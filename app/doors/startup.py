@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from app.access import mines
 from app.modelling.catalog.service import install_built_ins
+from app.modelling.training import refits
 from app.platform import migrate
 from app.platform.database import Database, wait_for_locks
 from app.platform.settings import Settings
@@ -23,6 +24,7 @@ def prepare(settings: Settings) -> None:
             _keep_demo_apart(connection, settings.is_demo)
             mines.install_default(connection)
             install_built_ins(connection)
+            refits.ask_for_outdated(connection)
     finally:
         database.close()
 

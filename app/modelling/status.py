@@ -54,7 +54,8 @@ def _waiting(connection: sa.Connection, model: Row) -> Message | None:
         return say("standing.no_worker")
     if model.fitting_by in workers:
         return None
-    ahead = sa.exists().where(models.c.fitting_by.in_(workers), models.c.slow == model.slow)
+    fitting = rows.LIVE & rows.OWED & models.c.fitting_by.in_(workers)  # a killed worker leaves its name
+    ahead = sa.exists().where(fitting, models.c.slow == model.slow)
     return say("standing.queued") if connection.scalar(sa.select(ahead)) else None
 
 

@@ -21,6 +21,8 @@ SPAWN = multiprocessing.get_context("spawn")
 CHILDREN = 2
 IDLE_SECONDS = 300
 WANTED_OPEN_FILES = 65_536
+_LIFELINE, _HELD_OPEN = SPAWN.Pipe(duplex=False)
+"""It closes when this process ends. loky's children would outlive a parent that is killed."""
 
 
 def _exit_when_closed(lifeline: "Connection | int") -> None:
@@ -58,12 +60,6 @@ def repeat(duty: Callable[[], object], interval: float, stopping: threading.Even
     return thread
 
 
-@cache
-def _lifeline() -> "tuple[Connection, Connection]":
-    """A pipe that closes when this process ends. loky's children would outlive a parent that is killed."""
-    return SPAWN.Pipe(duplex=False)
-
-
 def _start_child(lifeline: Connection, niceness: int) -> None:
     _exit_when_closed(lifeline)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent decides
@@ -80,7 +76,7 @@ def in_child(work: Callable[[], Returned], niceness: int) -> Future[Returned]:
     from joblib.externals.loky import get_reusable_executor
 
     children = get_reusable_executor(
-        CHILDREN, timeout=IDLE_SECONDS, initializer=_start_child, initargs=(_lifeline()[0], niceness)
+        CHILDREN, timeout=IDLE_SECONDS, initializer=_start_child, initargs=(_LIFELINE, niceness)
     )
     future: Future[Returned] = children.submit(work)
     return future
@@ -91,7 +87,7 @@ def own_child(niceness: int) -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
     return ProcessPoolExecutor(
-        1, timeout=IDLE_SECONDS, initializer=_start_child, initargs=(_lifeline()[0], niceness)
+        1, timeout=IDLE_SECONDS, initializer=_start_child, initargs=(_LIFELINE, niceness)
     )
 
 

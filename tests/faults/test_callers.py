@@ -9,6 +9,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
@@ -17,7 +18,7 @@ import xlsxwriter
 
 from app.doors.startup import prepare
 from app.platform.database import Database
-from app.platform.processes import raise_open_files
+from app.platform.processes import CHILDREN, raise_open_files
 from app.platform.settings import Settings
 from app.platform.staging import write_staged
 from app.platform.tables import installation
@@ -35,27 +36,37 @@ def peak_megabytes(process):
         return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
 
 
-def test_a_tiny_workbook_with_a_stray_cell_costs_no_memory(service):
-    model = service.define()
+def test_a_tiny_workbook_with_a_stray_cell_costs_the_api_no_memory_and_holds_up_nobody(service):
+    model, face = service.define(), Face(service)
     with xlsxwriter.Workbook(file := io.BytesIO()) as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["depth", "span", "fault", "fall"])
         sheet.write_row(1, 0, [500, 5, True, "no"])
         sheet.write("SF19999", 1)
 
-    def upload(_):
+    def upload():
         return service.api.post(f"{model}/samples/import", files={"file": ("a.xlsx", file.getvalue())})
 
+    def readers():
+        """The API's children for heavy work, known by their priority."""
+        api = psutil.Process(service.process.pid)
+        return [one for one in api.children() if one.nice() > api.nice()]
+
+    assert face.warning_after(0.1) == "none"
     before = peak_megabytes(service.process)
-    with ThreadPoolExecutor(4) as callers:
-        assert ["stray cell" in one.text for one in callers.map(upload, range(4))] == [True] * 4
+    with ThreadPoolExecutor(4) as callers, ExitStack() as frozen:
+        uploads = [callers.submit(upload) for _ in range(4)]
+        wait_for(lambda: len(readers()) == CHILDREN, what="the children")
+        for child in readers():  # so that the reading surely comes while the workbooks are unread
+            child.suspend()
+            frozen.callback(child.resume)
+        assert face.warning_after(0.9) == "orange"
+        assert not all(one.done() for one in uploads)
+    assert {ok(one.result(), 422)["errors"][0]["row"] for one in uploads} == {19999}
     assert peak_megabytes(service.process) - before < 100
 
 
-@pytest.mark.parametrize("hard_limit", [1024, 4096])
-def test_a_thousand_silent_connections_lock_nobody_out(own_service, hard_limit):
-    raise_open_files()
-    service = own_service
+def serve_with_open_files(service, soft_limit, hard_limit):
     command = [sys.executable, "-m", "app", "serve", "--no-worker", "--port", str(service.port)]
     with service.log.open("ab") as log:
         service.process = subprocess.Popen(
@@ -64,9 +75,26 @@ def test_a_thousand_silent_connections_lock_nobody_out(own_service, hard_limit):
             cwd=ROOT,
             stdout=log,
             stderr=log,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard_limit)),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft_limit, hard_limit)),
         )
     wait_for(service._ready)
+    return service
+
+
+def test_connections_that_are_left_open_give_way_to_a_newcomer(own_service):
+    service = serve_with_open_files(own_service, 128, 128)
+    with ExitStack() as held:
+        for _ in range(150):
+            left_open = held.enter_context(closing(HTTPConnection("127.0.0.1", service.port)))
+            left_open.request("GET", "/health/live")
+            assert b"alive" in left_open.getresponse().read()
+    assert "idle ones are being closed" in service.log.read_text("utf-8")
+
+
+@pytest.mark.parametrize("hard_limit", [1024, 4096])
+def test_a_thousand_silent_connections_lock_nobody_out(own_service, hard_limit):
+    raise_open_files()
+    service = serve_with_open_files(own_service, 1024, hard_limit)
     assert psutil.Process(service.process.pid).rlimit(resource.RLIMIT_NOFILE)[0] == hard_limit
     with ExitStack() as held:
         address = "127.0.0.1", service.port

@@ -10,8 +10,12 @@ import sqlalchemy as sa
 from app.access.scope import WHOLE_GROUP
 from app.doors.runtime import Runtime
 from app.modelling.catalog.tables import models
+from app.modelling.training.tables import versions
+from app.monitoring.faces import watch
 from app.monitoring.faces.refitting import QUIET_SECONDS
+from app.monitoring.faces.sitting import Sitting
 from app.monitoring.tables import face_models
+from app.monitoring.tables import faces as face_rows
 from app.platform import heartbeat
 from app.platform.database import Database
 from tests.doors.backup.formats.databases import execute, put, settings_of, take
@@ -95,6 +99,39 @@ def test_a_reader_leaves_a_new_versions_many_faces_to_a_live_worker(own_service)
         assert reassessed_by("/alerts/events") == 30, "with no worker, a reader does it all"
 
 
+def test_a_face_that_falls_silent_does_not_wait_for_all_of_a_new_versions(own_service, monkeypatch):
+    service = own_service.start("--no-worker")
+    model = service.define()
+    faces, silent = [Face(service, model, factors=CALM) for _ in range(4)], Face(service)
+    ok(service.api.patch(model, json={"title": "Another"}))
+    assessed, assess = [], Sitting.assess
+
+    def assess_and_note(sitting, *arguments):
+        if not assessed:
+            falling = face_rows.update().where(face_rows.c.id == silent.id)
+            sitting.connection.execute(falling.values(due_at=time.time()))
+        assessed.append(sitting.face.id)
+        return assess(sitting, *arguments)
+
+    monkeypatch.setattr(Sitting, "assess", assess_and_note)
+    monkeypatch.setattr(watch, "_BETWEEN_LOOKS", 1)
+    with closing(Runtime(settings_of(service))) as runtime:
+        runtime.watch.keep_up()
+    assert silent.id in assessed[1:3] and set(assessed) == {face.id for face in (*faces, silent)}
+
+
+def test_an_upgrade_is_no_news_even_before_a_worker_starts(own_service):
+    service = own_service.start()
+    model = service.trained()
+    face = Face(service, model, factors=CALM)
+    service.stop()
+    as_the_last_upgrades_refit = versions.update().values(parent=1, libraries={})
+    execute(settings_of(service), as_the_last_upgrades_refit)
+    service.start("--no-worker")
+    assert (face.warning_after(0.1), face.alerts("unassessed")) == ("unassessed", [])
+    assert read(service, sa.select(models.c.refit_version).where(models.c.id == face.model)) == [1]
+
+
 def test_a_restore_is_no_news_unless_the_refit_lasts_and_is_named_meanwhile(
     own_service, tmp_path, monkeypatch
 ):
@@ -157,6 +194,8 @@ def test_a_worker_with_other_libraries_is_named_and_refits_no_more_than_once(own
         state = ok(service.api.get(model))
         assert state["active_version"] == 2 and "another release of scipy" in state["status_reason"]
         assert read(service, sa.select(models.c.id).where(models.c.refit_version.is_not(None))) == []
+        face = Face(service, model, factors=CALM)
+        assert face.events("unassessed") == ["raised"], "no refit is coming, so this is news"
         workers[0].terminate()
         workers[0].wait()
         workers.append(service.spawn("worker"))

@@ -1,7 +1,7 @@
 """Fills a demo's database with generated samples, once."""
 
 import json
-import os
+import platform
 
 from app.access.callers import DEMO_CALLER
 from app.access.scope import WHOLE_GROUP
@@ -34,7 +34,7 @@ def curl_line(address: str, keyed: bool) -> str:
     """In double quotes, the only ones that both cmd.exe and sh know."""
     definition = next(definition for definition in built_ins() if definition.id == SHOWN_MODEL)
     body = json.dumps({"features": Inputs(definition).example()})
-    variable = "%SEAMWATCH_ADMIN_KEY%" if os.name == "nt" else "$SEAMWATCH_ADMIN_KEY"
+    variable = "%SEAMWATCH_ADMIN_KEY%" if platform.system() == "Windows" else "$SEAMWATCH_ADMIN_KEY"
     key = f' -H "Authorization: Bearer {variable}"' * keyed
     url = f"{address}/api/v1/models/{SHOWN_MODEL}/predict"
     return f'curl -s {url}{key} -H "Content-Type: application/json" -d {json.dumps(body)}'

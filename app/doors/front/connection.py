@@ -89,12 +89,16 @@ class Connection(HttpToolsProtocol):
             self._make_room()
 
     def _make_room(self) -> None:
-        """Closes the tenth that are nearest to being closed for silence."""
+        """Closes the tenth that have been silent longest."""
         _warn_once_in(self.loop.time() // 60)
         waiting = [one for one in cast(set[Connection], self.connections) if one._wait_until < inf]
-        for one in sorted(waiting, key=lambda one: one._wait_until)[: MAX_CONNECTIONS // 10]:
+        for one in sorted(waiting, key=Connection._silent_since)[: MAX_CONNECTIONS // 10]:
             self.connections.discard(one)  # now, as it is told of its end only on a later turn
             one.transport.close()
+
+    def _silent_since(self) -> float:
+        """A newcomer is given less time than the others, but must not be the first to go."""
+        return self._wait_until - (HEAD_SECONDS if self.cycle is None else self.timeout_keep_alive)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()

@@ -16,7 +16,6 @@ from app.doors.demo.faces import Simulation
 from app.doors.runtime import Runtime
 from app.doors.worker import deliveries, forecasts, rebuilds, signs
 from app.doors.worker.queues import Duty
-from app.modelling.training import refits
 from app.monitoring.history import sealing
 from app.platform import heartbeat, logs
 from app.platform.database import (
@@ -48,7 +47,6 @@ def run(settings: Settings) -> NoReturn:
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: stopping.set())
         heartbeat.beat(database, name)
-        refits.ask_for_outdated(database)
         for duty, interval in _launch(runtime, name):
             repeat(duty, interval, stopping)
         log.info("The worker %s is running.", name)

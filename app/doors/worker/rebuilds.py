@@ -21,7 +21,7 @@ from app.learning.errors import CannotLearn
 from app.modelling.catalog import rows, transitions
 from app.modelling.catalog.tables import models
 from app.modelling.training.fit import Candidate
-from app.modelling.training.rebuild import rebuild
+from app.modelling.training.rebuild import is_wanted, rebuild
 from app.platform.database import UNAVAILABLE, Database, Row
 from app.platform.logs import log
 from app.platform.processes import CHILDREN
@@ -42,7 +42,7 @@ class _Stopped(BaseException):
 class _Job:
     def __init__(self, database: Database, fitters: Fitters, worker: str, in_slow_queue: bool) -> None:
         self._database, self._fitters, self._worker = database, fitters, worker
-        self._in_slow_queue, self._seconds = in_slow_queue, 0.0
+        self._in_slow_queue, self._slow, self._seconds = in_slow_queue, in_slow_queue, 0.0
         self._model: Row | None = None
 
     def run(self, model_key: int) -> None:
@@ -51,9 +51,8 @@ class _Job:
                 rebuild(self._database, self._fit, model_key)
         finally:
             if self._model is not None:
-                slow = self._seconds > QUICK_BUDGET_SECONDS / (2 if self._in_slow_queue else 1)
                 with self._database.write() as connection:
-                    transitions.end_fit(connection, self._model, slow)
+                    transitions.end_fit(connection, self._model, self._slow)
 
     def _fit(self, model: Row) -> Candidate:
         if model.slow != self._in_slow_queue:  # it has changed since it was queued
@@ -61,7 +60,10 @@ class _Job:
         self._model = model
         with self._database.write() as connection:
             transitions.begin_fit(connection, model, self._worker)
-        return self._fitters.fit(model, lambda seconds: self._look(model, seconds))
+        candidate = self._fitters.fit(model, lambda seconds: self._look(model, seconds))
+        if self._seconds < QUICK_BUDGET_SECONDS / 2:  # only a whole fit shows that a model is quick
+            self._slow = False
+        return candidate
 
     def _look(self, model: Row, seconds: float) -> None:
         self._seconds = seconds
@@ -69,10 +71,10 @@ class _Job:
             raise CannotLearn(say("standing.over_budget", minutes=SLOW_BUDGET_SECONDS / 60))
         if seconds > QUICK_BUDGET_SECONDS and not self._in_slow_queue:
             log.info("The rebuild of %s is slow, and starts again in the queue for such.", model.id)
+            self._slow = True
             raise _Stopped
-        wanted = sa.exists().where(models.c.key == model.key, rows.LIVE, rows.OWED)
         with suppress(*UNAVAILABLE), self._database.read() as connection:
-            if not connection.scalar(sa.select(wanted)):
+            if not is_wanted(connection, model):
                 raise _Stopped
 
 

@@ -36,7 +36,7 @@ def _rebuild_owed() -> dict[str, Any]:
     }
 
 
-def _fits_differently(before: Definition, after: Definition) -> bool:
+def fits_differently(before: Definition, after: Definition) -> bool:
     return any(getattr(before, name) != getattr(after, name) for name in _CHANGES_THE_FIT)
 
 
@@ -55,14 +55,14 @@ def create(
 def upgrade_built_in(connection: sa.Connection, model: Row, definition: Definition) -> None:
     before, after = definition_of(model), Definition.model_validate(definition.model_dump() | model.changes)
     values = {"definition": definition.model_dump()} | _SERVING_CHANGED
-    if model.active_version and _fits_differently(before, after):
+    if model.active_version and fits_differently(before, after):
         values |= _rebuild_owed()
     _update(connection, model, values)
 
 
 def change(connection: sa.Connection, model: Row, changes: dict[str, Any], after: Definition) -> None:
     before, values = definition_of(model), {"changes": model.changes | changes} | _SERVING_CHANGED
-    refit = _fits_differently(before, after)
+    refit = fits_differently(before, after)
     resumed = (before.promotion, after.promotion) == ("manual", "auto") and model.held
     if (refit or resumed) and model.accepted >= after.min_samples:
         values |= _rebuild_owed()

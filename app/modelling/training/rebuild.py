@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,21 +13,35 @@ from app.modelling.catalog import rows, transitions
 from app.modelling.catalog.tables import models
 from app.modelling.training import artifacts, tables, versions
 from app.modelling.training.fit import Candidate
-from app.platform.database import UNAVAILABLE, Database, Row
+from app.platform.database import UNAVAILABLE, Database, Row, allow_long_work
 from app.platform.logs import log
 from app.terms.messages import Message, say, sentences
 
 ATTEMPTS = 3
 
 
+def _owed(model_key: int) -> sa.Select[*tuple[Any, ...]]:
+    return models.select().where(models.c.key == model_key, rows.LIVE, rows.OWED)
+
+
+def is_wanted(connection: sa.Connection, before: Row) -> bool:
+    """Whether a fit that began from this row is still of use."""
+    model = connection.execute(_owed(before.key)).first()
+    if model is None or _overtaken(before, model):
+        return False
+    redefined = transitions.fits_differently(rows.definition_of(before), rows.definition_of(model))
+    return before.refit_version is not None or not redefined  # a refit has its version's definition
+
+
 def rebuild(database: Database, fit: Callable[[Row], Candidate], model_key: int) -> None:
     """`fit` runs in a child process, which may be killed."""
-    owed = models.select().where(models.c.key == model_key, rows.LIVE, rows.OWED)
+    owed = _owed(model_key)
     with database.read() as connection:
         if (before := connection.execute(owed).first()) is None:
             return
     result = _try(fit, before)
     with database.write() as connection:
+        allow_long_work(connection)  # the server counts the sending of a large version as silence
         model = connection.execute(owed.with_for_update(key_share=True)).first()
         if model is None or _overtaken(before, model):
             return

@@ -11,26 +11,26 @@ from app.platform.database import Database, Row
 from app.terms.messages import Message, say
 
 
-def ask_for(database: Database, model: Row, why: Message) -> Message:
-    """Returns how the model stands.
+def ask_for(database: Database, model: Row, why: Message) -> bool:
+    """Returns whether a refit is on its way.
 
     A refit that is stored whole and still does not open comes from a worker with other releases than this
     process has. The next would be no better.
     """
-    number = model.active_version
+    if model.refit_version is not None:
+        return True
     with database.write() as connection:
         lost = why in (say("unusable.absent"), say("unusable.damaged"))
-        if not lost and versions.find(connection, model.key, number).parent is not None:
-            return say("standing.other_releases", version=number, why=why)
+        if not lost and versions.find(connection, model.key, model.active_version).parent is not None:
+            return False
         transitions.request_refit(connection, model)
-    return say("standing.refitting", version=number, why=why)
+    return True
 
 
-def ask_for_outdated(database: Database) -> None:
-    """Once, when a worker starts: its releases may be new."""
+def ask_for_outdated(connection: sa.Connection) -> None:
+    """Once, when a process starts: its releases may be new."""
     active = (table.c.model_key == models.c.key) & (table.c.number == models.c.active_version)
     query = sa.select(*models.c["key", "active_version"], table.c.libraries).join(table, active)
-    with database.write() as connection:
-        for model in connection.execute(query.where(rows.LIVE).order_by(models.c.key)).all():
-            if model.libraries != libraries():
-                transitions.request_refit(connection, model)
+    for model in connection.execute(query.where(rows.LIVE).order_by(models.c.key)).all():
+        if model.libraries != libraries():
+            transitions.request_refit(connection, model)

@@ -49,6 +49,8 @@ class ServedModel:
     active: Version | None = None
     unusable: Message | None = None
     """Why the version that the database names is not the one in `active`."""
+    refitting: bool = False
+    """Whether a refit of that version was on its way when it failed to open."""
     not_trained: Message | None = None
     """What it lacks."""
     _choices: dict[str | None, Choice] = field(default_factory=dict)
@@ -156,7 +158,12 @@ class Registry:
                 if served.active is None or served.active.number != number:
                     served.active = self._recent(model.key, number)
             except Unusable as error:
-                served.unusable = refits.ask_for(self.database, model, error.why)
+                served.refitting = refits.ask_for(self.database, model, error.why)
+                served.unusable = (
+                    say("standing.refitting", version=number, why=error.why)
+                    if served.refitting
+                    else say("standing.other_releases", version=number, why=error.why)
+                )
                 log.warning("%s: %s", model.id, served.unusable.en)
         if served.active is None:
             served.not_trained = _not_trained(model, served)

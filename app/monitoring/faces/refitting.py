@@ -1,6 +1,7 @@
 """After a restore or an upgrade, a face is unassessed while its models are refitted.
 
 That is no news, unless it lasts: an alert for every face would teach people to ignore alerts.
+A model for which no refit is coming is news at once.
 """
 
 from math import inf
@@ -13,7 +14,7 @@ QUIET_SECONDS = 900.0
 
 
 def _awaited(vocabulary: Vocabulary) -> list[str]:
-    return [name for name, one in vocabulary.models.items() if one and one.unusable and not one.active]
+    return [name for name, one in vocabulary.models.items() if one and one.refitting and not one.active]
 
 
 def quiet_until(vocabulary: Vocabulary, before: float | None, now: float) -> float | None:

@@ -1,7 +1,7 @@
 """Keeps each face's assessment current: after a change, after readings, and when it runs out."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import inf
 from typing import Any
@@ -39,6 +39,7 @@ _ONE = _LOCKED.where(faces.c.id == sa.bindparam("face"))
 _MANY = _LOCKED.where(faces.c.id.in_(sa.bindparam("faces", expanding=True)))
 _KEPT_SETUPS = 100_000
 _AT_ONCE = 20
+_BETWEEN_LOOKS = 200
 _USABLE = rows.LIVE & (models.c.mine.is_(None) | (models.c.mine == faces.c.mine))
 _MODEL_CHANGED = (
     sa.select(faces.c.id)
@@ -165,17 +166,23 @@ class Watch:
             if len(changed) > _AT_ONCE:
                 alive = live_workers(connection)
                 changed = [] if alive else connection.scalars(_MODEL_CHANGED.where(*which)).all()
-        self._reassess_all(scope, [*due, *changed])
+        self._reassess_all(scope, [[*due, *changed]])
 
     def keep_up(self) -> None:
-        """The worker's duty. Silent faces come first."""
+        """The worker's duty. A face that falls silent does not wait for a new version's thousands."""
         with self.database.read() as connection:
-            due = [*_run_out(connection), *connection.scalars(_MODEL_CHANGED)]
-        self._reassess_all(WHOLE_GROUP, due)
+            changed = connection.scalars(_MODEL_CHANGED).all()
+        self._reassess_all(WHOLE_GROUP, self._silent_first(changed))
 
-    def _reassess_all(self, scope: Scope, face_ids: list[str]) -> None:
-        due = dict.fromkeys(face_ids)
-        failures = [failure for part in in_parts(due, _AT_ONCE) for failure in self._reassess(scope, part)]
+    def _silent_first(self, changed: Sequence[str]) -> Iterator[list[str]]:
+        for part in in_parts(changed, _BETWEEN_LOOKS) if changed else [[]]:
+            with self.database.read() as connection:
+                due = _run_out(connection)
+            yield [*due, *part]
+
+    def _reassess_all(self, scope: Scope, lots: Iterable[list[str]]) -> None:
+        parts = (part for face_ids in lots for part in in_parts(dict.fromkeys(face_ids), _AT_ONCE))
+        failures = [failure for part in parts for failure in self._reassess(scope, part)]
         if failures:
             raise failures[0]
 

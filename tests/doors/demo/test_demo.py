@@ -1,9 +1,12 @@
 import json
+import platform
 import re
+import shlex
 import subprocess
 
 import pytest
 
+from app.doors.demo.seed import curl_line
 from tests.service import Service, ok, wait_for
 
 
@@ -25,6 +28,16 @@ def test_the_printed_curl_line_returns_a_prediction(demo):
     assert f"{demo.url}/docs" in printed
     answer = json.loads(subprocess.check_output(re.search(r"curl .*", printed)[0], shell=True))
     assert "demo_data" in answer["flags"]
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+def test_cmd_exe_reads_the_curl_line_as_sh_does(monkeypatch, keyed):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    line = curl_line("http://127.0.0.1:8000", keyed)
+    assert subprocess.list2cmdline(shlex.split(line)) == line, "it is quoted by the rules of Windows"
+    assert ("%SEAMWATCH_ADMIN_KEY%" in line) == keyed
+    # To cmd.exe an escaped quote ends the quoting, so its own signs may stand nowhere.
+    assert not re.search(r"[&|<>^%!$'\n]", line.replace("%SEAMWATCH_ADMIN_KEY%", ""))
 
 
 def test_every_method_of_every_built_in_answers_its_example_without_a_key(demo):

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
 import sqlalchemy as sa
 
 from app.modelling.catalog.tables import models
@@ -70,10 +71,25 @@ def test_an_import_undone_during_its_first_fit_is_not_published(own_service):
     fitter = wait_for(lambda: next(filter(has_scikit_learn, fitters(service.process)), None))
     fitter.suspend()
     ok(service.api.delete(undone))
-    fitter.resume()
+    wait_for(lambda: not fitter.is_running(), what="the fit to be stopped")
     service.add(other, cases(40))
     assert service.settled(other)["status"] == "ready", "by now the first fit has ended too"
     assert (service.settled(model)["status"], versions(service, model)) == ("untrained", [])
+
+
+@pytest.mark.parametrize("change", ["undo", "methods"])
+def test_a_fit_that_is_of_no_more_use_does_not_hold_up_the_next(own_service, change):
+    service = own_service.start()
+    model = service.define()
+    upload(service, model, cases(60))
+    undone = upload(service, model, cases(20, seed=1))
+    wait_for(lambda: next(filter(has_scikit_learn, fitters(service.process)), None)).suspend()
+    if change == "undo":
+        ok(service.api.delete(undone))
+    else:
+        ok(service.api.patch(model, json={"methods": [{"name": "linear"}]}))
+    state = service.settled(model)
+    assert (state["status"], state["active_version"]) == ("ready", 1)
 
 
 def test_automatic_promotion_resumes_after_two_old_versions_were_activated(service):
