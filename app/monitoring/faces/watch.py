@@ -36,7 +36,11 @@ _SETUP = sa.select(*faces.c["key", "id", "mine", "revision", "changed_at", "setu
 # In the order of their keys, so that two transactions never wait for each other.
 _LOCKED = sa.select(faces, GRADE).where(LIVE).order_by(faces.c.key).with_for_update(key_share=True, of=faces)
 _ONE = _LOCKED.where(faces.c.id == sa.bindparam("face"))
-_MANY = _LOCKED.where(faces.c.id.in_(sa.bindparam("faces", expanding=True)))
+_MANY = {
+    "sqlite": _LOCKED.where(faces.c.id.in_(sa.bindparam("faces", expanding=True))),
+    # One array, as its driver is slow to take many parameters.
+    "postgresql": _LOCKED.where(faces.c.id == sa.any_(sa.bindparam("faces", type_=sa.ARRAY(sa.Text)))),
+}
 _KEPT_SETUPS = 100_000
 _AT_ONCE = 20
 _BETWEEN_LOOKS = 200
@@ -79,7 +83,7 @@ def _lock_all(connection: sa.Connection, callers: Mapping[str, Caller]) -> list[
     if len(face_ids) == 1:
         found = connection.execute(_ONE, {"face": face_ids[0]}).all()
     else:
-        found = connection.execute(_MANY, {"faces": face_ids}).all()
+        found = connection.execute(_MANY[connection.dialect.name], {"faces": face_ids}).all()
     return [face for face in found if callers[face.id].scope.owns(face.mine)]
 
 
