@@ -20,6 +20,8 @@ REVISITS = 3
 FADING = 0.8
 """At each visit, a tree's leaves lose this share of the learning rate."""
 DEEPEST = 12
+MOST_PAIRS = 50_000
+"""Of neighbouring leaves in a tree. With many directed factors they grow nearly as the leaves squared."""
 # The weight of the zero that a leaf is drawn toward. Outcomes of yes or no are the noisier.
 NUMBER_PRIOR, ODDS_PRIOR = 1.0, 5.0
 VALIDATIONS, PATIENCE = 2, 20
@@ -99,6 +101,8 @@ class _Booster:
         left, feature, threshold, leaf = grow(self.columns, *pulls, directions, self.depth, self.prior, seed)
         tree = Tree(left, left + 1, feature, threshold, np.zeros((len(left), 1)))
         self.stages.append(_Stage(tree, leaf, neighbours(left, left + 1, feature, threshold, directions)))
+        if len(self.stages[-1].pairs) > MOST_PAIRS:
+            self.depth -= 1
         self._visit(self.stages[-1], *pulls)
         for earlier in self.rng.integers(len(self.stages), size=REVISITS):
             self._visit(self.stages[earlier], *self._pulls())

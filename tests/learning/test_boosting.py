@@ -1,8 +1,13 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
+from app.learning.boosting import boost
 from app.learning.build import build
+from app.learning.fit_data import FitData
 from app.learning.fitting import fit_methods
+from app.learning.roster import BoostingParams
 from app.learning.study import Study
 from app.terms.definition import Method
 from tests.learning.tables import HAZARD, NUMBER, PLAIN, define, draw, samples
@@ -26,6 +31,18 @@ def test_true_directions_cost_nothing_where_the_rise_levels_off_and_differs_from
     )
     assert held < 1.02 * free
     assert free < 0.1 * y.std()
+
+
+def test_many_directed_factors_on_a_large_table_take_little_memory():
+    X = np.random.default_rng(0).normal(size=(17_000, 12))
+    rows = np.arange(len(X))
+    data = FitData(X, X, X.sum(axis=1), np.ones(len(X)), rows, rows[:12], np.ones(12), True, False, 0)
+    tracemalloc.start()
+    program = boost(BoostingParams(max_iter=30), data, True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 80e6
+    assert (program(X + 0.3 * np.eye(12)[rows % 12]) >= program(X) - 1e-9).all()
 
 
 def test_on_noise_it_stops_before_it_grows_sure():
