@@ -131,7 +131,7 @@ def _compared(candidate: HeldOut, active: HeldOut) -> list[Criterion]:
     same = candidate.y[here] == active.y[there]
     new, old = candidate.take(here[same]), active.take(there[same])
     criteria = [_keeps_skill(candidate, active)]
-    if len(np.unique(new.groups)) < LEAST_SHARED:
+    if len(new.ids) < LEAST_SHARED:  # not their groups: a large table may come from a handful of faces
         return criteria
     added = candidate.take(np.flatnonzero(~np.isin(candidate.ids, active.learnt)))
     batch = len(added.ids) >= BATCH

@@ -52,6 +52,17 @@ def test_a_batch_of_wrong_labels_fails_and_retiring_it_passes(target, dated, bat
     assert (suspects >= 250).all(), "the batch's ids start here"
 
 
+def test_many_samples_from_a_handful_of_faces_are_compared_one_by_one():
+    rng = np.random.default_rng(0)
+    X = np.tile(2 * rng.normal(size=(6, 4)), (30, 1)) + 0.15 * rng.normal(size=(180, 4))
+    y = 1.5 * X[:, 0] + X[:, 1] + 0.3 * rng.normal(size=180)
+    old, new = (X[:120], y[:120]), (X[120:], y[120:])
+    active = evidence(NUMBER, old)
+    assert len(set(active.held_out.groups)) == 6
+    assert "error" in failed(evidence(NUMBER, old, wrong(NUMBER, *new)), active)
+    assert not failed(evidence(NUMBER, old, new), active)
+
+
 @TARGETS
 def test_a_growing_dated_ledger_passes_as_does_its_first_test_in_time(target):
     X, y = draw(target, 200, noise=1.2)
