@@ -15,6 +15,7 @@ MEASURED_ROWS = 1500
 
 def clusters(X: Floats) -> Ints | None:
     """A group for each row, or None unless most of the rows lie in clusters. `X` holds measurements."""
+    X = X / np.nanmax(np.abs(X), axis=0)  # or the spread of tiny numbers would underflow to 0
     Z = np.nan_to_num((X - np.nanmean(X, axis=0)) / np.nanstd(X, axis=0))
     points = np.random.default_rng(0).permutation(np.unique(Z, axis=0))[:MEASURED_ROWS]
     n = len(points)

@@ -83,6 +83,8 @@ def awkward(kind, target):
     elif kind == "extreme":
         X *= [1e17, 1e-30, 1, 1]
         X[3, 2], X[1:, 3] = 1e18, np.nan
+    elif kind == "tiny":
+        X[:, 1] *= 1e-200
     elif kind == "four rows":
         X, y = X[:4], np.array([0.0, 1, 0, 1])
     return X, y
@@ -90,7 +92,7 @@ def awkward(kind, target):
 
 @pytest.mark.parametrize("target", [GRADED, NUMBER], ids=["levels", "number"])
 @pytest.mark.parametrize(
-    "kind", ["collinear", "contradictory", "one sample apart", "wide", "extreme", "four rows"]
+    "kind", ["collinear", "contradictory", "one sample apart", "wide", "extreme", "tiny", "four rows"]
 )
 def test_an_awkward_table_gives_a_sound_model_by_every_method(kind, target):
     X, y = awkward(kind, target)
