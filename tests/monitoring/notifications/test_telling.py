@@ -13,12 +13,12 @@ from app.access.callers import DEMO_CALLER
 from app.access.schemas import MineChanges
 from app.access.scope import WHOLE_GROUP, Scope
 from app.doors.runtime import Runtime
-from app.monitoring import overview
 from app.monitoring.alerts import service as alerts
 from app.monitoring.alerts import shelving, targets
 from app.monitoring.alerts.schemas import Remark
 from app.monitoring.notifications import receivers, telling
 from app.monitoring.notifications.schemas import NewReceiver
+from app.monitoring.overview import mines as overview
 from app.platform.paging import Paging, Span
 from tests.doors.backup.formats.databases import put, take
 from tests.monitoring.faces.bench import BenchFace
