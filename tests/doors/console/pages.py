@@ -13,6 +13,17 @@ MARKUP = '<img src="//example.invalid/x" onerror="alert(1)"><b>3201</b> & 工作
 # Other tests add mines to the shared service, and a group key is then asked which one it means.
 IN_DEFAULT = "?mine=default"
 PHONE = {"width": 360, "height": 740}
+# Listens in on whatever the page sends to the loudspeaker.
+EAR = """const connect = AudioNode.prototype.connect;
+AudioNode.prototype.connect = function (to) {
+  connect.call(this, window.ear ??= this.context.createAnalyser());
+  return connect.call(this, to);
+};
+window.heard = () => {
+  const wave = new Float32Array(2048);
+  window.ear?.getFloatTimeDomainData(wave);
+  return wave.some((one) => one > 0.1);
+};"""
 
 
 def press(where, name):

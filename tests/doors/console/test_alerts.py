@@ -1,22 +1,23 @@
 """A dispatcher's screen: its sound, several alerts at once, a message's link, and silent sensors."""
 
+import re
+
 from playwright.sync_api import expect
 
-from tests.doors.console.pages import ON_SQLITE, PHONE, confirm, fits_the_screen, key_of, press, send_reading
+from tests.doors.console.pages import (
+    EAR,
+    ON_SQLITE,
+    PHONE,
+    confirm,
+    fits_the_screen,
+    key_of,
+    press,
+    send_reading,
+)
+from tests.monitoring.faces.mine import reading
 from tests.service import ok
 
 pytestmark = ON_SQLITE
-# Listens in on whatever the page sends to the loudspeaker.
-EAR = """const connect = AudioNode.prototype.connect;
-AudioNode.prototype.connect = function (to) {
-  connect.call(this, window.ear ??= this.context.createAnalyser());
-  return connect.call(this, to);
-};
-window.heard = () => {
-  const wave = new Float32Array(2048);
-  window.ear?.getFloatTimeDomainData(wave);
-  return wave.some((one) => one > 0.1);
-};"""
 
 
 def put_face(service, mine, name, **factors):
@@ -79,6 +80,48 @@ def test_several_alerts_are_handled_at_once_even_those_not_shown_and_no_blank_ac
     expect(page.locator("dialog [role=alert]")).to_contain_text("Done: 1. Refused: 1.")
     closed, standing = alerts_of(service, mine)[-2:]
     assert (closed["state"], [step["event"] for step in standing["steps"]]) == ("closed", ["raised"])
+
+
+def test_a_page_that_cannot_learn_of_alerts_says_so_and_sounds_on(service, mine, visit):
+    put_face(service, mine, "a", gas_pressure=0.9)
+    key = ok(service.api.post("/keys", json={"name": mine, "role": "viewer", "mine": mine}), 201)
+    page = visit(service, "/keys", key["key"], ["401", "403", "ERR_"])  # even a page that is refused
+    expect(page.locator(".sounding")).to_be_visible()
+    page.context.set_offline(True)
+    expect(page.locator(".deaf")).to_have_text(
+        "This page cannot sound for new alerts. The server does not answer."
+    )
+    expect(page.locator(".sounding")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.locator(".deaf")).to_have_count(0)
+    ok(service.api.delete(f"/keys/{key['id']}"), 204)
+    page.locator(".deaf").get_by_role("link", name="Sign in").click()
+    expect(page.get_by_label("Your key")).to_be_visible()
+
+
+def test_what_changes_behind_an_open_dialog_is_not_handled_unseen(service, mine, visit):
+    face = put_face(service, mine, "a", gas_pressure=0.2)
+
+    def methane(value):
+        ok(service.api.post(f"/faces/{face}/readings", json={"readings": [reading(value, "methane", "T1")]}))
+
+    methane(1.2)
+    page = visit(service, "/", key_of(service, "dispatcher", mine))
+    press(page.locator(".alert.orange"), "Acknowledge")
+    methane(1.7)
+    press(page, "Confirm")
+    expect(page.locator("dialog [role=alert]")).to_contain_text(re.compile("risen: Red warning.*1.7"))
+    (alert,) = alerts_of(service, mine)
+    assert alert["state"] == "open"
+    press(page, "Cancel")
+
+    page.locator(".alert.red .choose").check()
+    press(page, "Acknowledge these")
+    ok(service.api.delete(f"/faces/{face}"), 204)
+    ok(service.api.post(f"/alerts/{alert['id']}/close"))
+    expect(page.locator(".alert")).to_have_count(0)
+    press(page, "Confirm")
+    expect(page.locator("dialog [role=alert]")).to_contain_text("have meanwhile been closed")
 
 
 def test_a_messages_link_leads_through_signing_in_to_its_alert_even_once_closed(service, mine, visit):

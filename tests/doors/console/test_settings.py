@@ -1,5 +1,6 @@
 """An admin's pages: keys, receivers, webhooks and mines."""
 
+import re
 import secrets
 
 from playwright.sync_api import expect
@@ -29,6 +30,42 @@ def test_a_key_is_made_shown_once_and_revoked_and_only_by_an_admin(service, mine
     confirm(page)
     expect(page.locator("#list")).to_contain_text("Revoked")
     assert key not in page.content() and service.client(key).get("/me").status_code == 401
+
+
+def test_a_cut_hides_neither_a_success_nor_a_failure_and_no_secret_stays_behind(service, mine, visit):
+    page = visit(service, f"/keys?mine={mine}", refusals=["ERR_"])
+    expect(page.locator("#list")).to_have_text("Nothing here yet.")
+    page.route("**/keys?*limit=*", lambda route: route.abort())
+    press(page, "Make a key")
+    page.get_by_label("Holder").fill(mine)
+    confirm(page)  # left open, it would be confirmed again
+    expect(page.locator("#failure")).to_contain_text("does not answer")
+    expect(page.locator(".secret")).to_be_visible()
+    page.evaluate("() => dispatchEvent(new Event('pagehide'))")
+    expect(page.locator(".secret")).to_have_count(0)
+
+    page.unroute_all()
+    page.reload()
+    page.route("**/keys/*", lambda route: press(page, "Cancel") or route.abort())
+    press(page, "Revoke")
+    press(page, "Confirm")
+    expect(page.locator("#failure")).to_contain_text("does not answer")
+
+
+def test_two_admins_undo_nothing_of_each_others_mines(service, mine, visit):
+    page, new = visit(service, "/mines"), f"n{secrets.token_hex(4)}"
+    press(page, "Add a mine")
+    ok(service.api.put(f"/mines/{new}", json={"name": f"西{new}"}))
+    page.get_by_label("Id (").fill(new)
+    press(page, "Confirm")
+    expect(page.locator("dialog [role=alert]")).to_contain_text(f"西{new} has this id")
+
+    page.goto(f"/mines?mine={mine}")
+    press(page, "Change")
+    ok(service.api.put(f"/mines/{mine}", json={"grade": "outburst"}))
+    page.get_by_label("Name").fill(f"东{mine}")
+    confirm(page)
+    expect(page.locator("#list")).to_contain_text(re.compile(f"东{mine}.*Outburst"))
 
 
 def test_a_mail_receiver_is_added_tested_and_deleted(service, mine, visit, request):

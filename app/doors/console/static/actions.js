@@ -29,6 +29,7 @@ function problemNotice(problem, where, nameOf = (name) => name) {
 
 export function showFailure(error, where = byId("failure"), nameOf = undefined) {
   if (!(error instanceof Problem)) reportError(error);
+  if (!where.isConnected) where = byId("failure"); // such as a dialog that was closed while it waited
   fill(where, error instanceof Problem ? problemNotice(error, where, nameOf) : notice("bad", t("problem.page")));
   where.scrollIntoView({ block: "nearest" });
 }

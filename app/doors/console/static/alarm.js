@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { t } from "./context.js";
 import { byId, h } from "./dom.js";
 import { EVERY_MS, PATIENCE_MS, update } from "./live.js";
+import { link } from "./mines.js";
 
 const LOUDNESS = 0.3;
 /** Each is a loop of quarter seconds: a pitch in hertz, or 0 for a rest. */
@@ -13,6 +14,8 @@ const GENTLE = [660, 0, 660, ...Array(13).fill(0)];
 let audio;
 let playing = { tune: null };
 let alarm = { count: 0, worst: null };
+/** Why this page cannot learn of new alerts. */
+let deaf = null;
 
 /** It loops in the audio thread, as a hidden tab's timers are slowed. */
 function loop(tune) {
@@ -43,6 +46,8 @@ function show() {
   }
   update(byId("alarm"),
     worst && h(`a.sounding.${worst.warning}`, { href: alertLink(worst) }, t("alarm.sounding", { count, warning: t(`warning.${worst.warning}`) })),
+    deaf && h("p.deaf", t("alarm.deaf"), " ",
+      deaf.code === "unauthorized" ? h("a", { href: link(location.pathname) }, t("page.sign_in")) : deaf.message),
     audio && audio.state !== "running" && h("button.muted", { type: "button" }, t("alarm.muted")));
 }
 
@@ -52,10 +57,14 @@ export function sound(latest) {
 }
 
 async function listen() {
-  // With the server lost, it goes on as it was: nobody is known to have acknowledged.
-  const latest = await get("/overview/alarm", {}, AbortSignal.timeout(PATIENCE_MS)).catch(() => alarm);
+  try {
+    alarm = await get("/overview/alarm", {}, AbortSignal.timeout(PATIENCE_MS));
+    deaf = null;
+  } catch (problem) {
+    deaf = problem; // The sound goes on as it was: nobody is known to have acknowledged.
+  }
   setTimeout(listen, EVERY_MS);
-  sound(latest);
+  show();
 }
 
 // The overview's own answer holds the alarm. A control room must learn that it is muted before there is anything to hear.

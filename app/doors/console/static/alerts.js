@@ -1,6 +1,6 @@
 // Alerts: the live ones as cards to act on, and their record as a table.
 import { askingButton, button, showFailure } from "./actions.js";
-import { call, get, path } from "./api.js";
+import { Problem, call, get, path } from "./api.js";
 import { badge, severity } from "./checks.js";
 import { context, now, spoken, t, term } from "./context.js";
 import { field, h, table, tag } from "./dom.js";
@@ -17,12 +17,21 @@ const remarks = (step) => [step.action, step.note].filter(Boolean).join(" · ");
 export const alertLink = ({ id, face }) => `${link(path`/faces/${face}`)}#alert-${id}`;
 const linkedId = () => Number(/^#alert-(\d{1,9})$/.exec(location.hash)?.[1]);
 
+/** Acknowledging silences every screen, so it must be of the colour that was read. */
+async function requireNoWorse(seen) {
+  const alert = await get(`/alerts/${seen.id}`);
+  if (severity(alert.warning) <= severity(seen.warning)) return;
+  throw new Problem({ detail: t("alerts.risen", { warning: t(`warning.${alert.warning}`) }), errors: [alert] });
+}
+
 function buttons(alert, changed) {
   // The dialog quotes the alert as it is when opened; the button may be older than that.
   const question = (event) => event.target.closest("article").querySelector(".message").textContent;
-  const step = (route, required = false) => askingButton(t(`alerts.${route}`), (event) => `${place(alert)}: ${question(event)}`,
-    (remark) => call("POST", `/alerts/${alert.id}/${route}`, { body: remark }).then(changed),
-    () => actionField(required));
+  const step = (route, required = false) => askingButton(t(`alerts.${route}`), (event) => `${place(alert)}: ${question(event)}`, async (remark) => {
+    if (route === "acknowledge") await requireNoWorse(alert);
+    await call("POST", `/alerts/${alert.id}/${route}`, { body: remark });
+    await changed();
+  }, () => actionField(required));
   const first = alert.state === "open" ? step("acknowledge") : step("actions", true);
   first.classList.toggle("primary", alert.state === "open");
   return h("div.row", first, alert.cleared_at && step("close"), context.engineer && alert.shelvable && shelfButton(alert, changed));

@@ -99,9 +99,6 @@ export function showReports(address, draw) {
 
   async function show() {
     const asked = (chosen = day.value);
-    // The link to the other language was made for the address that the page was opened at.
-    const other = document.querySelector(".account a[lang]");
-    other.href = link(location.pathname, { day: asked, lang: other.lang });
     fill(byId("failure"));
     fill(byId("report"), empty(t("report.loading")));
     try {

@@ -36,6 +36,7 @@ function draw() {
 
 function stepButton(route) {
   async function take({ action }) {
+    if (!chosen.size) throw new Problem({ detail: t("selection.gone") });
     const { handled, refused } = await call("POST", `/alerts/${route}`, { body: { alerts: [...chosen.keys()], action } });
     for (const id of handled) chosen.delete(id);
     await latest.changed();

@@ -1,8 +1,8 @@
-// A sensor's settings: in words, and in the dialog that changes them or moves its point to a face.
+// A sensor's settings: in words, and in the dialogs that add it, change them or move its point to a face.
 import { askingButton } from "./actions.js";
-import { Problem, call, path } from "./api.js";
+import { Problem, call, get, path } from "./api.js";
 import { context, t, term } from "./context.js";
-import { field, h, quiet, select } from "./dom.js";
+import { field, fill, h, quiet, select } from "./dom.js";
 import { typedNumber } from "./fields.js";
 import { columnsOf, label, list, number, title } from "./format.js";
 
@@ -31,21 +31,11 @@ function entered(form, { factor, point }) {
   return { factor, point, position: form.position || null, limits: anyLimit ? limits : null, stale_after_s: typed(form.stale_after_s) };
 }
 
-function controls(holder, sensor, others) {
-  const own = holder.sensors[sensor.sensor] ?? {};
+function settingFields(factor, own = {}) {
   const figure = (text, name, value) => field(text, h("input", { name, inputMode: "decimal", autocomplete: "off", value: value ?? "" }));
-  const faces = select([holder, ...others].map((face) => [face.id, face.name]), holder.id, { name: "face" });
-  // Under a new name on the same face, it would be a new sensor with no history.
-  const name = h("input", { name: "sensor", maxLength: 100, value: sensor.sensor, required: true, readOnly: true });
-  faces.onchange = () => {
-    name.readOnly = faces.value === holder.id;
-    name.value = name.readOnly ? sensor.sensor : "";
-  };
   const positions = [["", t("sensor_form.no_position")], ...context.positions.map((one) => [one, t(`position.${one}`)])];
   return [
-    others.length > 0 && h("div.fields", field(t("page.face"), faces), field(t("sensor_form.name"), name)),
-    others.length > 0 && holder.kind !== "place" && quiet(t("sensor_form.missed")),
-    sensor.factor === "methane" && field(t("sensor_form.position"), select(positions, own.position ?? "", { name: "position" })),
+    factor === "methane" && field(t("sensor_form.position"), select(positions, own.position ?? "", { name: "position" })),
     h("div.fields",
       SIDES.map((side) => figure(t(`sensor_limit.${side}`), side, own.limits?.[side])),
       figure(t("sensor_form.change"), "change", own.limits?.rate?.change),
@@ -53,6 +43,44 @@ function controls(holder, sensor, others) {
       figure(t("setting.stale_after_s"), "stale_after_s", own.stale_after_s)),
     quiet(t("sensor_form.about")),
   ];
+}
+
+function controls(holder, sensor, others) {
+  const faces = select([holder, ...others].map((face) => [face.id, face.name]), holder.id, { name: "face" });
+  // Under a new name on the same face, it would be a new sensor with no history.
+  const name = h("input", { name: "sensor", maxLength: 100, value: sensor.sensor, required: true, readOnly: true });
+  faces.onchange = () => {
+    name.readOnly = faces.value === holder.id;
+    name.value = name.readOnly ? sensor.sensor : "";
+  };
+  return [
+    others.length > 0 && h("div.fields", field(t("page.face"), faces), field(t("sensor_form.name"), name)),
+    others.length > 0 && holder.kind !== "place" && quiet(t("sensor_form.missed")),
+    settingFields(sensor.factor, holder.sensors[sensor.sensor]),
+  ];
+}
+
+function putSensor(face, name, sensor) {
+  const body = Object.fromEntries(SETUP.map((part) => [part, face[part]]));
+  body.sensors = { ...face.sensors, [name]: sensor };
+  return call("PUT", path`/faces/${face.id}`, { body, headers: { "If-Match": `"${face.revision}"` } });
+}
+
+/** Lists a sensor before its first reading, so that the face misses it if none comes. `factors` gives the choice. */
+export function addSensorButton(id, factors, saved) {
+  async function save(form) {
+    const [face, name] = [await get(path`/faces/${id}`), form.sensor.trim()];
+    if (Object.hasOwn(face.sensors, name)) throw new Problem({ detail: t("sensor_form.taken", { name }) });
+    await putSensor(face, name, entered(form, { factor: form.factor }));
+    await saved();
+  }
+  return askingButton(t("sensors.add"), t("sensors.add_about"), save, () => {
+    const settings = h("div.stack", settingFields("methane"));
+    const onchange = ({ target }) => fill(settings, settingFields(target.value));
+    return [h("div.fields",
+      field(t("sensors.name"), h("input", { name: "sensor", maxLength: 100, autocomplete: "off", required: true })),
+      field(t("face.factor"), select(factors().map((one) => [one.name, label(one)]), "methane", { name: "factor", onchange }))), settings];
+  });
 }
 
 /** `sensor` has its name, factor and point on the face `holder`. It may be moved to one of `others`. */
@@ -64,9 +92,7 @@ export function sensorButton(text, holder, sensor, saved, others = []) {
     const awaiting = face !== holder && Object.hasOwn(face.sensors, name) ? face.sensors[name] : null;
     if (awaiting && (awaiting.point || awaiting.factor !== sensor.factor)) throw new Problem({ detail: t("sensor_form.taken", { name }) });
     const given = Object.entries(entered(form, sensor)).filter(([, value]) => value != null);
-    const body = Object.fromEntries(SETUP.map((part) => [part, face[part]]));
-    body.sensors = { ...face.sensors, [name]: { ...awaiting, ...Object.fromEntries(given) } };
-    await call("PUT", path`/faces/${face.id}`, { body, headers: { "If-Match": `"${face.revision}"` } });
+    await putSensor(face, name, { ...awaiting, ...Object.fromEntries(given) });
     await saved();
   }
   const about = `${sensor.location || sensor.sensor} · ${label(columnsOf()(sensor.factor))}`;

@@ -1,5 +1,5 @@
 // What the pages of keys, receivers, webhooks and mines share.
-import { askingButton, paged, showFailure } from "./actions.js";
+import { askingButton, button, paged, showFailure } from "./actions.js";
 import { context, t } from "./context.js";
 import { byId, field, fill, h, notice, select } from "./dom.js";
 import { mineName, minesMatter, mixed, names } from "./mines.js";
@@ -13,19 +13,22 @@ export const ownerField = () => mixed() && choiceField(t("mines.mine"), "mine", 
 export const ownerColumn = () => minesMatter() && [t("mines.mine"), (row) => (row.mine ? mineName(row.mine) : t("mines.all"))];
 
 export function showSecret(about, secret) {
-  fill(byId("result"), notice("good", h("b", about), h("code.secret", secret), t("settings.once")));
+  const hide = () => fill(byId("result"));
+  // Back may bring the page out of the browser's memory, just as it was left.
+  addEventListener("pagehide", hide, { once: true });
+  fill(byId("result"), notice("good", h("b", about), h("code.secret", secret), t("settings.once"), h("div.row", button(t("settings.hide"), hide))));
   byId("result").scrollIntoView({ block: "nearest" });
 }
 
-/** Draws the page's list, and returns a function that draws it again. */
+/** Draws the page's list, and returns a function that draws it again. Its failure is never that of the change before it. */
 export function listing(where, draw) {
-  const refresh = () => paged(byId("list"), where, { limit: 50 }, draw);
-  refresh().catch(showFailure);
+  const refresh = () => paged(byId("list"), where, { limit: 50 }, draw).then(() => fill(byId("failure")), showFailure);
+  refresh();
   return refresh;
 }
 
 export function offerNew(page, create, controls) {
-  const button = askingButton(t(`${page}_page.add`), context.mine ? t("setup.mine", { mine: mineName(context.mine) }) : "", create, controls);
-  button.className = "primary";
-  fill(byId("add"), button);
+  const adding = askingButton(t(`${page}_page.add`), context.mine ? t("setup.mine", { mine: mineName(context.mine) }) : "", create, controls);
+  adding.className = "primary";
+  fill(byId("add"), adding);
 }

@@ -6,6 +6,7 @@ import { byId, fill, h, table, tag } from "./dom.js";
 import { time } from "./format.js";
 import { choiceField } from "./settings.js";
 
+export const nameOf = (target) => target.name ?? `${t(`service.${target.service}`)} #${target.id}`;
 export const leastColour = (warning) => (warning === "none" ? t("targets.any") : t("targets.from", { warning: t(`warning.${warning}`) }));
 
 export function leastColourField(...more) {

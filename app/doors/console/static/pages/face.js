@@ -9,7 +9,7 @@ import { forecastCard } from "../forecast.js";
 import { ago, columnsOf, list, time, title, value } from "../format.js";
 import { keepCurrent, update } from "../live.js";
 import { link, mixed, ownerTag } from "../mines.js";
-import { limitLines, sensorButton, sensorWords } from "../sensors.js";
+import { addSensorButton, limitLines, sensorButton, sensorWords } from "../sensors.js";
 import { showSigns } from "../signs.js";
 import { drawTrends } from "../trends.js";
 
@@ -51,7 +51,7 @@ function showState() {
     hazardBadges(face), reasonList(face.reasons), face.notices.map((one) => quiet(spoken(one, "message"))), freshness(face)));
   const checks = card(t("checks.title"), checksTable(face.checks, face.skipped));
   update(byId("state"), face.watched && [factorsCard(), h("div.stack", checks, face.models.map(answerCard))]);
-  if (!face.watched) byId("settings")?.remove();
+  if (context.engineer) byId("settings").hidden = !face.watched;
 }
 
 let forecastDue = 0;
@@ -98,10 +98,18 @@ const retirement = (sensor) => askingButton(t("sensors.retire"), t("sensors.reti
   await refresh();
 });
 
-const settings = (sensor) => sensorButton(t("sensor_form.settings"), face, sensor, async () => {
+function sensorSaved() {
   trendDue = 0;
-  await refresh();
-});
+  return refresh();
+}
+
+const settings = (sensor) => sensorButton(t("sensor_form.settings"), face, sensor, sensorSaved);
+
+function sensorFactors() {
+  const modelled = models.filter((model) => face.models.includes(model.id)).flatMap((model) => model.features);
+  const measured = [...modelled, ...context.factors].filter((one) => one.type === "number");
+  return [...new Set([...context.sensed, ...measured].map((one) => one.name))].map(column);
+}
 
 const HISTORIES = {
   alerts: alertsTable,
@@ -183,4 +191,5 @@ switches(byId("ranges"), "range", Object.keys(RANGES), (name) => {
   return showTrends();
 });
 switches(byId("histories"), "history", Object.keys(HISTORIES), showHistory);
+byId("settings")?.append(addSensorButton(context.id, sensorFactors, sensorSaved));
 fill(byId("export"), exportButtons("/alerts/export", { face: context.id }));

@@ -7,6 +7,7 @@ import { byId, fill, h, notice } from "../dom.js";
 import { list, siteTime } from "../format.js";
 import { keepCurrent, update } from "../live.js";
 import { link, mineName, mixed, names } from "../mines.js";
+import { nameOf } from "../targets.js";
 import { faceTile, mineTile, placeLine, tally } from "../tiles.js";
 
 const CROWD = 9;
@@ -27,7 +28,7 @@ const refusal = (mine) => notice("bad",
   h("a", { href: link("/points", mixed() ? { mine } : {}) }, mixed() && `${mineName(mine)} · `, t("places.refused")));
 
 function failure({ failing, failing_left_out: more }) {
-  const name = (one) => [mixed() && one.mine && mineName(one.mine), one.name ?? `${t(`service.${one.service}`)} #${one.id}`].filter(Boolean).join(" · ");
+  const name = (one) => [mixed() && one.mine && mineName(one.mine), nameOf(one)].filter(Boolean).join(" · ");
   const page = failing.every((one) => one.service === "webhook") ? "/webhooks" : "/receivers";
   return failing.length > 0 && notice("bad",
     h("b", t("targets.not_reached", { names: list([...failing.map(name), ...(more ? [t("face.more", { count: more })] : [])]) })),

@@ -5,9 +5,8 @@ import { byId, fill, h, notice, table } from "../dom.js";
 import { number } from "../format.js";
 import { receiverUrl, wayFields } from "../receiver_url.js";
 import { choiceField, listing, offerNew, ownerColumn, ownerField, textField } from "../settings.js";
-import { healthColumn, leastColour, leastColourField, targetButtons } from "../targets.js";
+import { healthColumn, leastColour, leastColourField, nameOf, targetButtons } from "../targets.js";
 
-const nameOf = (receiver) => receiver.name ?? `${t(`service.${receiver.service}`)} #${receiver.id}`;
 const minutes = (seconds) => ({ minutes: number(seconds / 60) });
 const minutesField = (name, value, min) => textField(t(`receivers_page.${name}`), name, { type: "number", required: true, value, min, max: 1440 });
 
