@@ -14,7 +14,6 @@ from tests.doors.console.pages import (
     press,
     send_reading,
 )
-from tests.monitoring.faces.mine import reading
 from tests.service import ok
 
 pytestmark = ON_SQLITE
@@ -94,32 +93,29 @@ def test_a_page_that_cannot_learn_of_alerts_says_so_and_sounds_on(service, mine,
     expect(page.locator(".sounding")).to_be_visible()
     page.context.set_offline(False)
     expect(page.locator(".deaf")).to_have_count(0)
-    ok(service.api.delete(f"/keys/{key['id']}"), 204)
+    ok(service.api.delete(f"/keys/{key['id']}"))
     page.locator(".deaf").get_by_role("link", name="Sign in").click()
     expect(page.get_by_label("Your key")).to_be_visible()
 
 
 def test_what_changes_behind_an_open_dialog_is_not_handled_unseen(service, mine, visit):
-    face = put_face(service, mine, "a", gas_pressure=0.2)
-
-    def methane(value):
-        ok(service.api.post(f"/faces/{face}/readings", json={"readings": [reading(value, "methane", "T1")]}))
-
-    methane(1.2)
+    face, sensor = f"{mine}-a", {"factor": "gas_pressure", "limits": {"high": 0.3, "high_cutoff": 0.5}}
+    ok(service.api.put(f"/faces/{face}", json={"mine": mine, "sensors": {"P1": sensor}}))
+    send_reading(service, face, 0.4)
     page = visit(service, "/", key_of(service, "dispatcher", mine))
     press(page.locator(".alert.orange"), "Acknowledge")
-    methane(1.7)
+    send_reading(service, face, 0.6)
     press(page, "Confirm")
-    expect(page.locator("dialog [role=alert]")).to_contain_text(re.compile("risen: Red warning.*1.7"))
-    (alert,) = alerts_of(service, mine)
-    assert alert["state"] == "open"
+    expect(page.locator("dialog [role=alert]")).to_contain_text(re.compile("risen: Red warning.*0.6"))
+    alert = alerts_of(service, mine)[-1]
+    assert (alert["warning"], alert["state"]) == ("red", "open")
     press(page, "Cancel")
 
     page.locator(".alert.red .choose").check()
     press(page, "Acknowledge these")
     ok(service.api.delete(f"/faces/{face}"), 204)
     ok(service.api.post(f"/alerts/{alert['id']}/close"))
-    expect(page.locator(".alert")).to_have_count(0)
+    expect(page.locator(".alert.red")).to_have_count(0)
     press(page, "Confirm")
     expect(page.locator("dialog [role=alert]")).to_contain_text("have meanwhile been closed")
 

@@ -57,7 +57,8 @@ export async function followModel(settled, wasPending = false) {
     h("div",
       h("div.row", h("h1", title(model)), statusTags(model)),
       quiet(facts.filter(Boolean).join(" · ")),
-      !(chinese && model.built_in) && quiet(model.description)),
+      // It has one language, and that of a built-in model or its copy is English.
+      (!chinese || /\p{Script=Han}/u.test(model.description)) && quiet(model.description)),
     statusNotice(model)), h("div"));
   clearTimeout(timer);
   if (model.rebuild_pending) followLater(settled, 1000);
