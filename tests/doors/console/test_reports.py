@@ -78,3 +78,12 @@ def test_the_mines_report_is_reached_from_the_overview_and_fits_a4_in_chinese(se
     page.emulate_media(media="print")
     expect(page.locator(".signatures span")).to_have_text(["值班员", "技术负责人", "总工程师", "矿长"])
     assert fits_the_screen(page)
+
+
+def test_alike_notes_count_each_place_once(service, visit):
+    change = {"time": "2026-01-01T00:00:00Z", "action": "changed", "caller": "Li"}
+    faces = [{"name": name, "late": [], "changes": [change, change]} for name in ("North", "South")]
+    script = """async (faces) => (await import("/console/static/reports.js"))
+      .notesPart({ faces }, faces)[1].querySelector("td").textContent"""
+    page = visit(service, "/models")
+    assert [page.evaluate(script, some) for some in (faces[:1], faces)] == ["North", "North and 1 more"]

@@ -79,10 +79,11 @@ export function notesPart(report, faces) {
   const alike = new Map();
   for (const line of lines) {
     const key = siteTime(line.time) + line.remark;
-    alike.set(key, [...(alike.get(key) ?? []), line]);
+    if (!alike.has(key)) alike.set(key, { ...line, places: new Set() });
+    alike.get(key).places.add(line.place);
   }
-  const notes = [...alike.values()].map(([first, ...others]) =>
-    (others.length ? { ...first, place: t("daily.and_others", { name: first.place, count: others.length }) } : first));
+  const notes = [...alike.values()].map(({ places, ...note }) =>
+    (places.size > 1 ? { ...note, place: t("daily.and_others", { name: note.place, count: places.size - 1 }) } : note));
   return notes.length > 0 && [h("h2", t("daily_part.notes")), table([
     placeColumn(report),
     [t("daily_column.time"), (note) => clock(report, note.time)],

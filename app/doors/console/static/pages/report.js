@@ -1,6 +1,6 @@
 import { get, path } from "../api.js";
 import { badge } from "../checks.js";
-import { context, spoken, t } from "../context.js";
+import { context, t } from "../context.js";
 import { byId, figures, fill, h, quiet } from "../dom.js";
 import { list, title, value, withUnit } from "../format.js";
 import { minesMatter } from "../mines.js";
@@ -9,10 +9,11 @@ import { drawTrends } from "../trends.js";
 
 const here = path`/faces/${context.id}`;
 const PAPER_CHART = { width: 310, height: 170 };
+const surveyedValue = ({ value: given, value_zh: spelling }) => value({ value_aliases: spelling === given ? {} : { [given]: [spelling] } }, given);
 
 showReports(`${here}/report`, async (report) => {
   const spent = secondsSoFar(report, report).filter(([, seconds]) => seconds > 0);
-  const surveyed = report.surveyed.map((one) => `${title(one)} ${withUnit(value({}, spoken(one, "value")), one.unit)}`);
+  const surveyed = report.surveyed.map((one) => `${title(one)} ${withUnit(surveyedValue(one), one.unit)}`);
   const trends = h("div.trends");
   document.title = `${report.name} ${report.day} · Seamwatch`;
   fill(byId("report"),
