@@ -174,5 +174,5 @@ class _Sheets:
         for one in face.surveyed:
             value = self._spoken(one, "value")
             value = self._say("common.yes" if value else "common.no") if isinstance(value, bool) else value
-            factors = f"{self._spoken(one, 'title')} {value} {one.unit or ''}".strip()
+            factors = f"{self._spoken(one, 'title')} {str(value).replace('_', ' ')} {one.unit or ''}".strip()
             yield [None, self._say("daily.surveyed", factors=factors)]
