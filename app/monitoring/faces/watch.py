@@ -1,7 +1,8 @@
 """Keeps each face's assessment current: after a change, after readings, and when it runs out."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import inf
 from typing import Any
@@ -41,6 +42,9 @@ _MANY = {
     # One array, as its driver is slow to take many parameters.
     "postgresql": _LOCKED.where(faces.c.id == sa.any_(sa.bindparam("faces", type_=sa.ARRAY(sa.Text)))),
 }
+# A named tuple's fields are read far quicker than a row's, and a sitting reads dozens.
+_Face = namedtuple("_Face", _LOCKED.selected_columns.keys())  # type: ignore[misc]
+_as_tuple: Callable[[Row], Any] = _Face._make
 _KEPT_SETUPS = 100_000
 _AT_ONCE = 20
 _BETWEEN_LOOKS = 200
@@ -84,7 +88,7 @@ def _lock_all(connection: sa.Connection, callers: Mapping[str, Caller]) -> list[
         found = connection.execute(_ONE, {"face": face_ids[0]}).all()
     else:
         found = connection.execute(_MANY[connection.dialect.name], {"faces": face_ids}).all()
-    return [face for face in found if callers[face.id].scope.owns(face.mine)]
+    return [face for face in map(_as_tuple, found) if callers[face.id].scope.owns(face.mine)]
 
 
 class Watch:
