@@ -28,10 +28,11 @@ from app.monitoring.faces import pruning, readings, service
 from app.monitoring.faces.batches import Batch, SentReading
 from app.monitoring.faces.schemas import Setup
 from app.monitoring.history import backfill, sealing, store
-from app.monitoring.history.series import DAY, HOUR, series_of
+from app.monitoring.history.series import series_of
 from app.monitoring.tables import assessments
 from app.platform.database import in_parts
 from app.platform.settings import Settings
+from app.terms.times import DAY, HOUR
 from tests.conftest import empty_database
 from tests.service import Service, ok
 

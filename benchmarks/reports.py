@@ -16,11 +16,12 @@ from app.monitoring.faces import service
 from app.monitoring.faces.schemas import Setup
 from app.monitoring.faces.watch import find
 from app.monitoring.history import backfill
-from app.monitoring.history.series import DAY, OK, series_of
+from app.monitoring.history.series import OK, series_of
 from app.monitoring.reports.service import mine_report
 from app.monitoring.reports.workbook import write_report
 from app.platform.settings import Settings
 from app.terms.days import day_at, day_span
+from app.terms.times import DAY
 
 POINTS, EVERY = 600, 30
 

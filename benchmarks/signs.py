@@ -17,8 +17,8 @@ from app.monitoring.days.sampling import DAYS_AT_ONCE, DaySampler
 from app.monitoring.history import store
 from app.monitoring.signs.advising import advise
 from app.rules.blasts import find_blasts
-from app.rules.curves import HOUR
 from app.rules.evidence import Reading
+from app.terms.times import HOUR
 from benchmarks.history import in_process
 from tests.monitoring.signs.past import SITE, START, PastFace
 from tests.rules import made_curves as made

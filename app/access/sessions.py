@@ -10,10 +10,10 @@ from app.access.callers import Caller, unauthorized
 from app.access.keyring import LIVE_KEY, digest, holder_of
 from app.access.tables import keys, sessions
 from app.platform.database import Database
+from app.terms.times import DAY
 
 COOKIE = "seamwatch_session"
-_DAY = 86_400
-IDLE_SECONDS = 14 * _DAY
+IDLE_SECONDS = 14 * DAY
 """Use renews a session, so a control room's screen stays signed in."""
 
 
@@ -52,7 +52,7 @@ def caller_of(database: Database, token: str) -> Caller | None:
         found = connection.execute(query.where(this, LIVE_KEY, sessions.c.expires_at > now)).first()
     if found is None:
         return None
-    if found.expires_at < now + IDLE_SECONDS - _DAY:
+    if found.expires_at < now + IDLE_SECONDS - DAY:
         with database.write() as connection:
             connection.execute(sessions.update().where(this).values(expires_at=now + IDLE_SECONDS))
     return holder_of(found)

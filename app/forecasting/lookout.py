@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 
 from app.forecasting.forecaster import CHANCES, HIGH, VALUE, Outlook
 from app.forecasting.traces import HORIZONS, METHANE, SensorTrace, Traces, cleaned, highest_after
+from app.terms.times import DAY
 
-DAY = 86_400
 REARM_SECONDS = 180
 """A sensor that hovers at its limit crosses it once, until it has stayed below for this long."""
 _LIKELY, _NEARLY_CERTAIN = 0.3, 0.9

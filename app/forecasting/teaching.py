@@ -23,12 +23,12 @@ from app.forecasting.traces import (
     resolution,
 )
 from app.methods.arrays import Floats
+from app.terms.times import DAY, HOUR
 
 MAX_COMPANIONS = 7
 # A face's sensors share these, which bounds its rebuild's time and its forecasters' memory.
 _WINDOWS_OF_A_FACE, _WINDOWS_OF_A_SENSOR = 42_000, 14_000
 _TREES_OF_A_FACE, _TREES_OF_A_SENSOR = 96, 48
-_DAY, _HOUR = 86_400, 3600
 _WORSE_BY = 1.1
 """The newcomer is tested before it has seen the latest history, some of which the one before has seen."""
 
@@ -75,7 +75,7 @@ def _teach(
 def _windows(trace: SensorTrace, until: float, most: int) -> Windows:
     """One for each poll whose outcome is known, or as many as may be, spread evenly."""
     trace = in_hindsight(trace, until)
-    moments = (np.unique(trace.times // _DAY)[:, None] * _DAY + np.arange(0, _DAY, STEP)).ravel()
+    moments = (np.unique(trace.times // DAY)[:, None] * DAY + np.arange(0, DAY, STEP)).ravel()
     moments = moments[moments <= until - HORIZONS[-1]]
     highest = highest_after(trace, moments)
     known = np.flatnonzero(~np.isnan(highest).any(axis=1))
@@ -90,7 +90,7 @@ def _companions(others: Traces, own: Windows, until: float) -> dict[Source, Floa
         X = features(trace, own.moments)
         missing = np.isnan(X[:, 0])
         seen = X[: len(earlier.moments)][~missing[: len(earlier.moments)]]
-        reporting = until - trace.times[-1] < max(trace.stale_after, _HOUR)
+        reporting = until - trace.times[-1] < max(trace.stale_after, HOUR)
         steadily = missing[-len(missing) // 10 :].mean() <= 0.1
         if reporting and steadily and len(seen) >= FEWEST_WINDOWS // 2 and np.ptp(seen[:, 0]):
             X[missing] = seen.mean(axis=0)  # as before it was installed

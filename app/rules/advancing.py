@@ -6,7 +6,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from app.rules.standing import DAY, FaceStanding, LogEntry, LogStep
+from app.rules.standing import FaceStanding, LogEntry, LogStep
+from app.terms.times import DAY
 
 
 def advanced(entries: Sequence[LogEntry], since: float, until: float) -> float | None:

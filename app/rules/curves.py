@@ -9,8 +9,8 @@ from app.methods.arrays import Floats
 from app.rules.reasons import SensorId
 from app.rules.setup import FaceSetup
 from app.rules.thresholds import Position
+from app.terms.times import HOUR
 
-HOUR = 3600
 SETTLING_SECONDS = 120
 """Time for an hour's last readings to arrive."""
 

@@ -16,9 +16,10 @@ from app.rules.factors import CHECK_FACTORS
 from app.rules.reasons import SensorId
 from app.rules.setup import DERIVED as DERIVED
 from app.rules.setup import FaceSetup
+from app.terms.times import HOUR
 
 DERIVED_FACTORS = ("air_supply", "airborne_emission", "emission_unevenness")
-HOUR, DAY_HOURS, MONTH_DAYS = 3600, 24, 30
+DAY_HOURS, MONTH_DAYS = 24, 30
 FIRST_WEIGHT, LONGEST_WEIGHT = 30.0, 300.0
 """In seconds. An instant weighs as much as the time since the one before."""
 

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from app.rules.round_terms import RoundKind
 from app.rules.rounds import RoundFinding
+from app.terms.times import DAY
 
 Bar = Literal[
     "failed", "incomplete", "measures_due", "previous_failed", "no_previous", "disturbed", "no_lead", "lapsed"
@@ -14,7 +15,6 @@ Bar = Literal[
 """Why a round frees nothing."""
 LONGEST_STEP, FASTEST_ADVANCE = 50.0, 30.0
 """A chainage jumps if it gains more than both: so many metres, and so many metres a day."""
-DAY = 86_400.0
 
 
 class LogEntry(NamedTuple):

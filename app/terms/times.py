@@ -57,6 +57,7 @@ def _observed(moment: datetime) -> datetime:
 Observed = Annotated[Moment, AfterValidator(_observed)]
 Stamp = Annotated[float, PlainSerializer(TypeAdapter(datetime).validate_python, return_type=datetime)]
 """Seconds since 1970 in the code, and ISO 8601 in an answer."""
+HOUR, DAY = 3600, 86_400
 
 
 def seconds(moment: datetime, zone: ZoneInfo) -> float:

@@ -6,8 +6,9 @@ import numpy as np
 import psutil
 
 from app.forecasting.forecaster import Outlook
-from app.forecasting.lookout import DAY, look_out
+from app.forecasting.lookout import look_out
 from app.forecasting.traces import METHANE, STEP, SensorTrace
+from app.terms.times import DAY
 from benchmarks.forecast.longwall import START, as_file, written
 from tests.service import ok, wait_for
 

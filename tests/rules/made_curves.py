@@ -5,7 +5,8 @@ from scipy.signal import lfilter
 
 from app.rules import signs
 from app.rules.blasts import find_blasts, latest_jump
-from app.rules.curves import HOUR, extremes
+from app.rules.curves import extremes
+from app.terms.times import HOUR
 
 DAY, STEP = 86400, 30
 FIGURES = {kind: figure for own in signs.FIGURES.values() for kind, figure in own.items()}

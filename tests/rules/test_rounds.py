@@ -10,8 +10,9 @@ from app.rules.advancing import advanced, last_standing
 from app.rules.holes import Hole, hole_faults
 from app.rules.round_terms import INDEX_LIMITS, index_limits, round_terms
 from app.rules.rounds import judge
-from app.rules.standing import DAY, LogEntry, steps
+from app.rules.standing import LogEntry, steps
 from app.rules.standing_reasons import rising, round_gaps, round_warnings
+from app.terms.times import DAY
 from tests.rules.rounds import a_hole, a_round, with_index
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from app.rules.blasts import find_blasts
-from app.rules.curves import HOUR, extremes
+from app.rules.curves import extremes
+from app.terms.times import HOUR
 from tests.rules.made_curves import DAY, heading, inflow, methane, ramp, sign_hours, times_of, water_level
 
 TIMES, TODAY = times_of(15), 14

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.monitoring.history.series import CODES, DAY, HOUR, Series, is_true
+from app.monitoring.history.series import CODES, Series, is_true
 from app.rules import emission
 from app.rules.emission import DERIVED_FACTORS, FIRST_WEIGHT, LONGEST_WEIGHT, MONTH_DAYS, EmissionRecord
 from app.rules.evidence import Reading, Sensors
 from app.rules.reasons import SensorId
 from app.rules.setup import DERIVED, FaceSetup
+from app.terms.times import DAY, HOUR
 
 Floats = NDArray[np.float64]
 

@@ -19,7 +19,6 @@ from app.monitoring.history import backfill
 from app.monitoring.history.sealing import brief_write
 from app.monitoring.history.series import (
     CODES,
-    DAY,
     FAULT,
     Series,
     alike,
@@ -42,6 +41,7 @@ from app.sheets.series_layout import KnownSensor
 from app.terms.definition import Feature
 from app.terms.errors import field_error, not_found
 from app.terms.messages import Message, say
+from app.terms.times import DAY
 
 _LIVE_AT_ONCE, _EPISODES_AT_ONCE = 2000, 20
 _PRESENT_SECONDS = 300

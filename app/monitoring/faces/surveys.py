@@ -6,10 +6,10 @@ from typing import Any
 
 from app.monitoring.faces.batches import MAX_AHEAD_SECONDS
 from app.monitoring.faces.schemas import Setup
-from app.rules.standing import DAY
 from app.terms.definition import Factors
 from app.terms.errors import FieldError, field_error
 from app.terms.messages import say
+from app.terms.times import DAY
 
 
 def errors(sent: Setup, now: float) -> Iterator[FieldError]:

@@ -13,12 +13,12 @@ from app.monitoring.faces.views import limit_lines
 from app.monitoring.faces.vocabulary import described
 from app.monitoring.faces.watch import Watch
 from app.monitoring.history import queries, rows
-from app.monitoring.history.series import DAY, HOUR, OVER_RANGE, Series, is_valid
+from app.monitoring.history.series import OVER_RANGE, Series, is_valid
 from app.platform.paging import Span
 from app.terms.definition import Feature
 from app.terms.errors import invalid_field
 from app.terms.messages import say
-from app.terms.times import moment_at
+from app.terms.times import DAY, HOUR, moment_at
 
 MAX_TREND_DAYS = 92
 EXACT_READINGS = 250_000

@@ -10,12 +10,12 @@ from app.forecasting.traces import METHANE
 from app.monitoring.faces.watch import LIVE
 from app.monitoring.forecasts import budgets
 from app.monitoring.forecasts.tables import forecasters
-from app.monitoring.history.series import DAY, HOUR
 from app.monitoring.history.tables import reading_batches as batches
 from app.monitoring.history.tables import reading_blocks as blocks
 from app.monitoring.tables import faces
 from app.platform.database import Row
 from app.rules.evidence import each_sensor
+from app.terms.times import DAY, HOUR
 
 LEAST_SECONDS, _LEAST_READINGS = 6 * HOUR, 200
 _GROWTH, _BACKLOG_GROWTH = 0.25, 0.05

@@ -21,7 +21,7 @@ from app.monitoring.forecasts.recent import load_traces
 from app.monitoring.forecasts.schemas import VersionStatus
 from app.monitoring.forecasts.tables import forecaster_versions
 from app.monitoring.history import rows
-from app.monitoring.history.series import DAY, day_of
+from app.monitoring.history.series import day_of
 from app.monitoring.history.tables import reading_blocks as blocks
 from app.monitoring.tables import faces
 from app.platform.database import UNAVAILABLE, Database, Row
@@ -29,6 +29,7 @@ from app.platform.logs import log
 from app.rules.evidence import each_sensor
 from app.rules.reasons import SensorId
 from app.rules.setup import DERIVED
+from app.terms.times import DAY
 
 DAYS = 30
 MAX_METHANE_SENSORS, _MAX_OTHERS = 16, 16

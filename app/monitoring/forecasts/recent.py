@@ -13,10 +13,11 @@ from app.methods.arrays import Floats
 from app.monitoring.faces.batches import MAX_AHEAD_SECONDS
 from app.monitoring.history import store
 from app.monitoring.history.rows import Excerpt
-from app.monitoring.history.series import DAY, OVER_RANGE, Series, is_true
+from app.monitoring.history.series import OVER_RANGE, Series, is_true
 from app.rules.evidence import Sensors, word_of
 from app.rules.reasons import SensorId
 from app.rules.setup import FaceSetup
+from app.terms.times import DAY
 
 _IN_TRANSIT_SECONDS = 60
 """Readings are always a little late. Beyond this, a sensor that has sent nothing has had nothing to tell."""

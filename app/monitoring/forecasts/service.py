@@ -8,7 +8,7 @@ from statistics import median
 
 from app.access.scope import Scope
 from app.forecasting.forecaster import CHANCES, Forecaster, Outlook, outlooks
-from app.forecasting.lookout import DAY, Scorecard, false_alerts_left
+from app.forecasting.lookout import Scorecard, false_alerts_left
 from app.forecasting.traces import HORIZONS, METHANE
 from app.monitoring.faces.watch import Watch
 from app.monitoring.forecasts import owing, versions
@@ -24,6 +24,7 @@ from app.monitoring.forecasts.schemas import (
 from app.monitoring.history import rows
 from app.platform.database import Row
 from app.terms.messages import Message, say
+from app.terms.times import DAY
 
 
 @dataclass(frozen=True)

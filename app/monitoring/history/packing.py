@@ -11,9 +11,10 @@ import zstandard
 from numpy.typing import NDArray
 from pcodec import ChunkConfig, DeltaSpec, ModeSpec, standalone
 
-from app.monitoring.history.series import DAY, HOUR, OVER_RANGE, Series, is_true, series_of
+from app.monitoring.history.series import OVER_RANGE, Series, is_true, series_of
 from app.platform.compression import compress
 from app.rules.evidence import Reading
+from app.terms.times import DAY, HOUR
 
 Floats = NDArray[np.float64]
 _CHECKSUM = struct.Struct("<I")

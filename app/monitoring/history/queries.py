@@ -9,10 +9,11 @@ import sqlalchemy as sa
 
 from app.monitoring.history import packing, rows
 from app.monitoring.history.rows import Excerpt
-from app.monitoring.history.series import DAY, EMPTY, Series, day_of, merged, readings_of, within
+from app.monitoring.history.series import EMPTY, Series, day_of, merged, readings_of, within
 from app.monitoring.history.tables import reading_blocks as blocks
 from app.rules.evidence import Reading
 from app.rules.reasons import SensorId
+from app.terms.times import DAY
 
 
 def count(connection: sa.Connection, wanted: Excerpt, recent: dict[SensorId, Series]) -> int:

@@ -14,10 +14,11 @@ import sqlalchemy as sa
 
 from app.monitoring.history import packing, rows
 from app.monitoring.history.rows import BlockKey
-from app.monitoring.history.series import HOUR, by_day, by_sensor, merged
+from app.monitoring.history.series import by_day, by_sensor, merged
 from app.monitoring.history.tables import reading_batches as batches
 from app.monitoring.tables import faces
 from app.platform.database import UNAVAILABLE, Database, Row
+from app.terms.times import HOUR
 
 DUE_SECONDS = HOUR
 """How often a face is sealed. More often costs processor time, and less often costs disk."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from app.rules.evidence import Reading, Status
 from app.rules.reasons import SensorId
+from app.terms.times import DAY
 
-HOUR, DAY = 3600, 86400
 STATUSES: tuple[Status, ...] = ("ok", "calibrating", "fault", "over_range", "system_alarm")
 """Blocks hold the place in this list, so it may only grow."""
 CODES: dict[str, int] = {status: code for code, status in enumerate(STATUSES)}

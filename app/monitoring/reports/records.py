@@ -11,13 +11,14 @@ from app.monitoring.faces import history
 from app.monitoring.faces.explaining import forgotten_at
 from app.monitoring.faces.lead_up import lead_up
 from app.monitoring.history import rows, store
-from app.monitoring.history.series import CODES, EMPTY, HOUR, OK, Mask, Series, merged, within
+from app.monitoring.history.series import CODES, EMPTY, OK, Mask, Series, merged, within
 from app.monitoring.reports.stints import Stint
 from app.monitoring.signs.analysis import present_sensors
 from app.monitoring.tables import assessments
 from app.platform.database import Row
 from app.rules.reasons import SensorId
 from app.rules.setup import DERIVED, FaceSetup, SensorRules
+from app.terms.times import HOUR
 
 Readings = Mapping[SensorId, Series]
 

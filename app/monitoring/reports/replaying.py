@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.monitoring.faces.past import restless_among
-from app.monitoring.history.series import DAY, FAULT, OK, Series, readings_of, within
+from app.monitoring.history.series import FAULT, OK, Series, readings_of, within
 from app.monitoring.reports.records import Readings, restored
 from app.monitoring.reports.stints import Stint
 from app.rules.assessment import Evidence, assess
@@ -20,6 +20,7 @@ from app.rules.factors import CHECK_FACTORS
 from app.rules.reasons import SensorId, TracedReason
 from app.rules.replay import replay
 from app.rules.values import current
+from app.terms.times import DAY
 
 
 class Standing(NamedTuple):

@@ -8,9 +8,10 @@ from app.monitoring.faces import logbook
 from app.monitoring.faces.sitting import Sitting
 from app.monitoring.tables import faces
 from app.platform.database import Database
-from app.rules.standing import DAY, FaceStanding, steps
+from app.rules.standing import FaceStanding, steps
 from app.terms.definition import Definition
 from app.terms.messages import say
+from app.terms.times import DAY
 
 
 def follow(sitting: Sitting, before: FaceStanding | None, after: FaceStanding | None) -> None:

@@ -13,7 +13,6 @@ from app.access.scope import WHOLE_GROUP
 from app.monitoring.alerts.raising import SERVICE
 from app.monitoring.faces.watch import Watch
 from app.monitoring.history import rows
-from app.monitoring.history.series import DAY, HOUR
 from app.monitoring.signs.analysis import present_sensors, shown, sign_message
 from app.monitoring.signs.judging import EMISSION, JudgedCurve, is_judged, judge_day
 from app.monitoring.tables import faces
@@ -25,6 +24,7 @@ from app.rules.curves import finished_by
 from app.rules.setup import FaceSetup
 from app.rules.signs import QUIET_HOURS
 from app.terms.days import day_at, day_span
+from app.terms.times import DAY, HOUR
 
 COLOUR: Colour = "yellow"
 STANDS_SECONDS = DAY

@@ -12,7 +12,6 @@ import sqlalchemy as sa
 from app.access.scope import Scope
 from app.monitoring.faces.watch import Watch
 from app.monitoring.history import rows
-from app.monitoring.history.series import HOUR
 from app.monitoring.signs.judging import JudgedCurve, judge_day
 from app.monitoring.signs.schemas import (
     AnalysisStatus,
@@ -33,6 +32,7 @@ from app.rules.signs import BASELINE_DAYS, LEAD_HOURS, LEAST_DAYS
 from app.terms.days import day_at, day_span
 from app.terms.errors import invalid_field
 from app.terms.messages import Message, say, sentences
+from app.terms.times import HOUR
 
 CURVE_FROM = LEAD_HOURS - 48
 JUDGED_SHARE = 0.75

@@ -11,13 +11,14 @@ from app.methods.arrays import Floats
 from app.monitoring.history import queries, store
 from app.monitoring.history.measured import measured
 from app.monitoring.history.rows import Excerpt
-from app.monitoring.history.series import DAY, EMPTY, HOUR, OVER_RANGE, Series, day_of, merged, within
+from app.monitoring.history.series import EMPTY, OVER_RANGE, Series, day_of, merged, within
 from app.rules import signs
 from app.rules.blasts import Blasts, find_blasts, latest_jump
 from app.rules.curves import Extremes, extremes, position_of
 from app.rules.reasons import SensorId
 from app.rules.setup import DERIVED, FaceSetup
 from app.rules.signs import FIGURES, LEAD_HOURS, MARGINS, Baseline, SignKind
+from app.terms.times import DAY, HOUR
 
 EMISSION: SensorId = ("airborne_emission", DERIVED)
 _NOT_THE_FACES_GAS = ("intake", "chamber")

@@ -10,12 +10,13 @@ from app.access.callers import DEMO_CALLER
 from app.access.scope import WHOLE_GROUP
 from app.monitoring.faces import explaining, history, past, service, trends
 from app.monitoring.history import backfill, sealing
-from app.monitoring.history.series import CODES, DAY, HOUR, readings_of, series_of
+from app.monitoring.history.series import CODES, readings_of, series_of
 from app.monitoring.tables import assessments
 from app.platform.paging import Paging, Span
 from app.rules.emission import DERIVED_FACTORS
 from app.rules.replay import episodes
 from app.terms.errors import Problem
+from app.terms.times import DAY, HOUR
 from tests.monitoring.faces.bench import BenchFace
 from tests.monitoring.faces.mine import Face, moment, reading
 from tests.monitoring.history.test_store import key_of

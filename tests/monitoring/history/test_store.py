@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from app.access.scope import WHOLE_GROUP
 from app.monitoring.faces import history, pruning
 from app.monitoring.history import backfill, packing, rows, sealing, store
-from app.monitoring.history.series import DAY, STATUSES, by_sensor, readings_of
+from app.monitoring.history.series import STATUSES, by_sensor, readings_of
 from app.monitoring.history.tables import reading_batches, reading_blocks
 from app.platform.paging import Paging, Span
 from app.rules.evidence import VALID_STATUSES, Reading
+from app.terms.times import DAY
 from tests.monitoring.faces.bench import BenchFace
 
 SENSORS = [("methane", "T1"), ("methane", "回风 T2"), ("air_speed", "T1")]

@@ -13,7 +13,7 @@ from app.monitoring.history import sealing
 from app.monitoring.history.series import CODES, FAULT, OK, OVER_RANGE
 from app.monitoring.signs.advising import advise
 from app.monitoring.signs.analysis import analyse
-from app.rules.curves import HOUR
+from app.terms.times import HOUR
 from tests.monitoring.signs.past import SITE, START, PastFace, nth
 from tests.rules.made_curves import DAY, heading, inflow, methane, times_of, water_level
 
