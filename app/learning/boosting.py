@@ -19,6 +19,10 @@ from app.methods.compiled import Forest, Program, Tree
 REVISITS = 3
 FADING = 0.8
 """At each visit, a tree's leaves lose this share of the learning rate."""
+HELD_NUMBER_REVISITS, HELD_NUMBER_FADING = 6, 1.5
+"""A number is boosted for many rounds, in which the steps that noise put toward danger would pile up."""
+MOST_PULL = 1.8
+"""A visit closes rate × (1 + fading) of a leaf's gap to where it settles. From 2 on, the gap would grow."""
 DEEPEST = 12
 MOST_PAIRS = 50_000
 """Of neighbouring leaves in a tree. With many directed factors they grow nearly as the leaves squared."""
@@ -86,6 +90,9 @@ class _Booster:
         else:
             self.y, self.prior = (rows.y > rows.y.min()).astype(np.float64), ODDS_PRIOR
             self.start = float(logit(np.average(self.y, weights=rows.weight)))
+        held_number = rows.numeric and rows.directions.any()
+        self.revisits = HELD_NUMBER_REVISITS if held_number else REVISITS
+        self.fading = min(HELD_NUMBER_FADING if held_number else FADING, MOST_PULL / self.rate - 1)
         self.estimate = np.full(len(rows.y), self.start)
         self.stages: list[_Stage] = []
         self.limit = np.inf
@@ -103,7 +110,7 @@ class _Booster:
         if len(self.stages[-1].pairs) > MOST_PAIRS:
             self.depth -= 1
         self._visit(self.stages[-1], *pulls)
-        for earlier in self.rng.integers(len(self.stages), size=REVISITS):
+        for earlier in self.rng.integers(len(self.stages), size=self.revisits):
             self._visit(self.stages[earlier], *self._pulls())
 
     def program(self) -> Program:
@@ -122,7 +129,7 @@ class _Booster:
     def _visit(self, stage: _Stage, pull: Floats, weight: Floats) -> None:
         value = stage.tree.value[:, 0]
         size = np.bincount(stage.leaf, weight, len(value)).astype(np.float64) + self.prior
-        step = np.bincount(stage.leaf, pull, len(value)) / size - FADING * value
+        step = np.bincount(stage.leaf, pull, len(value)) / size - self.fading * value
         moved = in_order(value + self.rate * step, size, stage.pairs)
         self.estimate += (moved - value)[stage.leaf]
         value[:] = moved

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from app.learning.boosting import boost
+from app.learning.edges import steeper_past_the_edge
 from app.learning.fit_data import FitData
 from app.learning.forests import LEAST_TREES, level_forest, number_forest
 from app.learning.kernels import gaussian_process, kernel
@@ -15,6 +16,7 @@ from app.learning.linear import linear
 from app.learning.measures import coarse
 from app.learning.predictor import Member
 from app.learning.roster import BoostingParams, ForestParams, LinearParams
+from app.methods.arrays import Floats
 from app.methods.compiled import Affine, Chain, Link, Program, Stack, Steps, Sum
 
 Grower = Callable[[FitData, bool], Program]
@@ -23,10 +25,8 @@ Grower = Callable[[FitData, bool], Program]
 MOST_AXES = 32
 EXTRA_LINE_SHARE = 0.5
 """On top of the whole line, extra trees would be a third copy of it in a small table's blend."""
-LINE_SHARES = (1.0, 0.3)
-# A quick booster, and the rows on which it tries those shares.
-TRIAL_BOOSTING = BoostingParams(learning_rate=0.3, max_iter=100)
-TRIAL_ROWS = 4000
+HELD_LINE_SHARE = 0.3
+"""Held trees can only add to the line's slope. Where the truth flattens, more of the line is too much."""
 
 
 def random_forest(params: ForestParams, rows: FitData) -> Member:
@@ -39,7 +39,6 @@ def extra_trees(params: ForestParams, rows: FitData) -> Member:
     if rows.numeric:
         return _from_line(
             rows,
-            linear(LinearParams(), rows),
             EXTRA_LINE_SHARE,
             lambda rest, tamed: number_forest(params, rest, rest.columns(tamed), extra=True),
         )
@@ -61,8 +60,7 @@ def rotated_trees(params: ForestParams, rows: FitData) -> Member:
 
 def boosting(params: BoostingParams, rows: FitData) -> Member:
     if rows.numeric:
-        rows, line = replace(rows, coarse=coarse(rows.y)), linear(LinearParams(), rows)
-        return _from_line(rows, line, _line_share(line, rows), partial(boost, params))
+        return _from_line(replace(rows, coarse=coarse(rows.y)), 1.0, partial(boost, params))
     levels = np.unique(rows.y)
     if rows.ordered or len(levels) == 2:
         parts = rows.steps()
@@ -87,26 +85,22 @@ def _shared_by_steps(params: ForestParams, rows: FitData) -> ForestParams:
     return params.model_copy(update={"n_estimators": each})
 
 
-def _from_line(rows: FitData, line: Member, share: float, grow: Grower) -> Member:
+def _from_line(rows: FitData, free_share: float, grow: Grower) -> Member:
     """A share of a linear model, plus trees fitted to what is left. Trees alone cannot follow a trend."""
-    rest = rows.y - share * line.program(rows.columns(line.tamed))[:, 0]
+    line, share = linear(LinearParams(), rows), HELD_LINE_SHARE if rows.directions.any() else free_share
+    X = rows.columns(line.tamed)
+    rest = rows.y - share * line.program(X)[:, 0]
     middle = float(np.median(rest))
     size = float(np.abs(rest - middle).mean()) or 1.0  # a tree takes a tiny gain for none
     trees = grow(replace(rows, y=(rest - middle) / size), line.tamed)
-    return Member(Sum([line.program, Chain(trees, Affine([[size]], middle))], [share, 1.0]), line.tamed)
+    both = Sum([line.program, Chain(trees, Affine([[size]], middle))], [share, 1.0])
+    withheld = (1 - share) * _slopes(line.program, X)
+    return Member(steeper_past_the_edge(both, X, rows.directions, withheld), line.tamed)
 
 
-def _line_share(line: Member, rows: FitData) -> float:
-    """Held trees can only add to the line's slope. Where the truth flattens, all of the line is too much."""
-    if not rows.directions.any() or not (splits := rows.at_most(TRIAL_ROWS).inner_splits()):
-        return 1.0
-    train, test = splits[0]
-
-    def error(share: float) -> float:
-        program = _from_line(train, line, share, partial(boost, TRIAL_BOOSTING)).program
-        return float(test.weight @ np.abs(program(test.columns(line.tamed))[:, 0] - test.y))
-
-    return min(LINE_SHARES, key=error)
+def _slopes(line: Program, X: Floats) -> Floats:
+    centre, steps = X.mean(axis=0, keepdims=True), np.ptp(X, axis=0)  # no prepared column is constant
+    return np.asarray((line(centre + np.diag(steps)) - line(centre))[:, 0] / steps)
 
 
 CHALLENGERS: dict[str, Callable[[Any, FitData], Member]] = {

@@ -8,8 +8,10 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
+from app.learning.edges import steeper_past_the_edge
 from app.learning.fit_data import FitData
 from app.learning.predictor import Member
+from app.learning.ramp_tuning import tuned
 from app.methods.arrays import Bools, Floats
 from app.methods.compiled import Chain, Program, Ramps, Steps
 
@@ -19,6 +21,10 @@ RAMPS = 96
 RAMPS_A_COLUMN = 4
 PENALTY = 1e-3
 SUREST = 0.002
+TUNABLE_SAMPLES = 50
+"""With fewer, a method's bends are mostly chance, and a copy that misses them loses nothing."""
+BETWEEN = 0.1
+"""In tuning, the weight of a point between samples. It may be a mix of values that never occurs."""
 
 
 class Copier:
@@ -27,6 +33,7 @@ class Copier:
     def __init__(self, rows: FitData) -> None:
         rng = np.random.default_rng(rows.seed)
         self.numeric, self.width = rows.numeric, rows.tamed.shape[1]
+        self.directions, self.samples = rows.directions, rows.tamed
         self.plain, self.tamed = _probes(rows, rng)
         self.slopes, self.offsets = _ramps(self.tamed, rows.directions, rng)
         terms = self.slopes.shape[1] + self.width
@@ -39,7 +46,7 @@ class Copier:
     def copy(self, original: Member) -> Member:
         answers = original.program(self.tamed if original.tamed else self.plain)
         if self.numeric:
-            return Member(self._fitted([(answers[:, 0], np.ones(len(answers)))]), tamed=True)
+            return Member(self._of_number(answers[:, 0]), tamed=True)
         reached = answers[:, ::-1].cumsum(axis=1)[:, ::-1] + 1e-12
         steps = []
         for level in range(1, answers.shape[1]):
@@ -49,7 +56,18 @@ class Copier:
             steps.append((np.log(chance / (1 - chance)), weight))
         return Member(Chain(self._fitted(steps), Steps(log_odds=True)), tamed=True)
 
-    def _fitted(self, targets: list[tuple[Floats, Floats]]) -> Program:
+    def _of_number(self, answers: Floats) -> Program:
+        ramps = self._fitted([(answers, np.ones(len(answers)))])
+        if len(self.samples) < TUNABLE_SAMPLES:
+            return ramps
+        weight = np.where(np.arange(len(answers)) < len(answers) // 2, 1.0, BETWEEN)
+        ramps = tuned(ramps, self.tamed, answers, weight, self.directions)
+        signs, free = self.signs[: self.width], self.free[: self.width]
+        trend = signed_ridge(self.tamed, answers, weight / weight.sum(), PENALTY, signs, free)[0]
+        lacking = trend - ramps.weights[0, : self.width]
+        return steeper_past_the_edge(ramps, self.samples, self.directions, lacking)
+
+    def _fitted(self, targets: list[tuple[Floats, Floats]]) -> Ramps:
         penalty = np.r_[np.full(self.width, PENALTY / 100), np.full(len(self.offsets), PENALTY)]
         fits = [
             signed_ridge(self.terms, y, weight / weight.sum(), penalty, self.signs, self.free)
@@ -80,7 +98,7 @@ def signed_ridge(
 
 
 def _probes(rows: FitData, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Samples, half of them with a few columns taken from another sample. Both forms of the columns."""
+    """Samples, the second half with a few columns taken from another sample. Both forms of the columns."""
     part = rows.at_most(MOST_PROBES // 2)
     count, width = len(part.y), part.tamed.shape[1]
     own = np.arange(max(2 * count, LEAST_PROBES)) % count

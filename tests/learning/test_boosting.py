@@ -34,6 +34,32 @@ def test_true_directions_cost_nothing_where_the_rise_levels_off_and_differs_from
     assert free < 0.1 * y.std()
 
 
+@pytest.mark.parametrize("rate", [0.15, 0.9, 1.0])
+def test_held_boosting_settles_at_any_learning_rate(rate):
+    X, y = draw(NUMBER, 600, noise=0.2)
+    rows = np.arange(200)
+    data = FitData(
+        X[rows], X[rows], y[rows], np.ones(200), rows, rows[:4], np.r_[1.0, 1, 0, 0], True, False, 0
+    )
+    program = boost(BoostingParams(learning_rate=rate), data, True)
+    assert np.abs(program(X[200:])[:, 0] - y[200:]).mean() < 0.25 * y.std()
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("method", ["boosting", "extra_trees", "gaussian_process", "model_tree"])
+def test_past_the_dangerous_edge_a_forecast_rises_as_the_samples_did(method, side):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(2, 8, (120, 4))
+    y = side * X[:, 0] * X[:, 1] + rng.normal(size=120)
+    features = [
+        {"name": "x0", "danger": "high" if side > 0 else "low"},
+        *({"name": f"x{j}"} for j in (1, 2, 3)),
+    ]
+    rows = np.array([[5.0 + side * distance, 5, 5, 5] for distance in (10, 30)])
+    near, far = fitted(method, NUMBER, X, y, features)(rows)[:, 0]
+    assert (far - near) / 20 == pytest.approx(5, rel=0.2)
+
+
 def test_many_directed_factors_on_a_large_table_take_little_memory():
     X = np.random.default_rng(0).normal(size=(17_000, 12))
     rows = np.arange(len(X))
