@@ -6,17 +6,21 @@ import time
 
 from threadpoolctl import threadpool_limits
 
+from benchmarks.accuracy.directed_tables import DIRECTED
 from benchmarks.accuracy.other_tables import HELD_BACK, OTHERS, RARE, SOURCES
 from benchmarks.accuracy.parts import PARTS
 from benchmarks.tables import NAMES
 
-GROUPS = {"mining": NAMES, "others": OTHERS, "rare": RARE, "held_back": HELD_BACK}
+GROUPS = {"mining": NAMES, "others": OTHERS, "rare": RARE, "held_back": HELD_BACK, "directed": DIRECTED}
 
 
 def main():
     parser = argparse.ArgumentParser(description="Measure the learning pipeline against the peers.")
     parser.add_argument(
-        "--tables", nargs="+", choices=[*NAMES, *SOURCES, *GROUPS], default=["mining", "rare", "held_back"]
+        "--tables",
+        nargs="+",
+        choices=[*NAMES, *SOURCES, *DIRECTED, *GROUPS],
+        default=["mining", "rare", "held_back"],
     )
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--seed", type=int, default=0)

@@ -9,8 +9,9 @@ from sklearn import datasets, metrics
 
 from app.learning.build import build
 from app.terms.definition import Definition, Feature, Target
+from benchmarks.accuracy.peers import held_lightgbm
 from benchmarks.accuracy.runs import OURS, SMALL, as_samples, run, shuffled_runs, stretch_runs, table
-from benchmarks.tables import DIRECTIONS, SERIES
+from benchmarks.tables import SERIES
 
 RARE_EVENTS = "seismic_bumps"
 REBUILD_EVERY = 100
@@ -66,6 +67,14 @@ def peers(names, seed):
         yield claim, ratio[best] <= 1.01
         for who, value in (ratio | {"the best peer": ratio[best]}).items():
             ratios[who].append(value)
+        if name in SERIES:
+            later = _figures(_loss, stretch_runs(name, seed), safe)
+            print(f"{name}, {title}, in stretches: {_line(later)}")
+            share = later.pop(OURS) / min(later.values())
+            yield (
+                f"{name}, in stretches: {title} is {share:.3f} of the best peer's, at most 1.01",
+                share <= 1.01,
+            )
         if runs[0].covered is not None:
             coverage = np.mean([r.covered for r in runs])
             print(f"{name}, coverage: {coverage:.3f}")
@@ -78,14 +87,29 @@ def peers(names, seed):
         yield f"on average, the loss is {np.mean(values):.3f} of {who}'s", np.mean(values) < 1
 
 
+def _lightgbm_loss(name, runs, directed):
+    """What the same directions cost another learner shows how much of the cost lies in the table."""
+    definition, X, y = table(name, directed=directed)
+    sides, numeric = [feature.direction for feature in definition.features], not definition.target.levels
+    losses = [
+        _losses(y[test], held_lightgbm(X[train], y[train], X[test], sides, numeric))
+        for one in runs
+        for train, test in one.folds
+    ]
+    return np.concatenate(losses).mean()
+
+
 def directions(names, seed):
-    for name in [name for name in names if name in DIRECTIONS]:
+    for name in [name for name in names if table(name)[0].directed]:
         title = _title(table(name)[0])
         tests = {"shuffled": shuffled_runs} | ({"in stretches": stretch_runs} if name in SERIES else {})
         for folds, runs_of in tests.items():
             passes = runs_of(name, seed), runs_of(name, seed, directed=False)
             held, free = (_figures(_loss, runs, None)[OURS] for runs in passes)
             print(f"{name}, {title}, {folds}: {held:.4g} with directions, {free:.4g} without")
+            if len(passes[0][0].y) > SMALL and len(table(name)[0].target.levels) <= 2:
+                held_peer, free_peer = (_lightgbm_loss(name, passes[0], side) for side in (True, False))
+                print(f"  LightGBM: {held_peer:.4g} and {free_peer:.4g}, {held_peer / free_peer - 1:+.1%}")
             yield f"{name}, {folds}: directions cost {held / free - 1:+.1%}, at most 2%", held <= 1.02 * free
 
 

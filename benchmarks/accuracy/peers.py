@@ -40,6 +40,16 @@ def peer_estimates(X, y, unseen, levels, seed, autogluon):
     return estimates
 
 
+def held_lightgbm(X, y, unseen, directions, numeric):
+    """LightGBM's estimates under its least restrictive monotone constraints. For a number or two levels."""
+    model = (LGBMRegressor if numeric else LGBMClassifier)(
+        monotone_constraints=directions, monotone_constraints_method="advanced", **QUIET
+    )
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(X, y)
+        return model.predict(unseen)[:, None] if numeric else model.predict_proba(unseen)
+
+
 def _remembered(fit, fold):
     """The peers take most of the time and do not change with our code, so PEER_CACHE can keep them."""
     if not (folder := os.environ.get("PEER_CACHE")):

@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from app.learning.build import build
 from app.learning.encoding import TrainingSet
+from benchmarks.accuracy.directed_tables import DIRECTED, load_directed
 from benchmarks.accuracy.other_tables import SOURCES, load_other
 from benchmarks.accuracy.peers import peer_estimates
 from benchmarks.streaming import twins_in_order
@@ -22,6 +23,7 @@ SMALL = 100
 class Run:
     """One pass over a table's held-out rows."""
 
+    folds: list
     y: np.ndarray
     estimates: dict[str, np.ndarray]
     passed: np.ndarray | None
@@ -33,6 +35,8 @@ def table(name, directed=True):
     """With its factors' directions where they are known, as a user would define it."""
     if name in SOURCES:
         return load_other(name)
+    if name in DIRECTED:
+        return load_directed(name, directed)
     real = load(name)
     held = directed and name in DIRECTIONS
     return with_directions(real.definition) if held else real.definition, real.X, real.y
@@ -57,10 +61,10 @@ def shuffled_folds(name, seed):
         return list(kind(5, shuffle=True, random_state=seed).split(X, y))
 
 
-def run(name, folds, seed, *, streamed=False, dated=False, directed=True, autogluon=False, peers=True):
+def run(name, folds, seed, *, streamed=False, dated=False, directed=True, autogluon=False):
     definition, X, y = table(name, directed)
     levels, ours_by_fold, estimates = len(definition.target.levels), [], []
-    compared = peers and directed and not streamed
+    compared = directed and not streamed
     for train, test in folds:
         rows = X[train], y[train]
         samples = streamed_samples(definition, *rows) if streamed else as_samples(*rows, dated=dated)
@@ -74,15 +78,15 @@ def run(name, folds, seed, *, streamed=False, dated=False, directed=True, autogl
     if not levels:
         low, high = np.concatenate([own.interval for own in ours_by_fold]).T
         covered = (low <= actual) & (actual <= high)
-    return Run(
-        actual, {who: np.concatenate([e[who] for e in estimates]) for who in estimates[0]}, passed, covered
-    )
+    joined = {who: np.concatenate([e[who] for e in estimates]) for who in estimates[0]}
+    return Run(folds, actual, joined, passed, covered)
 
 
+@cache
 def stretch_runs(name, seed, **options):
     """Five unbroken stretches of a series, each held out whole."""
     folds = list(KFold(5).split(table(name)[1]))
-    return [run(name, folds, seed, dated=True, peers=False, **options)]
+    return [run(name, folds, seed, dated=True, autogluon=True, **options)]
 
 
 @cache
