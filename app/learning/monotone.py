@@ -2,6 +2,7 @@
 
 The copy is a weighted sum of straight lines and smooth ramps. Each rises toward danger on every factor that
 has a direction, and its weight cannot be negative. So the sum never falls that way, however far out.
+For a number, that sum is where `ramp_tuning` starts.
 """
 
 import numpy as np
@@ -12,19 +13,19 @@ from app.learning.edges import steeper_past_the_edge
 from app.learning.fit_data import FitData
 from app.learning.predictor import Member
 from app.learning.ramp_tuning import tuned
-from app.methods.arrays import Bools, Floats
+from app.methods.arrays import Bools, Floats, Ints
 from app.methods.compiled import Chain, Program, Ramps, Steps
 
-LEAST_PROBES, MOST_PROBES = 400, 1500
-"""The rows at which the method is asked: the samples, and points between them."""
+LEAST_PROBES, MOST_PROBES = 800, 1500
+"""The rows at which the method is asked: the samples, and points near them."""
 RAMPS = 96
 RAMPS_A_COLUMN = 4
 PENALTY = 1e-3
 SUREST = 0.002
-TUNABLE_SAMPLES = 50
-"""With fewer, a method's bends are mostly chance, and a copy that misses them loses nothing."""
-BETWEEN = 0.1
-"""In tuning, the weight of a point between samples. It may be a mix of values that never occurs."""
+LEAST_STEPS, MOST_STEPS = 80, 400
+"""Of tuning. Each sample earns one more: a method fitted to few is not worth copying closely."""
+STRIDE = 0.3
+"""The share of the gap between two samples by which a point lies off a third."""
 
 
 class Copier:
@@ -33,7 +34,7 @@ class Copier:
     def __init__(self, rows: FitData) -> None:
         rng = np.random.default_rng(rows.seed)
         self.numeric, self.width = rows.numeric, rows.tamed.shape[1]
-        self.directions, self.samples = rows.directions, rows.tamed
+        self.directions, self.samples, self.seed = rows.directions, rows.tamed, rows.seed
         self.plain, self.tamed = _probes(rows, rng)
         self.slopes, self.offsets = _ramps(self.tamed, rows.directions, rng)
         terms = self.slopes.shape[1] + self.width
@@ -57,15 +58,14 @@ class Copier:
         return Member(Chain(self._fitted(steps), Steps(log_odds=True)), tamed=True)
 
     def _of_number(self, answers: Floats) -> Program:
-        ramps = self._fitted([(answers, np.ones(len(answers)))])
-        if len(self.samples) < TUNABLE_SAMPLES:
-            return ramps
-        weight = np.where(np.arange(len(answers)) < len(answers) // 2, 1.0, BETWEEN)
-        ramps = tuned(ramps, self.tamed, answers, weight, self.directions)
+        even = np.full(len(answers), 1 / len(answers))
+        start = self._fitted([(answers, even)])
+        steps = min(LEAST_STEPS + len(self.samples), MOST_STEPS)
+        first, second = tuned(start, self.tamed, answers, self.directions, steps, self.seed)
         signs, free = self.signs[: self.width], self.free[: self.width]
-        trend = signed_ridge(self.tamed, answers, weight / weight.sum(), PENALTY, signs, free)[0]
-        lacking = trend - ramps.weights[0, : self.width]
-        return steeper_past_the_edge(ramps, self.samples, self.directions, lacking)
+        trend = signed_ridge(self.tamed, answers, even, PENALTY, signs, free)[0]
+        far_out = second.weights[0, : len(first.bias)] @ first.weights[:, : self.width]  # where no ramp rises
+        return steeper_past_the_edge(Chain(first, second), self.samples, self.directions, trend - far_out)
 
     def _fitted(self, targets: list[tuple[Floats, Floats]]) -> Ramps:
         penalty = np.r_[np.full(self.width, PENALTY / 100), np.full(len(self.offsets), PENALTY)]
@@ -98,14 +98,23 @@ def signed_ridge(
 
 
 def _probes(rows: FitData, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Samples, the second half with a few columns taken from another sample. Both forms of the columns."""
+    """The samples, then points near them. Both forms of the columns.
+
+    A point is a sample moved by part of the gap between two others, so factors that go together still do.
+    """
     part = rows.at_most(MOST_PROBES // 2)
-    count, width = len(part.y), part.tamed.shape[1]
+    X, count = part.tamed, len(part.y)
     own = np.arange(max(2 * count, LEAST_PROBES)) % count
-    swapped = (rng.random((len(own), part.sources.max() + 1)) < 0.2)[:, part.sources]
-    swapped[: len(own) // 2] = False
-    source = np.where(swapped, rng.integers(count, size=(len(own), 1)), own[:, None])
-    return part.plain[source, np.arange(width)], part.tamed[source, np.arange(width)]
+    one, other = rng.integers(count, size=(2, len(own)))
+    points = X[own] + STRIDE * (X[one] - X[other]) * (np.arange(len(own)) >= count)[:, None]
+    source = np.column_stack([_nearest(*column) for column in zip(X.T, points.T, strict=True)])
+    return np.take_along_axis(part.plain, source, 0), np.take_along_axis(X, source, 0)
+
+
+def _nearest(values: Floats, wanted: Floats) -> Ints:
+    """For each wanted value, the sample whose own is nearest. A flag or a grade has none in between."""
+    order = np.argsort(values)
+    return order[np.searchsorted((values[order][1:] + values[order][:-1]) / 2, wanted)]
 
 
 def _ramps(X: Floats, directions: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -1,65 +1,103 @@
-"""Turns and shifts a monotone copy's ramps, so that they bend where the copied method does.
+"""Fits a number's monotone copy closely, as two layers of ramps that are turned and shifted to fit.
 
-Ramps drawn at random seldom catch how two factors act together.
+Ramps drawn at random seldom catch how factors act together. The first layer sums the factors into a few
+scores, and the second bends those. A product of factors, as gas emission is, is such a bent sum.
 """
 
-import numpy as np
-from scipy.optimize import minimize
+from itertools import accumulate, pairwise
+from math import prod
+from typing import Any
 
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from app.learning.ramp_layers import Layer, Pass, ramp, with_ones
 from app.methods.arrays import Floats
 from app.methods.compiled import Ramps
 
-TUNED_RAMPS = 24
-STEPS = 250
-# On the squares of the lines' weights, the ramps' weights and the ramps' slopes, for answers of variance 1.
-LINE_PENALTY, RAMP_PENALTY, SLOPE_PENALTY = 1e-6, 1e-4, 1e-5
+FIRST_RAMPS, SCORES, SECOND_RAMPS = 24, 3, 6
+# On the squares of the weights, for answers of variance 1.
+LINE_PENALTY, AMOUNT_PENALTY, SLOPE_PENALTY = 1e-6, 2e-5, 1e-5
 
 
-def tuned(start: Ramps, X: Floats, answers: Floats, weight: Floats, directions: Floats) -> Ramps:
-    """The strongest ramps of `start`, fitted more closely. No step takes a slope against its direction."""
-    width, level, size = len(directions), answers.mean(), answers.std() or 1.0
-    rows, target, weight = np.c_[X, np.ones(len(X))], (answers - level) / size, weight / weight.sum()
-    lines, amounts = np.split(start.weights[0] / size, [width])
-    slopes = np.r_[start.slopes, start.offsets[None]]  # an offset is the slope of a column of ones
-    kept = np.argsort(-np.abs(amounts) * _ramp(rows @ slopes)[0].std(axis=0))[:TUNED_RAMPS]
-    # A ramp turned over needs no negative weight, and may then take in a factor that has a direction.
-    slopes, amounts, count = (slopes * np.sign(amounts))[:, kept], np.abs(amounts[kept]), len(kept)
-    bias = weight @ (target - X @ lines - _ramp(rows @ slopes)[0] @ amounts)
-    sides = np.r_[directions, 0]
-    signs = np.r_[sides, np.ones(count), np.repeat(sides, count)]
-    penalty = np.repeat(
-        [LINE_PENALTY, 0, RAMP_PENALTY, SLOPE_PENALTY, 0], [width, 1, count, width * count, count]
-    )
+def tuned(
+    start: Ramps, X: Floats, answers: Floats, directions: Floats, steps: int, seed: int
+) -> tuple[Ramps, Ramps]:
+    """The two layers, grown from the strongest ramps of `start`."""
+    level, size, rng = answers.mean(), answers.std() or 1.0, np.random.default_rng(seed)
+    layers = _first_layer(start, X, size, rng), _second_layer(rng)
+    first, second = _closest(*layers, X, (answers - level) / size, directions, steps)
+    second = second._replace(lines=size * second.lines, amounts=size * second.amounts)
+    second.lines[-1] += level
+    return first.compiled(), second.compiled()
 
-    def parts(point: Floats) -> tuple[Floats, Floats, Floats]:
-        lines, amounts, slopes = np.split(point, [width + 1, width + 1 + count])
-        return lines, amounts, slopes.reshape(width + 1, count)
+
+def _first_layer(start: Ramps, X: Floats, size: float, rng: np.random.Generator) -> Layer:
+    """Each score takes a random share of every line and ramp of `start`, so that they average to it."""
+    lines, amounts = np.split(start.weights[0] / size, [X.shape[1]])
+    heights = ramp(X @ start.slopes + start.offsets)[0] * amounts
+    kept = np.argsort(-heights.std(axis=0))[:FIRST_RAMPS]
+    lines = np.r_[lines, -np.mean(X @ lines + heights[:, kept].sum(axis=1))]
+    # A ramp turned over needs no negative amount, and may then take in a factor that has a direction.
+    slopes = (np.r_[start.slopes, start.offsets[None]] * np.sign(amounts))[:, kept]
+
+    def shared(weights: Floats) -> Floats:
+        return weights[:, None] * SCORES * rng.dirichlet(np.full(SCORES, 0.5), len(weights))
+
+    return Layer(shared(lines), shared(np.abs(amounts[kept])), slopes, np.zeros(slopes.shape))
+
+
+def _second_layer(rng: np.random.Generator) -> Layer:
+    """The mean of the scores, with faint ramps spread along its range."""
+    lines = np.r_[np.full(SCORES, 1 / SCORES), 0][:, None]
+    slopes = np.c_[rng.dirichlet(np.ones(SCORES), SECOND_RAMPS), np.linspace(-2, 2, SECOND_RAMPS)].T
+    return Layer(lines, np.full((SECOND_RAMPS, 1), 0.05), slopes, np.zeros(slopes.shape))
+
+
+def _closest(
+    first: Layer, second: Layer, X: Floats, y: Floats, directions: Floats, steps: int
+) -> tuple[Layer, Layer]:
+    """From these two layers on, the least squared error that `steps` steps reach within the bounds."""
+    shapes = [weights.shape for weights in (*first, *second)]
+    spans = list(pairwise(accumulate(map(prod, shapes), initial=0)))
+    (low, high), (second_low, second_high) = first.bounds(directions), second.bounds(np.ones(SCORES))
+    penalty = _flat(_penalties(first), _penalties(second))
+    # Single precision halves the time. The bounds are kept in double.
+    inputs, target = with_ones(_single(X.T)), _single(y)
+
+    def layers_at(point: Floats) -> tuple[Layer, Layer]:
+        parts = [point[start:end].reshape(shape) for (start, end), shape in zip(spans, shapes, strict=True)]
+        return Layer(*parts[:4]), Layer(*parts[4:])
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        lines, amounts, slopes = parts(point)
-        height, steepness = _ramp(rows @ slopes)
-        error = rows @ lines + height @ amounts - target
-        pull = weight * error
-        gradient = np.concatenate(
-            [pull @ rows, pull @ height, ((rows.T * pull) @ steepness * amounts).ravel()]
-        )
-        return float(pull @ error + penalty @ point**2), 2 * (gradient + penalty * point)
+        first, second = layers_at(_single(point))
+        scores = Pass(first, inputs)
+        values = Pass(second, with_ones(scores.outputs))
+        error = values.outputs - target
+        of_second, pull = values.gradients(error / len(y))
+        of_first, _ = scores.gradients(pull[:-1])
+        value = np.vdot(error, error) / len(y) + penalty @ point**2
+        return float(value), 2 * (_flat(of_first, of_second) + penalty * point)
 
     best = minimize(
         loss,
-        np.r_[lines, bias, amounts, slopes.ravel()],
+        _flat(first, second),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in signs],
-        options={"maxfun": STEPS, "ftol": 1e-7, "gtol": 1e-7},
+        bounds=Bounds(_flat(low, second_low), _flat(high, second_high)),
+        options={"maxfun": steps, "ftol": 0, "gtol": 1e-7},
     )
-    lines, amounts, slopes = parts(best.x)
-    return Ramps(
-        slopes[:-1], slopes[-1], size * np.r_[lines[:-1], amounts][:, None], [level + size * lines[-1]]
-    )
+    return layers_at(best.x)
 
 
-def _ramp(t: Floats) -> tuple[Floats, Floats]:
-    """The curve of `Ramps`, and its slope."""
-    shrink = 1 / np.sqrt(1 + t * t)
-    return t * shrink, shrink * shrink * shrink
+def _penalties(layer: Layer) -> Layer:
+    but_biases = np.r_[np.ones(len(layer.lines) - 1), 0][:, None]
+    return layer.filled(LINE_PENALTY * but_biases, AMOUNT_PENALTY, SLOPE_PENALTY * but_biases, SLOPE_PENALTY)
+
+
+def _single(values: Floats) -> Any:
+    return np.ascontiguousarray(values, np.float32)
+
+
+def _flat(first: Layer, second: Layer) -> Floats:
+    return np.concatenate([weights.ravel() for weights in (*first, *second)])

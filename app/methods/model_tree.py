@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import RidgeCV
@@ -22,6 +23,8 @@ TUNING_ROWS = 300
 SOLVER_STEPS_A_ROW = 50
 # A node's settings are chosen on its own rows, so its error counts (n + v) / (n − v) times, as in M5.
 FITTED_SETTINGS = 2
+CHECKED = {"assume_finite": True, "skip_parameter_validation": True}
+"""`fit` has checked both, and a small node is fitted in less time than checking again takes."""
 
 
 @dataclass
@@ -59,7 +62,7 @@ class _Nodes:
         if not settings:
             return compile_estimator(RidgeCV(np.logspace(-4, 2, 7)).fit(X, y, weight))
         # Past the bound on its steps, the solver is only polishing a usable fit.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), config_context(**CHECKED):
             return compile_estimator(SVR(**settings, max_iter=SOLVER_STEPS_A_ROW * len(y)).fit(X, y, weight))
 
     def _rmse(self, rows: Ints, predicted: Floats) -> float:

@@ -7,11 +7,19 @@ import time
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy.directed_tables import DIRECTED
+from benchmarks.accuracy.generated_tables import GENERATED
 from benchmarks.accuracy.other_tables import HELD_BACK, OTHERS, RARE, SOURCES
 from benchmarks.accuracy.parts import PARTS
 from benchmarks.tables import NAMES
 
-GROUPS = {"mining": NAMES, "others": OTHERS, "rare": RARE, "held_back": HELD_BACK, "directed": DIRECTED}
+GROUPS = {
+    "mining": NAMES,
+    "others": OTHERS,
+    "rare": RARE,
+    "held_back": HELD_BACK,
+    "directed": DIRECTED,
+    "generated": GENERATED,
+}
 
 
 def main():
@@ -19,7 +27,7 @@ def main():
     parser.add_argument(
         "--tables",
         nargs="+",
-        choices=[*NAMES, *SOURCES, *DIRECTED, *GROUPS],
+        choices=[*NAMES, *SOURCES, *DIRECTED, *GENERATED, *GROUPS],
         default=["mining", "rare", "held_back"],
     )
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))

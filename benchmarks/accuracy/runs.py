@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from app.learning.build import build
 from app.learning.encoding import TrainingSet
 from benchmarks.accuracy.directed_tables import DIRECTED, load_directed
+from benchmarks.accuracy.generated_tables import GENERATED, load_generated
 from benchmarks.accuracy.other_tables import SOURCES, load_other
 from benchmarks.accuracy.peers import peer_estimates
 from benchmarks.streaming import twins_in_order
@@ -37,6 +38,8 @@ def table(name, directed=True):
         return load_other(name)
     if name in DIRECTED:
         return load_directed(name, directed)
+    if name in GENERATED:
+        return load_generated(name, directed)
     real = load(name)
     held = directed and name in DIRECTIONS
     return with_directions(real.definition) if held else real.definition, real.X, real.y
