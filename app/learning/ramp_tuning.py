@@ -18,6 +18,8 @@ from app.methods.compiled import Ramps
 FIRST_RAMPS, SCORES, SECOND_RAMPS = 24, 3, 6
 # On the squares of the weights, for answers of variance 1.
 LINE_PENALTY, AMOUNT_PENALTY, SLOPE_PENALTY = 1e-6, 2e-5, 1e-5
+STEEP = 10.0
+"""A ramp that starts with such a slope stands for a jump. The penalty would flatten it."""
 
 
 def tuned(
@@ -92,7 +94,9 @@ def _closest(
 
 def _penalties(layer: Layer) -> Layer:
     but_biases = np.r_[np.ones(len(layer.lines) - 1), 0][:, None]
-    return layer.filled(LINE_PENALTY * but_biases, AMOUNT_PENALTY, SLOPE_PENALTY * but_biases, SLOPE_PENALTY)
+    gentle = np.abs(layer.slopes[:-1]).max(axis=0) < STEEP
+    slopes = SLOPE_PENALTY * but_biases * gentle
+    return layer.filled(LINE_PENALTY * but_biases, AMOUNT_PENALTY, slopes, SLOPE_PENALTY)
 
 
 def _single(values: Floats) -> Any:

@@ -6,6 +6,7 @@ import pytest
 from app.learning.fit_data import FitData
 from app.learning.monotone import Copier
 from app.learning.predictor import Member
+from app.learning.ramp_layers import Layer, Pass
 
 
 def copy_of(method, X, directions):
@@ -15,13 +16,47 @@ def copy_of(method, X, directions):
     return lambda probes: program(probes)[:, 0]
 
 
+def error_of_copy(method, X, directions):
+    """On rows that it has not seen, as a share of the method's spread."""
+    copy = copy_of(method, X[:300], directions)
+    return np.abs(copy(X[300:]) - method(X[300:])).mean() / method(X).std()
+
+
 def test_it_follows_factors_that_act_together():
     def emission(X):  # more gas always gives more, and the faster the advance, the more so
         return (2 + X[:, 0]) * (2 - X[:, 1]) + 2 * X[:, 2] * X[:, 3]
 
     X = np.random.default_rng(0).uniform(-1.7, 1.7, (1000, 6))
-    copy = copy_of(emission, X[:300], [1, -1, 0, 0, 0, 0])
-    assert np.abs(copy(X[300:]) - emission(X[300:])).mean() < 0.07 * emission(X).std()
+    assert error_of_copy(emission, X, [1, -1, 0, 0, 0, 0]) < 0.07
+
+
+def test_it_follows_a_product_of_many_factors():
+    X = np.random.default_rng(0).uniform(-1.7, 1.7, (1000, 5))
+    assert error_of_copy(lambda rows: (2 + rows).prod(axis=1), X, np.ones(5)) < 0.04
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_it_follows_a_jump(side):
+    X = np.random.default_rng(0).uniform(-1.7, 1.7, (1000, 3))
+    assert error_of_copy(lambda rows: side * 5 * (rows[:, 0] > 0.3) + rows[:, 1], X, [side, 1, 0]) < 0.015
+
+
+def test_it_follows_a_bend_in_the_gap_between_two_factors_that_both_raise_the_answer():
+    X = np.random.default_rng(0).uniform(-1.7, 1.7, (1000, 2))
+    assert (
+        error_of_copy(lambda rows: 3 * rows.sum(axis=1) + np.tanh(2 * np.diff(rows)[:, 0]), X, [1, 1]) < 0.01
+    )
+
+
+def test_the_method_is_asked_only_about_values_that_occur_in_company_that_they_keep():
+    rng = np.random.default_rng(0)
+    depth = rng.normal(size=200)
+    X = np.c_[depth, depth + rng.normal(0, 0.05, 200), rng.random(200) < 0.3]
+    asked = []
+    copy_of(lambda rows: asked.append(rows) or rows[:, 0], X, [1, 1, 0])
+    assert len(np.unique(asked[-1], axis=0)) > 2 * len(X)
+    assert all(np.isin(asked[-1][:, j], X[:, j]).all() for j in range(3))
+    assert np.std(asked[-1][:, 0] - asked[-1][:, 1]) < 0.1
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -40,3 +75,16 @@ def test_it_keeps_to_directions_that_the_method_goes_against(seed):
 def test_it_copies_a_method_that_always_says_the_same():
     X = np.random.default_rng(0).normal(size=(100, 3))
     assert copy_of(lambda rows: np.full(len(rows), 4.2), X, [1, 0, -1])(10 * X) == pytest.approx(4.2)
+
+
+def test_a_layers_gradients_are_those_of_its_outputs():
+    rng = np.random.default_rng(0)
+    layer, nudge = (
+        Layer(*(rng.normal(size=shape) for shape in [(4, 2), (5, 2), (4, 5), (4, 5)])) for _ in "ab"
+    )
+    inputs, shift, pull = rng.normal(size=(4, 9)), rng.normal(size=(4, 9)), rng.normal(size=(2, 9))
+    moved = Pass(Layer(*(a + 1e-7 * b for a, b in zip(layer, nudge, strict=True))), inputs + 1e-7 * shift)
+    still = Pass(layer, inputs)
+    of_weights, of_inputs = still.gradients(pull)
+    expected = sum(map(np.vdot, of_weights, nudge)) + np.vdot(of_inputs, shift)
+    assert np.vdot(moved.outputs - still.outputs, pull) / 1e-7 == pytest.approx(expected, rel=1e-4)
