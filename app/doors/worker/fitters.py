@@ -19,6 +19,11 @@ LOOK_SECONDS = 1.0
 START_SECONDS = 120.0
 
 
+def _process_id() -> int:
+    """A child's first task. loky ends a child that grows by 300 MB after that, so it loads this module."""
+    return os.getpid()
+
+
 def _fit(settings: Settings, model: Row) -> Candidate:
     logs.configure(settings.log_level)
     with closing(Database(settings)) as database:
@@ -42,7 +47,7 @@ class Fitters:
         except IndexError:
             child = own_child(niceness=15)
         try:
-            process = psutil.Process(child.submit(os.getpid).result(START_SECONDS))
+            process = psutil.Process(child.submit(_process_id).result(START_SECONDS))
             used, spent = sum(process.cpu_times()[:2]), 0.0
             fitting = child.submit(_fit, self._settings, model)
             while not wait([fitting], LOOK_SECONDS).done:
