@@ -15,6 +15,8 @@ SLOPE_PRIOR, SHARE_PRIOR = 0.75, 0.3
 TWO_LEVEL_SLOPE_PRIOR, TWO_LEVEL_SHARE_PRIOR = 0.4, 0.2
 """Tighter, as a few rare events that happen to be easy would otherwise decide the blend and make it sure."""
 NUMBER_SHARE_PRIOR = 0.15
+WILD_ERROR = 20.0
+"""In typical errors of the best method."""
 HAZARD_BIAS_PRIOR = 2.0
 LEVEL_BIAS_PRIOR = 0.3
 DOUBT = 0.25
@@ -127,6 +129,8 @@ def _shares(values: Floats, y: Floats, weight: Floats) -> Floats:
     if members == 1 or typical == 0:
         return np.asarray(np.eye(members)[np.abs(errors).sum(axis=1).argmin()])
     errors, scale = errors / typical, weight.sum() + 1
+    # One sample far from the rest, as a misplaced decimal point makes, must not decide the blend.
+    errors /= (np.abs(errors).max(axis=0) / WILD_ERROR).clip(min=1)
 
     def loss(amounts: Floats) -> tuple[float, Floats]:
         shares = amounts / amounts.sum()

@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 from app.learning.edges import steeper_past_the_edge
 from app.learning.fit_data import FitData
 from app.learning.predictor import Member
+from app.learning.preparation import MARGIN
 from app.learning.probes import probes
 from app.learning.ramp_layers import ramp
 from app.learning.ramp_tuning import tuned
@@ -25,7 +26,7 @@ PENALTY = 1e-3
 SUREST = 0.002
 LEAST_STEPS, MOST_STEPS = 80, 400
 """Of tuning. Each sample earns one more: a method fitted to few is not worth copying closely."""
-JUMPS, JUMP_SLOPE = 3, 100.0
+JUMPS, STEEPEST = 3, 100.0
 
 
 class Copier:
@@ -58,8 +59,9 @@ class Copier:
         steps = min(LEAST_STEPS + len(rows.y), MOST_STEPS)
         first, second = tuned(start, X, answers, rows.directions, steps, rows.seed)
         trend = signed_ridge(X, answers, even, PENALTY, _signs(rows.directions), rows.directions == 0)[0]
-        far_out = second.weights[0, : len(first.bias)] @ first.weights[:, : len(trend)]  # no ramp rises there
-        return steeper_past_the_edge(Chain(first, second), rows.tamed, rows.directions, trend - far_out)
+        lacking = trend - (second.lines @ first.lines)[0]  # far out, only the lines still rise
+        # The ramps go on rising for a while, so the trend takes over only where a row is flagged.
+        return steeper_past_the_edge(Chain(first, second), rows.tamed, rows.directions, lacking, MARGIN)
 
     def _fitted(self, ramps: Floats, targets: list[tuple[Floats, Floats]]) -> Ramps:
         """The weights of the lines and of `ramps`, for each pair of outcomes and their weights."""
@@ -115,9 +117,14 @@ def _ramps(X: Floats, directions: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _jumps(X: Floats, answers: Floats, directions: Floats) -> Floats:
-    """Steep ramps where the answers are likeliest to jump, as a model tree's do between its leaves."""
+    """Steep ramps where the answers are likeliest to jump, as a model tree's do between its leaves.
+
+    Each rises over the whole gap between the probes on its two sides, which show nothing steeper.
+    """
     tree = DecisionTreeRegressor(max_leaf_nodes=JUMPS + 1, random_state=0)
     nodes = tree.fit(X, (answers - answers.mean()) / (answers.std() or 1.0)).tree_
     splits = nodes.children_left >= 0
-    slopes = np.diag(JUMP_SLOPE * _signs(directions))[:, nodes.feature[splits]]
-    return np.vstack([slopes, -nodes.threshold[splits] * slopes.sum(axis=0)])
+    columns, cuts = nodes.feature[splits], nodes.threshold[splits]
+    clearance = np.abs(X[:, columns] - cuts).min(axis=0)
+    slopes = np.diag(_signs(directions))[:, columns] / clearance.clip(min=1 / STEEPEST)
+    return np.vstack([slopes, -cuts * slopes.sum(axis=0)])

@@ -7,6 +7,7 @@ import pytest
 
 from app.learning import challengers
 from app.learning.build import build
+from app.learning.calibration import fit_head
 from app.learning.errors import CannotLearn
 from app.modelling.catalog.built_ins import built_ins
 from benchmarks.tables import load
@@ -174,3 +175,14 @@ def test_a_table_of_flags_is_learned_from_its_weights():
     estimates = build(define(features=flags), table, 0).predictor.predict(X[:4].astype(float))
     assert estimates.hazard == pytest.approx([0.01, 0.02, 0.67, 0.9], abs=0.08)
     assert list(estimates.passed[[0, 2, 3]]) == [False, True, True]
+
+
+def test_one_wild_held_out_error_does_not_take_the_best_method_out_of_a_blend():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=60)
+    raw = y + rng.normal(size=(2, 60)) * [[0.1], [0.4]]
+    clean = fit_head(define(NUMBER), raw[:, :, None], y, np.ones(60), np.ones(2)).weights
+    raw[0, 0] = 1000  # its forecast for a sample with a misplaced decimal point
+    wild = fit_head(define(NUMBER), raw[:, :, None], y, np.ones(60), np.ones(2)).weights
+    assert clean[0] > 0.8
+    assert wild[0] > 0.6

@@ -41,6 +41,27 @@ def test_it_follows_a_jump(side):
     assert error_of_copy(lambda rows: side * 5 * (rows[:, 0] > 0.3) + rows[:, 1], X, [side, 1, 0]) < 0.015
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_it_invents_no_jump_in_a_gap_between_the_samples(seed):
+    def emission(X):
+        return (3 + X[:, 0]) * (3 + X[:, 1]) + X[:, 2]
+
+    X = np.random.default_rng(seed).uniform(-1, 1, (60, 3))
+    X[0, 0] = 8
+    across = np.c_[np.linspace(1, 8, 100), np.zeros((100, 2))]
+    rises = np.diff(copy_of(emission, X, [1, 1, 1])(across))
+    assert rises.max() < 2 * np.diff(emission(across)).max()
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_it_stays_on_a_plateau_until_rows_are_flagged_and_then_takes_up_the_trend(side):
+    X = np.random.default_rng(0).uniform(-1.5, 1.5, (200, 2))
+    copy = copy_of(lambda rows: 10 * np.tanh(3 * side * rows[:, 0]) + rows[:, 1], X, [side, 1])
+    edge, unflagged, beyond = copy(np.c_[side * np.array([1.5, 2.05, 3.1]), np.zeros(3)])
+    assert unflagged - edge < 0.5
+    assert beyond - unflagged == pytest.approx(9.6, rel=0.15)  # the slope of the line through the answers
+
+
 def test_it_follows_a_bend_in_the_gap_between_two_factors_that_both_raise_the_answer():
     X = np.random.default_rng(0).uniform(-1.7, 1.7, (1000, 2))
     assert (

@@ -197,5 +197,10 @@ class Ramps(Program):
         self.slopes, self.offsets = floats(slopes), floats(offsets)
         self.weights, self.bias = floats(np.transpose(weights)), floats(bias)
 
+    @property
+    def lines(self) -> Floats:
+        """[output, input]: the weights of x itself."""
+        return self.weights[:, : len(self.slopes)]
+
     def run(self, X: Floats) -> Floats:
         return _ramps(X, self.slopes, self.offsets, self.weights, self.bias)
