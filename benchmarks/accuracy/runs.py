@@ -34,15 +34,18 @@ class Run:
 @cache
 def table(name, directed=True):
     """With its factors' directions where they are known, as a user would define it."""
+    if not directed:
+        definition, X, y = table(name)
+        features = [feature.model_copy(update={"danger": None}) for feature in definition.features]
+        return definition.model_copy(update={"features": features}), X, y
     if name in SOURCES:
         return load_other(name)
     if name in DIRECTED:
-        return load_directed(name, directed)
+        return load_directed(name)
     if name in GENERATED:
-        return load_generated(name, directed)
+        return load_generated(name)
     real = load(name)
-    held = directed and name in DIRECTIONS
-    return with_directions(real.definition) if held else real.definition, real.X, real.y
+    return with_directions(real.definition) if name in DIRECTIONS else real.definition, real.X, real.y
 
 
 def as_samples(X, y, weight=None, dated=False):
