@@ -29,6 +29,8 @@ SMOOTHABLE_SAMPLES = 30
 DEEPEST = 30
 FOREST_CUTS = 4
 """A random forest of numbers takes the best of this many cuts on a column."""
+MAKE_UP = 6.0
+"""Holding flattens a tree. Later ones aim past each outcome, the last by this many times the forest's error."""
 
 
 class _Grown(NamedTuple):
@@ -45,16 +47,22 @@ def number_forest(params: ForestParams, rows: FitData, X: Floats, *, extra: bool
     # Leaves of two rows keep a tree of all the rows as quick to walk as one of a bootstrap sample.
     least_rows = max(params.min_samples_leaf or (2 if extra else 1), ceil(n / leaves))
     growth = Growth(DEEPEST, 1e-9, columns, 1 if extra else FOREST_CUTS, least_rows)
-    standard, trees = (rows.y - rows.y.mean()) / (rows.y.std() or 1.0), []
+    level, spread, aim, trees = rows.y.mean(), rows.y.std() or 1.0, rows.y.copy(), []
     for _ in range(count):
         copies = rows.weight if extra else rng.multinomial(n, rows.weight / rows.weight.sum())
         bag = np.flatnonzero(copies)
         weight = copies[bag] / copies[bag].mean()
-        tree, leaf = grow(X[bag].T.copy(), weight * standard[bag], weight, rows.directions, growth, rng)
+        pull = weight * (aim[bag] - level) / spread
+        tree, leaf = grow(X[bag].T.copy(), pull, weight, rows.directions, growth, rng)
         size = np.bincount(leaf, weight, len(tree.left)).astype(np.float64)
-        total = np.bincount(leaf, weight * rows.y[bag], len(tree.left))
+        total = np.bincount(leaf, weight * aim[bag], len(tree.left))
         np.divide(total, size, out=tree.value[:, 0], where=size > 0)
-        trees.append(held(tree, size, rows.directions) if rows.directions.any() else tree)
+        if rows.directions.any():
+            tree = held(tree, size, rows.directions)
+            error = rows.y[bag] - tree.value[leaf, 0]
+            limit = 2 * np.abs(error).mean()  # so that a wild outcome is not chased
+            aim[bag] += MAKE_UP / count * error.clip(-limit, limit)
+        trees.append(tree)
     return Forest(trees, width, count)
 
 

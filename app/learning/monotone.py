@@ -23,7 +23,9 @@ from app.methods.compiled import Chain, Program, Ramps, Steps
 RAMPS = 96
 RAMPS_A_COLUMN = 4
 PENALTY = 1e-3
-SUREST = 0.002
+SUREST = 2e-5
+SURE_WEIGHT = 0.004
+"""Of a probe whose step is certain, against 0.25 for one in full doubt."""
 LEAST_STEPS, MOST_STEPS = 80, 400
 """Of tuning. Each sample earns one more: a method fitted to few is not worth copying closely."""
 JUMPS, STEEPEST = 3, 100.0
@@ -49,13 +51,13 @@ class Copier:
         for level in range(1, answers.shape[1]):
             chance = (reached[:, level] / reached[:, level - 1]).clip(SUREST, 1 - SUREST)
             # An error in the log odds matters most where the step is in doubt, and is reached at all.
-            weight = (chance * (1 - chance) + 0.02) * (reached[:, level - 1] + 0.01)
+            weight = (chance * (1 - chance) + SURE_WEIGHT) * (reached[:, level - 1] + 0.01)
             steps.append((np.log(chance / (1 - chance)), weight))
-        return Chain(self._fitted(self.ramps, steps), Steps(log_odds=True))
+        return Chain(self._fitted(reached[:, 1:].sum(axis=1), steps), Steps(log_odds=True))
 
     def _of_number(self, answers: Floats) -> Program:
         X, rows, even = self.tamed, self.rows, np.full(len(answers), 1 / len(answers))
-        start = self._fitted(np.c_[self.ramps, _jumps(X, answers, rows.directions)], [(answers, even)])
+        start = self._fitted(answers, [(answers, even)])
         steps = min(LEAST_STEPS + len(rows.y), MOST_STEPS)
         first, second = tuned(start, X, answers, rows.directions, steps, rows.seed)
         trend = signed_ridge(X, answers, even, PENALTY, _signs(rows.directions), rows.directions == 0)[0]
@@ -63,9 +65,11 @@ class Copier:
         # The ramps go on rising for a while, so the trend takes over only where a row is flagged.
         return steeper_past_the_edge(Chain(first, second), rows.tamed, rows.directions, lacking, MARGIN)
 
-    def _fitted(self, ramps: Floats, targets: list[tuple[Floats, Floats]]) -> Ramps:
-        """The weights of the lines and of `ramps`, for each pair of outcomes and their weights."""
-        slopes, offsets, directions = ramps[:-1], ramps[-1], self.rows.directions
+    def _fitted(self, danger: Floats, targets: list[tuple[Floats, Floats]]) -> Ramps:
+        """Lines and ramps for each pair of outcomes and their weights. They may jump where `danger` does."""
+        directions = self.rows.directions
+        ramps = np.c_[self.ramps, _jumps(self.tamed, danger, directions)]
+        slopes, offsets = ramps[:-1], ramps[-1]
         width, count = slopes.shape
         terms = np.c_[self.tamed, ramp(self.tamed @ slopes + offsets)[0]]
         signs = np.r_[_signs(directions), np.ones(count)]
