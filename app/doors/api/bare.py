@@ -33,7 +33,7 @@ async def predict_one(runtime: Runtime, call: Call) -> Answer:
     caller, model_id, body, query, _ = call
     served, choice = await runtime.registry.resolve_quickly(caller.scope, model_id, *_selection(query))
     entered = await runtime.line.ask_soon(question(caller, served, choice, [one_row(served.inputs, body)]))
-    return JSON, [entered.entry.answers[1:-1]]
+    return JSON, [entered.json()]
 
 
 async def predict_batch(runtime: Runtime, call: Call) -> Answer:

@@ -10,7 +10,7 @@ from math import inf
 from typing import cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
-from starlette.types import ASGIApp, Message, Scope
+from starlette.types import Message, Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from app.doors.front.routes import PATH
@@ -48,10 +48,17 @@ class _SmallCall:
         self._connection, self._scope = connection, cast(Scope, connection.scope)
         self.body = b""
 
-    async def run_asgi(self, app: ASGIApp) -> None:
+    def start(self) -> None:
+        """A shutdown waits for `tasks`. It takes itself out, as a callback would cost a turn of the loop."""
+        self._task = self._connection.loop.create_task(self._run())
+        self._connection.tasks.add(self._task)
+
+    async def _run(self) -> None:
         try:
-            await app(self._scope, self._receive, self._send)
+            await self._connection.app(self._scope, self._receive, self._send)
         finally:
+            self._connection.tasks.discard(self._task)
+            del self._task
             if not self.response_complete:  # or the client would wait for ever
                 self._connection.transport.close()
 
@@ -172,7 +179,7 @@ class Connection(HttpToolsProtocol):
         if not self.cycle.response_complete:
             self._wait_until = inf
         if self._small:
-            self._start_asgi_task(self.cycle, self.app)
+            self._small.start()
         else:
             super().on_message_complete()
 

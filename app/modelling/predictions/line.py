@@ -1,7 +1,8 @@
 """The one way to a prediction, for every door. Each is committed to the record before it is returned.
 
 Code that may block calls `ask`. The event loop calls `ask_soon` or `ask_in_slices`, which commit by groups:
-the questions of one turn of the loop are predicted in one call, and one thread commits whatever is waiting.
+the questions of one turn of the loop are predicted in one call, those of one caller share an entry, and one
+thread commits whatever is waiting.
 """
 
 import asyncio
@@ -23,6 +24,7 @@ from app.modelling.training.registry import Choice
 from app.platform.database import Database, in_parts
 from app.platform.metrics import count_warnings
 from app.rules.limits import NO_FACE
+from app.terms.definition import Factors
 from app.terms.errors import overloaded, storage_unavailable
 
 MAX_WAITING = 1000
@@ -38,8 +40,8 @@ PATIENCE_SECONDS = 5.0
 Recorded = asyncio.Future[Entered]
 """Its result comes once the entry is committed."""
 Kept = TypeVar("Kept")
-_Answered = tuple[list[Entry], Recorded, Any]
-"""Entries to commit, who waits for that, and what they are then given."""
+_Answered = tuple[list[Entry], dict[Recorded, Any]]
+"""Entries to commit, who waits for that, and what each is then given."""
 _NO_WAIT = nullcontext()
 _WARNING = attrgetter("warning")
 
@@ -62,12 +64,36 @@ def _slices(question: Question) -> Iterator[Question]:
     return (question._replace(rows=part) for part in in_parts(question.rows, SLICE_ROWS))
 
 
+def _still_wanted(group: list[_Answered]) -> list[Entry]:
+    """Not those whose callers have all been refused meanwhile."""
+    return [
+        one for entries, futures in group if not all(map(asyncio.Future.done, futures)) for one in entries
+    ]
+
+
+class _Bundle:
+    """Questions that differ only in their rows, put as one."""
+
+    def __init__(self, first: Question) -> None:
+        self.rows: list[Factors] = []
+        self.question = first._replace(rows=self.rows)
+        self.spans: dict[Recorded, tuple[int, int]] = {}
+
+    def add(self, rows: Sequence[Factors], future: Recorded) -> None:
+        self.spans[future] = len(self.rows), len(self.rows) + len(rows)
+        self.rows += rows
+
+    def answered(self, entered: Entered) -> _Answered:
+        return [entered.entry], {future: entered.part(*span) for future, span in self.spans.items()}
+
+
 class Line:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._large_bytes = 0
         self._large_turns = asyncio.Semaphore(LARGE_AT_ONCE)
-        self._waiting: dict[Choice, list[tuple[Question, Recorded]]] = {}
+        self._waiting: dict[Choice, dict[tuple[str, str], _Bundle]] = {}
+        """By caller and mine."""
         self._answered: SimpleQueue[list[_Answered]] = SimpleQueue()
         self._uncommitted: dict[Recorded, float] = {}
         self._writer: threading.Thread | None = None
@@ -127,11 +153,18 @@ class Line:
 
     def ask_soon(self, question: Question) -> Recorded:
         """At most `SLICE_ROWS` rows, which are answered with the others of this turn of the event loop."""
-        assert question.limits is NO_FACE
+        assert question.face is None and question.limits is NO_FACE
         future = self._expect()
         if not self._waiting:
             self._loop.call_soon(self._answer_waiting)
-        self._waiting.setdefault(question.choice, []).append((question, future))
+        bundles, asker = self._waiting.setdefault(question.choice, {}), (question.caller, question.mine)
+        bundle = bundles.get(asker)
+        if bundle and len(bundle.rows) + len(question.rows) > SLICE_ROWS:
+            self._answered.put(self._answer([bundle]))
+            bundle = None
+        if bundle is None:
+            bundle = bundles[asker] = _Bundle(question)
+        bundle.add(question.rows, future)
         return future
 
     async def ask_in_slices(self, question: Question, keep: Callable[[Entered], Kept]) -> list[Kept]:
@@ -149,22 +182,21 @@ class Line:
                 entries.append(entered.entry)
                 kept.append(keep(entered))
                 await asyncio.sleep(0)
-            self._answered.put([(entries, committed := self._expect(), None)])
+            self._answered.put([(entries, {(committed := self._expect()): None})])
             await committed
         return kept
 
     def _answer_waiting(self) -> None:
         waiting, self._waiting = self._waiting, {}
-        group: list[_Answered] = []
-        for requests in waiting.values():
-            questions, futures = zip(*requests, strict=True)
-            try:
-                entered = _entered(questions)
-            except Exception as error:
-                self._settle([([], future, None) for future in futures], error)
-            else:
-                group += [([one.entry], future, one) for one, future in zip(entered, futures, strict=True)]
-        self._answered.put(group)
+        self._answered.put([one for bundles in waiting.values() for one in self._answer([*bundles.values()])])
+
+    def _answer(self, bundles: list[_Bundle]) -> list[_Answered]:
+        try:
+            entered = _entered([bundle.question for bundle in bundles])
+            return list(map(_Bundle.answered, bundles, entered))
+        except Exception as error:
+            self._settle([([], bundle.spans) for bundle in bundles], error)
+            return []
 
     def _take(self, timeout: float | None) -> list[_Answered]:
         """All that waits; nothing if the time runs out or the line is closed."""
@@ -183,23 +215,22 @@ class Line:
                 # The connection is kept while groups keep coming, and tested afresh after a pause.
                 with record.opened(self._database) as write:
                     while group:
-                        write(
-                            [entry for entries, future, _ in group if not future.done() for entry in entries]
-                        )
+                        write(_still_wanted(group))
                         self._loop.call_soon_threadsafe(self._settle, group, None)
                         group = self._take(1.0)
             except Exception as error:
                 self._loop.call_soon_threadsafe(self._settle, group, error)
 
     def _settle(self, group: list[_Answered], failure: Exception | None) -> None:
-        for _, future, result in group:
-            del self._uncommitted[future]
-            if future.done():
-                continue
-            if failure:
-                future.set_exception(failure)
-            else:
-                future.set_result(result)
+        for _, results in group:
+            for future, result in results.items():
+                del self._uncommitted[future]
+                if future.done():
+                    continue
+                if failure:
+                    future.set_exception(failure)
+                else:
+                    future.set_result(result)
 
     def _watch(self) -> None:
         """A database that hangs, rather than refuses, must not hang the callers."""

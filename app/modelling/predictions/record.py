@@ -1,6 +1,7 @@
 """Writes predictions to the database. None leaves before its entry is committed."""
 
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -24,8 +25,8 @@ from app.terms.errors import storage_unavailable
 
 SLICE_ROWS = 256
 """The most rows in one entry: few enough that answering them holds nobody else up."""
-PLAIN_ROWS = 5
-"""More are packed. They shrink tenfold, in less time than the disk would take over them."""
+PLAIN_ROWS = 2
+"""More are packed. They shrink up to tenfold, in less time than the disk would take over them."""
 # Figures repeat little, so this hardly searches, and gains by coding the digits.
 _PACKING = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, hash_log=10)
 _TABLE = b"#"
@@ -34,6 +35,16 @@ _TABLE = b"#"
 _serial = count(secrets.randbits(39))
 _PLACES = [f"-{place}" for place in range(SLICE_ROWS)]
 _ALARM, _TEXT = attrgetter("alarm"), attrgetter("text")
+
+
+class _Packer(threading.local):
+    """One a thread, as making one takes longer than packing a few rows."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(compression_params=_PACKING).compress
+
+
+_zstd = _Packer()
 
 
 class Entry(NamedTuple):
@@ -57,6 +68,12 @@ class Entered(NamedTuple):
     answers: Answers
     figures: bytes
 
+    def part(self, start: int, end: int) -> "Entered":
+        if end - start == len(self.ids):
+            return self
+        ids, answers = self.ids[start:end], self.answers.part(start, end)
+        return Entered(self.entry, ids, answers, answers.figures(ids))
+
     def json(self, *before: bytes) -> bytes:
         """The predictions as items of an array, after those `before`."""
         return filled_in([*before, *map(_TEXT, self.answers.forms)], self.figures)
@@ -76,9 +93,8 @@ def enter(question: Question, answers: Answers) -> Entered:
     if rows <= PLAIN_ROWS:
         inputs, stored = orjson.dumps(question.rows), b"[%b]" % filled_in(map(_TEXT, answers.forms), figures)
     else:
-        compress = zstandard.ZstdCompressor(compression_params=_PACKING).compress
-        inputs = compress(_packed_inputs(question, answers.numbers))
-        stored = compress(_packed(answers.forms, figures))
+        inputs = _zstd.compress(_packed_inputs(question, answers.numbers))
+        stored = _zstd.compress(_packed(answers.forms, figures))
     entry = Entry(
         entry_id,
         now,

@@ -3,9 +3,9 @@ import sqlalchemy as sa
 from app.access.tables import mine_column
 from app.platform.database import Json, Serial, metadata, partial_index
 
-# One row holds the predictions of one call, or of one slice of a large one. `inputs` and `answers` are JSON
-# arrays in step, long ones packed as `record.unpacked` reads them. A prediction's id is the row's id, a
-# hyphen, and its place in them. Ids sort by time.
+# One row holds the predictions of one caller's simultaneous calls, or of one slice of a large call. `inputs`
+# and `answers` are JSON arrays in step, long ones packed as `record.unpacked` reads them. A prediction's id
+# is the row's id, a hyphen, and its place in them. Ids sort by time.
 predictions = sa.Table(
     "predictions",
     metadata,
