@@ -30,7 +30,7 @@ DEEPEST = 30
 FOREST_CUTS = 4
 """A random forest of numbers takes the best of this many cuts on a column."""
 MAKE_UP = 6.0
-"""Holding flattens a tree. Later ones aim past each outcome, the last by this many times the forest's error."""
+"""Holding flattens a tree, so later ones aim past each outcome: in the end, by this many mean errors."""
 
 
 class _Grown(NamedTuple):

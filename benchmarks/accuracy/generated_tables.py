@@ -114,12 +114,12 @@ HELD_BACK = {
 GENERATED = DEVELOPED_ON | HELD_BACK
 
 
-def load_generated(name):
+def load_generated(name, rows=ROWS, seed=0):
     formula, factors = GENERATED[name]
-    (low, high, sides), rng = np.transpose(factors), np.random.default_rng(0)
-    X = rng.uniform(low, high, (ROWS, len(factors)))
+    (low, high, sides), rng = np.transpose(factors), np.random.default_rng(seed)
+    X = rng.uniform(low, high, (rows, len(factors)))
     y = formula(*X.T)
     dangers = [{1: "high", -1: "low"}.get(side) for side in sides]
     features = [Feature(name=f"x{j}", danger=danger) for j, danger in enumerate(dangers)]
     definition = Definition(id=name, features=features, target=Target(name="y", type="number"))
-    return definition, X, y + rng.normal(0, NOISE * y.std(), ROWS)
+    return definition, X, y + rng.normal(0, NOISE * y.std(), rows)

@@ -9,12 +9,24 @@ from sklearn import datasets, metrics
 
 from app.learning.build import build
 from app.terms.definition import Definition, Feature, Target
+from benchmarks.accuracy.generated_tables import GENERATED, ROWS, load_generated
+from benchmarks.accuracy.levelling import levelled_errors
 from benchmarks.accuracy.peers import held_lightgbm
-from benchmarks.accuracy.runs import OURS, SMALL, as_samples, run, shuffled_runs, stretch_runs, table
+from benchmarks.accuracy.runs import (
+    OURS,
+    SMALL,
+    as_samples,
+    run,
+    shuffled_runs,
+    stretch_runs,
+    table,
+    without_directions,
+)
 from benchmarks.tables import SERIES
 
 RARE_EVENTS = "seismic_bumps"
 REBUILD_EVERY = 100
+YES_OR_NO = Target(name="y", type="levels", levels=["no", "yes"], safe="no")
 
 
 def _auc(y, estimate, safe):
@@ -110,7 +122,34 @@ def directions(names, seed):
             if len(passes[0][0].y) > SMALL and len(table(name)[0].target.levels) <= 2:
                 held_peer, free_peer = (_lightgbm_loss(name, passes[0], side) for side in (True, False))
                 print(f"  LightGBM: {held_peer:.4g} and {free_peer:.4g}, {held_peer / free_peer - 1:+.1%}")
+            if held > 1.02 * free and not table(name)[0].target.levels:
+                print(
+                    f"  Without them, but levelled along one factor: {_levelling(name, passes[1][0], seed)}"
+                )
             yield f"{name}, {folds}: directions cost {held / free - 1:+.1%}, at most 2%", held <= 1.02 * free
+
+
+def _levelling(name, free, seed):
+    """If even that costs much, the rows go against the direction."""
+    plain, by_factor = levelled_errors(name, free.folds, seed)
+    return ", ".join(
+        f"{factor} {errors.mean() / plain.mean() - 1:+.1%} ± {_ratio_error(errors, plain):.1%}"
+        for factor, errors in by_factor.items()
+    )
+
+
+def generated_hazards(names, seed):
+    """The worst fifth of a generated outcome is a hazard. Three draws, each tested on 3,000 more rows."""
+    for name in [name for name in names if name in GENERATED]:
+        losses = np.zeros(2)
+        for draw in range(seed, seed + 3):
+            definition, X, y = load_generated(name, ROWS + 3000, draw)
+            held, y = definition.model_copy(update={"target": YES_OR_NO}), 1.0 * (y > np.quantile(y, 0.8))
+            for side, own in enumerate([held, without_directions(held)]):
+                predictor = build(own, as_samples(X[:ROWS], y[:ROWS]), draw).predictor
+                losses[side] += _losses(y[ROWS:], predictor.predict(X[ROWS:]).probabilities).mean()
+        cost = losses[0] / losses[1] - 1
+        yield f"{name}, as a hazard: directions cost {cost:+.1%}, at most 2%", cost <= 0.02
 
 
 def _alarms(runs):
@@ -176,8 +215,7 @@ def shuffled_labels(names, seed):
 
 def rebuild_time(_names, seed):
     """Two levels, so that every classifier takes part, the genetic search included."""
-    target = Target(name="y", type="levels", levels=["no", "yes"], safe="no")
-    definition = Definition(id="timed", features=[Feature(name=f"x{j}") for j in range(22)], target=target)
+    definition = Definition(id="timed", features=[Feature(name=f"x{j}") for j in range(22)], target=YES_OR_NO)
     seconds = {}
     for rows in (200, 2500, 25_000):
         X, y = datasets.make_classification(
@@ -192,5 +230,6 @@ def rebuild_time(_names, seed):
 
 
 PARTS = {
-    part.__name__: part for part in (peers, directions, alarms, streaming, shuffled_labels, rebuild_time)
+    part.__name__: part
+    for part in (peers, directions, generated_hazards, alarms, streaming, shuffled_labels, rebuild_time)
 }

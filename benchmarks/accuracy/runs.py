@@ -31,13 +31,17 @@ class Run:
     covered: np.ndarray | None
 
 
+def without_directions(definition):
+    features = [feature.model_copy(update={"danger": None}) for feature in definition.features]
+    return definition.model_copy(update={"features": features})
+
+
 @cache
 def table(name, directed=True):
     """With its factors' directions where they are known, as a user would define it."""
     if not directed:
         definition, X, y = table(name)
-        features = [feature.model_copy(update={"danger": None}) for feature in definition.features]
-        return definition.model_copy(update={"features": features}), X, y
+        return without_directions(definition), X, y
     if name in SOURCES:
         return load_other(name)
     if name in DIRECTED:

@@ -23,15 +23,18 @@ def fitted(method, target, X, y, features=4):
     return lambda rows: fits.raw(rows)[method]
 
 
-def test_true_directions_cost_nothing_where_the_rise_levels_off_and_differs_from_place_to_place():
+@pytest.mark.parametrize(
+    ("method", "most"), [("boosting", 0.1), ("extra_trees", 0.15), ("random_forest", 0.2)]
+)
+def test_true_directions_cost_nothing_where_the_rise_levels_off_and_varies_by_place(method, most):
     X = np.random.default_rng(0).uniform(0, 1, (1500, 4))
     y = (1 - np.exp(-6 * X[:, 0])) * (1.2 + np.sin(7 * X[:, 2])) + np.minimum(X[:, 1], X[:, 3])
     held, free = (
-        np.abs(fitted("boosting", NUMBER, X[:600], y[:600], features)(X[600:])[:, 0] - y[600:]).mean()
+        np.abs(fitted(method, NUMBER, X[:600], y[:600], features)(X[600:])[:, 0] - y[600:]).mean()
         for features in (RISING, 4)
     )
     assert held < 1.02 * free
-    assert free < 0.1 * y.std()
+    assert free < most * y.std()
 
 
 @pytest.mark.parametrize("rate", [0.15, 0.9, 1.0])

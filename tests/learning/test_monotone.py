@@ -1,7 +1,8 @@
-"""The monotone copy of a method that forecasts a number."""
+"""The monotone copy of a method."""
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from app.learning.fit_data import FitData
 from app.learning.monotone import Copier
@@ -96,6 +97,29 @@ def test_it_keeps_to_directions_that_the_method_goes_against(seed):
 def test_it_copies_a_method_that_always_says_the_same():
     X = np.random.default_rng(0).normal(size=(100, 3))
     assert copy_of(lambda rows: np.full(len(rows), 4.2), X, [1, 0, -1])(10 * X) == pytest.approx(4.2)
+
+
+def error_of_hazard_copy(hazard, X, directions):
+    """On rows that it has not seen."""
+    rows, sides = np.arange(300), np.array(directions, dtype=float)
+    known, y = X[rows], hazard(X[rows]).round()
+    data = FitData(known, known, y, np.ones(300), rows, np.arange(len(sides)), sides, False, True, 0)
+    program = Copier(data).copy(Member(lambda probes: np.c_[1 - hazard(probes), hazard(probes)])).program
+    return np.abs(program(X[300:])[:, 1] - hazard(X[300:])).mean()
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_it_follows_a_hazard_that_sets_in_at_a_threshold(side):
+    X = np.random.default_rng(0).uniform(-1.7, 1.7, (1000, 3))
+    error = error_of_hazard_copy(
+        lambda rows: expit(5 * (side * rows[:, 0] > 0.8) - 3 + rows[:, 1]), X, [side, 1, 0]
+    )
+    assert error < 0.01
+
+
+def test_it_follows_a_sharp_boundary_between_safe_and_hazard():
+    X = np.random.default_rng(0).uniform(-1.7, 1.7, (1000, 4))
+    assert error_of_hazard_copy(lambda rows: expit(4 * rows.sum(axis=1) - 6), X, np.ones(4)) < 0.008
 
 
 def test_a_layers_gradients_are_those_of_its_outputs():
