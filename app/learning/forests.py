@@ -48,6 +48,7 @@ def number_forest(params: ForestParams, rows: FitData, X: Floats, *, extra: bool
     least_rows = max(params.min_samples_leaf or (2 if extra else 1), ceil(n / leaves))
     growth = Growth(DEEPEST, 1e-9, columns, 1 if extra else FOREST_CUTS, least_rows)
     level, spread, aim, trees = rows.y.mean(), rows.y.std() or 1.0, rows.y.copy(), []
+    usual = np.median(np.abs(aim - np.median(aim)))  # no error counts for more, so a wild one is not chased
     for _ in range(count):
         copies = rows.weight if extra else rng.multinomial(n, rows.weight / rows.weight.sum())
         bag = np.flatnonzero(copies)
@@ -60,7 +61,7 @@ def number_forest(params: ForestParams, rows: FitData, X: Floats, *, extra: bool
         if rows.directions.any():
             tree = held(tree, size, rows.directions)
             error = rows.y[bag] - tree.value[leaf, 0]
-            limit = 2 * np.abs(error).mean()  # so that a wild outcome is not chased
+            limit = min(2 * np.abs(error).mean(), usual)
             aim[bag] += MAKE_UP / count * error.clip(-limit, limit)
         trees.append(tree)
     return Forest(trees, width, count)

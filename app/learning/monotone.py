@@ -23,9 +23,10 @@ from app.methods.compiled import Chain, Program, Ramps, Steps
 RAMPS = 96
 RAMPS_A_COLUMN = 4
 PENALTY = 1e-3
-SUREST = 2e-5
-SURE_WEIGHT = 0.004
-"""Of a probe whose step is certain, against 0.25 for one in full doubt."""
+FEW_AND_MANY = 20, 80
+"""Distinct hazards, or safe samples if those are fewer. On few, a method jumps and is sure by chance."""
+SUREST, SURE_WEIGHT = (2e-3, 2e-5), (0.02, 0.004)
+"""For few and for many: the least chance that is copied, and the weight there, against 0.25 at even odds."""
 LEAST_STEPS, MOST_STEPS = 80, 400
 """Of tuning. Each sample earns one more: a method fitted to few is not worth copying closely."""
 JUMPS, STEEPEST = 3, 100.0
@@ -47,17 +48,23 @@ class Copier:
 
     def _of_levels(self, answers: Floats) -> Program:
         reached = answers[:, ::-1].cumsum(axis=1)[:, ::-1] + 1e-12
+        X, safe = self.rows.tamed, self.rows.y == self.rows.y.min()
+        samples = min(len(np.unique(X[side], axis=0)) for side in (safe, ~safe))
+        surest, sure_weight, jumps = (
+            np.interp(samples, FEW_AND_MANY, ends) for ends in (SUREST, SURE_WEIGHT, (0, JUMPS))
+        )
         steps = []
         for level in range(1, answers.shape[1]):
-            chance = (reached[:, level] / reached[:, level - 1]).clip(SUREST, 1 - SUREST)
+            chance = (reached[:, level] / reached[:, level - 1]).clip(surest, 1 - surest)
             # An error in the log odds matters most where the step is in doubt, and is reached at all.
-            weight = (chance * (1 - chance) + SURE_WEIGHT) * (reached[:, level - 1] + 0.01)
+            weight = (chance * (1 - chance) + sure_weight) * (reached[:, level - 1] + 0.01)
             steps.append((np.log(chance / (1 - chance)), weight))
-        return Chain(self._fitted(reached[:, 1:].sum(axis=1), steps), Steps(log_odds=True))
+        steep = _jumps(self.tamed, reached[:, 1:].sum(axis=1), self.rows.directions, int(jumps))
+        return Chain(self._fitted(steep, steps), Steps(log_odds=True))
 
     def _of_number(self, answers: Floats) -> Program:
         X, rows, even = self.tamed, self.rows, np.full(len(answers), 1 / len(answers))
-        start = self._fitted(answers, [(answers, even)])
+        start = self._fitted(_jumps(X, answers, rows.directions, JUMPS), [(answers, even)])
         steps = min(LEAST_STEPS + len(rows.y), MOST_STEPS)
         first, second = tuned(start, X, answers, rows.directions, steps, rows.seed)
         trend = signed_ridge(X, answers, even, PENALTY, _signs(rows.directions), rows.directions == 0)[0]
@@ -65,10 +72,9 @@ class Copier:
         # The ramps go on rising for a while, so the trend takes over only where a row is flagged.
         return steeper_past_the_edge(Chain(first, second), rows.tamed, rows.directions, lacking, MARGIN)
 
-    def _fitted(self, danger: Floats, targets: list[tuple[Floats, Floats]]) -> Ramps:
-        """Lines and ramps for each pair of outcomes and their weights. They may jump where `danger` does."""
-        directions = self.rows.directions
-        ramps = np.c_[self.ramps, _jumps(self.tamed, danger, directions)]
+    def _fitted(self, jumps: Floats, targets: list[tuple[Floats, Floats]]) -> Ramps:
+        """The weights of the lines, ramps and `jumps`, for each pair of outcomes and their weights."""
+        ramps, directions = np.c_[self.ramps, jumps], self.rows.directions
         slopes, offsets = ramps[:-1], ramps[-1]
         width, count = slopes.shape
         terms = np.c_[self.tamed, ramp(self.tamed @ slopes + offsets)[0]]
@@ -120,12 +126,14 @@ def _ramps(X: Floats, directions: Floats, rng: np.random.Generator) -> Floats:
     return np.vstack([slopes, -(centres * slopes.T).sum(axis=1)])
 
 
-def _jumps(X: Floats, answers: Floats, directions: Floats) -> Floats:
+def _jumps(X: Floats, answers: Floats, directions: Floats, count: int) -> Floats:
     """Steep ramps where the answers are likeliest to jump, as a model tree's do between its leaves.
 
     Each rises over the whole gap between the probes on its two sides, which show nothing steeper.
     """
-    tree = DecisionTreeRegressor(max_leaf_nodes=JUMPS + 1, random_state=0)
+    if not count:
+        return np.empty((X.shape[1] + 1, 0))
+    tree = DecisionTreeRegressor(max_leaf_nodes=count + 1, random_state=0)
     nodes = tree.fit(X, (answers - answers.mean()) / (answers.std() or 1.0)).tree_
     splits = nodes.children_left >= 0
     columns, cuts = nodes.feature[splits], nodes.threshold[splits]

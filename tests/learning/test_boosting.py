@@ -37,6 +37,15 @@ def test_true_directions_cost_nothing_where_the_rise_levels_off_and_varies_by_pl
     assert free < most * y.std()
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("method", ["extra_trees", "random_forest"])
+def test_one_outcome_far_too_high_makes_no_held_forest_answer_too_low(method, seed):
+    X = np.random.default_rng(seed).uniform(0, 10, (520, 4))
+    y = 10 + X[:, 0] + X[:, 1] / 2
+    typed = y[:20] * np.r_[100, np.ones(19)]
+    assert (fitted(method, NUMBER, X[:20], typed, RISING)(X[20:])[:, 0] > y[20:] / 2).all()
+
+
 @pytest.mark.parametrize("rate", [0.15, 0.9, 1.0])
 def test_held_boosting_settles_at_any_learning_rate(rate):
     X, y = draw(NUMBER, 600, noise=0.2)

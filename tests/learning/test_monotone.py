@@ -99,13 +99,26 @@ def test_it_copies_a_method_that_always_says_the_same():
     assert copy_of(lambda rows: np.full(len(rows), 4.2), X, [1, 0, -1])(10 * X) == pytest.approx(4.2)
 
 
+def hazard_copy_of(hazard, X, directions):
+    rows, sides = np.arange(len(X)), np.array(directions, dtype=float)
+    data = FitData(
+        X, X, hazard(X).round(), np.ones(len(X)), rows, np.arange(len(sides)), sides, False, True, 0
+    )
+    program = Copier(data).copy(Member(lambda probes: np.c_[1 - hazard(probes), hazard(probes)])).program
+    return lambda probes: program(probes)[:, 1]
+
+
 def error_of_hazard_copy(hazard, X, directions):
     """On rows that it has not seen."""
-    rows, sides = np.arange(300), np.array(directions, dtype=float)
-    known, y = X[rows], hazard(X[rows]).round()
-    data = FitData(known, known, y, np.ones(300), rows, np.arange(len(sides)), sides, False, True, 0)
-    program = Copier(data).copy(Member(lambda probes: np.c_[1 - hazard(probes), hazard(probes)])).program
-    return np.abs(program(X[300:])[:, 1] - hazard(X[300:])).mean()
+    return np.abs(hazard_copy_of(hazard, X[:400], directions)(X[400:]) - hazard(X[400:])).mean()
+
+
+def test_on_few_samples_it_neither_jumps_nor_grows_sure_between_them():
+    X = np.random.default_rng(0).uniform(-1.7, 1.7, (30, 2))
+    copy = hazard_copy_of(lambda rows: 1.0 * (rows[:, 0] > 0), X, [1, 1])
+    across = copy(np.c_[np.linspace(-1.7, 1.7, 101), np.zeros(101)])
+    assert np.diff(across).max() < 0.15
+    assert across.min() > 0.0002
 
 
 @pytest.mark.parametrize("side", [1, -1])
