@@ -5,6 +5,8 @@ has a direction, and its weight cannot be negative. So the sum never falls that 
 For a number, that sum is where `ramp_tuning` starts.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
@@ -24,7 +26,7 @@ RAMPS = 96
 RAMPS_A_COLUMN = 4
 PENALTY = 1e-3
 FEW_AND_MANY = 20, 80
-"""Distinct hazards, or safe samples if those are fewer. On few, a method jumps and is sure by chance."""
+"""Distinct samples on the rarer side. On few, a method jumps and is sure by chance."""
 SUREST, SURE_WEIGHT = (2e-3, 2e-5), (0.02, 0.004)
 """For few and for many: the least chance that is copied, and the weight there, against 0.25 at even odds."""
 LEAST_STEPS, MOST_STEPS = 80, 400
@@ -46,12 +48,16 @@ class Copier:
         program = self._of_number(answers[:, 0]) if self.rows.numeric else self._of_levels(answers)
         return Member(program, tamed=True)
 
+    @cached_property
+    def _rarer_side(self) -> int:
+        """The number of distinct hazards, or of safe samples if those are fewer."""
+        safe = self.rows.y == self.rows.y.min()
+        return min(len(np.unique(self.rows.tamed[side], axis=0)) for side in (safe, ~safe))
+
     def _of_levels(self, answers: Floats) -> Program:
         reached = answers[:, ::-1].cumsum(axis=1)[:, ::-1] + 1e-12
-        X, safe = self.rows.tamed, self.rows.y == self.rows.y.min()
-        samples = min(len(np.unique(X[side], axis=0)) for side in (safe, ~safe))
         surest, sure_weight, jumps = (
-            np.interp(samples, FEW_AND_MANY, ends) for ends in (SUREST, SURE_WEIGHT, (0, JUMPS))
+            np.interp(self._rarer_side, FEW_AND_MANY, ends) for ends in (SUREST, SURE_WEIGHT, (0, JUMPS))
         )
         steps = []
         for level in range(1, answers.shape[1]):
